@@ -1,0 +1,1 @@
+"""Run the stock PaddlePaddle wheel on NVIDIA GPUs: ``paddle.set_device("nvgpu")``."""
