@@ -1,0 +1,114 @@
+"""Variable scopes, and the merging of scopes after both branches of an if() have run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from .values import ALWAYS, Entry, Fact, Guard, Value, exclusive, split_list
+
+
+def literal(text: str) -> Value:
+    return tuple(Entry(item) for item in split_list(text))
+
+
+@dataclass
+class Scope:
+    values: dict[str, Value] = field(default_factory=dict)
+    unused: set[str] = field(default_factory=set)  # set here, and not passed on since
+
+    def copy(self) -> Scope:
+        return Scope(dict(self.values), set(self.unused))
+
+    def set(self, name: str, value: Value) -> None:
+        self.values[name] = value
+        self.unused.add(name)
+
+
+class Variables:
+    def __init__(self, defines: Mapping[str, str]) -> None:
+        self.defines = {name: literal(text) for name, text in defines.items()}
+        self.scopes = [Scope(), Scope(dict(self.defines))]  # the cache, then outermost first
+        self.guard = ALWAYS  # what the branch being run takes for granted
+        self.macro_arguments: dict[str, Value] = {}
+        self.loop_variables: list[str] = []
+
+    @property
+    def cache(self) -> Scope:
+        return self.scopes[0]
+
+    @property
+    def current(self) -> Scope:
+        return self.scopes[-1]
+
+    def get(self, name: str) -> Value | None:
+        """The value in this branch: empty after unset(), None if the project never set it."""
+        value = self.current.values.get(name)
+        if not value:
+            value = self.cache.values.get(name, value)
+        if value is None and name.startswith("ENV{") and name[4:-1] in os.environ:
+            return literal(os.environ[name[4:-1]])
+        if value and self.guard:
+            return tuple(entry for entry in value if not exclusive(entry.guard, self.guard))
+        return value
+
+    def is_setting(self, name: str) -> bool:
+        """Whether `name` only has a default in the cache, which a user is free to change."""
+        return name in self.cache.values and not self.current.values.get(name)
+
+    def set(self, name: str, value: Value) -> None:
+        self.current.set(name, value)
+
+    def set_in_parent(self, name: str, value: Value) -> None:
+        if len(self.scopes) > 2:
+            self.scopes[-2].set(name, value)
+
+    def mark_used(self, name: str) -> None:
+        for scope in reversed(self.scopes):
+            if name in scope.unused:
+                scope.unused.remove(name)
+                return
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        self.scopes.append(Scope(dict(self.current.values)))
+        yield
+        self.scopes.pop()
+
+    @contextmanager
+    def assuming(self, guard: Guard) -> Iterator[None]:
+        outer = self.guard
+        self.guard = outer | guard
+        yield
+        self.guard = outer
+
+    def snapshot(self) -> list[Scope]:
+        return [scope.copy() for scope in self.scopes]
+
+    def merge(self, fact: Fact, if_true: list[Scope], if_false: list[Scope]) -> None:
+        """Continues from two branches at once. Entries that only one has get its guard."""
+        self.scopes = []
+        for one, other in zip(if_true, if_false, strict=True):
+            values = one.values | other.values
+            for name in values:
+                if one.values.get(name) is not other.values.get(name):
+                    values[name] = _merge(
+                        fact, one.values.get(name, ()), other.values.get(name, ())
+                    )
+            unused = {
+                name
+                for name in one.unused | other.unused
+                if all(name in scope.unused or name not in scope.values for scope in (one, other))
+            }
+            self.scopes.append(Scope(values, unused))
+
+
+def _merge(fact: Fact, if_true: Value, if_false: Value) -> Value:
+    shared = set(if_true) & set(if_false)
+    holds, fails = frozenset({fact}), frozenset({fact.negated()})
+    return (
+        *(entry if entry in shared else entry.under(holds) for entry in if_true),
+        *(entry.under(fails) for entry in if_false if entry not in shared),
+    )
