@@ -183,6 +183,18 @@ class TestIncludes(FixCase):
         self.fix()
         self.assert_file("register/cos.cu", header + b"int x;\r")
 
+    def test_goes_to_a_linked_library_of_kernels(self):
+        lists = """
+            add_library(kernels OBJECT ${PADDLE_SOURCE_DIR}/phi/gpu/abs_kernel.cu%s)
+            add_library(apart ${PADDLE_SOURCE_DIR}/phi/gpu/abs_kernel.cu)
+            add_library(registrations OBJECT register/cos.cu)
+            add_library(p SHARED $<TARGET_OBJECTS:kernels>)
+            target_link_libraries(p PRIVATE registrations)
+        """
+        self.cmake(lists % "")
+        self.fix()
+        self.assert_file("CMakeLists.txt", lists % " ${PADDLE_SOURCE_DIR}/phi/gpu/cos_kernel.cu")
+
     def test_special_characters_stay_text(self):
         self.touch("k/a (${b}) #1.cu", "k/a (${b}) #1.h")
         self.write("register/cos.cu", b'#include "../k/a (${b}) #1.cu"\r\n')

@@ -134,6 +134,11 @@ class TestVariables(SourcesCase):
         self.cmake("file(GLOB S ${ROOT}/k/*.cu)")
         self.assert_findings(("CMakeLists.txt:1 unknown-variable",), ("other.cu:1 unreached",))
 
+    def test_lists_that_double_at_each_condition_stay_cheap(self):
+        step = "if(W{0})\nlist(TRANSFORM NAMES APPEND {0})\nendif()\n"
+        self.cmake("set(NAMES lib)\n" + "".join(map(step.format, range(40))))
+        self.assert_clean()
+
     def test_many_open_conditions_stay_cheap(self):
         self.touch("a.cu")
         branch = 'if(W{0})\nset(F "${{F}} -D{0}")\nstring(APPEND G " {0}")\nendif()\n'

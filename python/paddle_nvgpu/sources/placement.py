@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,19 +28,27 @@ class _Anchor(NamedTuple):
 
 
 def addition(tree: Tree, source: Path) -> tuple[Path, Edit] | None:
-    """Lists `source` beside its nearest relative, in a target that builds its includers."""
-    anchors = sorted(_anchors(tree, source), key=lambda anchor: anchor.entry.origin.start)
+    """Lists `source` beside its nearest relative, in a target linked with its includers."""
+    users = tree.includer_entries(source)
+    project = tree.project
+    texts = {entry.text for entry in users}
+    owners = {name for name in project.targets if any(e.text in texts for e in project.lists[name])}
+    lists = sorted(project.linked_with(owners) or project.lists, key=lambda n: (n not in owners, n))
+    anchors = list(
+        _anchors(tree, (entry for name in lists for entry in project.lists[name]), users)
+    )
+    if not anchors:
+        return None
 
     def likeness(anchor: _Anchor) -> tuple[int, bool, bool]:
         path = anchor.path
         return shared_depth(path.parent, source), path.suffix == ".cu", path.parent == source.parent
 
-    if not anchors:
-        return None
     best = max(anchors, key=likeness)
-    peers = [
-        a for a in anchors if likeness(a) == likeness(best) and a.entry.home == best.entry.home
-    ]
+    peers = sorted(
+        (a for a in anchors if likeness(a) == likeness(best) and a.entry.home == best.entry.home),
+        key=lambda anchor: anchor.entry.origin.start,
+    )
     paths = [anchor.path for anchor in peers]
     preceding = [anchor for anchor in peers if anchor.path < source]
     anchor = preceding[-1] if preceding and paths == sorted(paths) else peers[-1]
@@ -48,19 +56,15 @@ def addition(tree: Tree, source: Path) -> tuple[Path, Edit] | None:
     return origin.file.path, argument_after(origin, _spelling(tree, anchor, source))
 
 
-def _anchors(tree: Tree, source: Path) -> Iterator[_Anchor]:
-    project = tree.project
-    needed_by = tree.includer_entries(source)
-    texts = {entry.text for entry in needed_by}
-    owners = [name for name, entries in project.lists.items() if texts & {e.text for e in entries}]
-    names = {name for name in owners if name in project.targets} or set(project.lists)
+def _anchors(tree: Tree, entries: Iterable[Entry], users: list[Entry]) -> Iterator[_Anchor]:
+    """The entries beside which a new one would be built whenever one of `users` is."""
     seen = set()
-    for entry in (entry for name in sorted(names) for entry in project.lists[name]):
+    for entry in entries:
         origin = entry.origin
-        if origin in seen or origin not in project.single_use:
+        if origin in seen or origin not in tree.project.single_use:
             continue
         seen.add(origin)
-        if not all(map(entry.is_built_with, needed_by or [Entry("")])):
+        if not all(map(entry.is_built_with, users or [Entry("")])):
             continue
         path = entry.pattern or entry.text
         written = _WRITTEN_PATH.fullmatch(origin.text)
@@ -74,7 +78,10 @@ def _anchors(tree: Tree, source: Path) -> Iterator[_Anchor]:
 def _spelling(tree: Tree, anchor: _Anchor, source: Path) -> str:
     """Starts from the deepest folder above `source` for which the project has a name."""
     starts = [(anchor.prefix, anchor.base)]
-    starts += ((f"${{{name}}}/", folder) for name, folder in tree.project.trees.items())
+    script = anchor.entry.origin.file.text
+    for name, folder in tree.project.trees.items():
+        if name == "CMAKE_SOURCE_DIR" or f"${{{name}}}" in script:
+            starts.append((f"${{{name}}}/", folder))
     above = [start for start in starts if source.is_relative_to(start[1])]
     prefix, base = max(above, key=lambda start: len(start[1].parts), default=starts[0])
     return spelt_like(anchor.entry.origin, prefix, os.path.relpath(source, base))

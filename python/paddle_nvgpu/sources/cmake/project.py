@@ -30,6 +30,9 @@ class Project:
     # The sources of each target, and the file lists that nothing else takes up.
     lists: dict[str, list[Entry]] = field(default_factory=dict)
     targets: set[str] = field(default_factory=set)
+    executables: set[str] = field(default_factory=set)
+    # Pairs of a target and another that is linked into it.
+    links: set[tuple[str, str]] = field(default_factory=set)
     # Files handed to commands whose effect is not known. They may well be compiled.
     mentioned: list[Entry] = field(default_factory=list)
     # Globs, removals, include() files and subdirectories that came to nothing.
@@ -46,6 +49,15 @@ class Project:
     def entries(self) -> Iterator[Entry]:
         for entries in self.lists.values():
             yield from entries
+
+    def linked_with(self, targets: set[str]) -> set[str]:
+        """`targets`, the libraries that take them in, and whatever else goes into those."""
+        found = set(targets)
+        while users := {a for a, b in self.links if b in found} - self.executables - found:
+            found |= users
+        while parts := {b for a, b in self.links if a in found} - found:
+            found |= parts
+        return found & self.targets
 
     @cached_property
     def listed(self) -> dict[Path, list[Entry]]:

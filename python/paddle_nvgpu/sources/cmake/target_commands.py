@@ -13,6 +13,7 @@ from .syntax import Command
 from .values import BUILD_FOLDER, Entry, Value, absolute, is_known
 from .variables import literal
 
+_OBJECTS = re.compile(r"\$<TARGET_OBJECTS:(.*)>")
 _KEYWORD = re.compile(r"[A-Z][A-Z_\d]*")
 
 
@@ -29,6 +30,10 @@ def _add_sources(context: Context, command: Command) -> None:
     earlier = tuple(context.project.lists.get(name, ()))
     joined = join(context, command, name, [earlier, *files], is_target=True)
     context.project.targets.add(name)
+    if command.name.endswith("executable"):
+        context.project.executables.add(name)
+    objects = (_OBJECTS.fullmatch(entry.text) for entry in joined)
+    context.project.links.update((name, match[1]) for match in objects if match)
     context.project.lists[name] = [
         entry.located(context.folder) for entry in joined if entry.text and "$<" not in entry.text
     ]
@@ -36,6 +41,12 @@ def _add_sources(context: Context, command: Command) -> None:
 
 def _may_be_file(entry: Entry) -> bool:
     return bool(re.search(r"[.>]|\$<", entry.text)) or not is_known(entry.text)
+
+
+def _link_libraries(context: Context, command: Command) -> None:
+    name = context.expand.word(command.arguments[0])
+    libraries = context.expand.flat(command.arguments[1:], use=False)
+    context.project.links.update((name, _OBJECTS.sub(r"\1", entry.text)) for entry in libraries)
 
 
 def _include_directories(context: Context, command: Command) -> None:
@@ -90,5 +101,6 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("include_directories", "target_include_directories"), _include_directories),
     **dict.fromkeys(("add_custom_command", "add_custom_target"), _custom_command),
     **dict.fromkeys(("set_source_files_properties", "set_property"), _set_properties),
+    "target_link_libraries": _link_libraries,
     "project": _project,
 }

@@ -62,7 +62,9 @@ ALWAYS: Guard = frozenset()
 
 def exclusive(first: Guard, second: Guard) -> bool:
     """Whether no configuration satisfies both guards."""
-    return any(one.contradicts(other) for one in first for other in second)
+    subjects = {fact.subject for fact in first}
+    rivals = [fact for fact in second if fact.subject in subjects]
+    return any(one.contradicts(other) for other in rivals for one in first)
 
 
 def covers(guards: set[Guard]) -> bool:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 
-from .values import ALWAYS, Entry, Fact, Guard, Value, exclusive, split_list
+from .values import ALWAYS, Entry, Fact, Guard, Value, exclusive, split_list, unknown
+
+# Scripts that search for a library multiply its candidates at every if() and foreach().
+_MAX_FACTS = 32
 
 
 def literal(text: str) -> Value:
@@ -23,7 +28,7 @@ class Scope:
         return Scope(dict(self.values), set(self.unused))
 
     def set(self, name: str, value: Value) -> None:
-        self.values[name] = value
+        self.values[name] = _bounded(name, value)
         self.unused.add(name)
 
 
@@ -94,9 +99,8 @@ class Variables:
             values = one.values | other.values
             for name in values:
                 if one.values.get(name) is not other.values.get(name):
-                    values[name] = _merge(
-                        fact, one.values.get(name, ()), other.values.get(name, ())
-                    )
+                    merged = _merge(fact, one.values.get(name, ()), other.values.get(name, ()))
+                    values[name] = _bounded(name, merged)
             unused = {
                 name
                 for name in one.unused | other.unused
@@ -105,10 +109,22 @@ class Variables:
             self.scopes.append(Scope(values, unused))
 
 
+def _bounded(name: str, value: Value) -> Value:
+    """`value`, or an unknown if it names no file and has too many variants to follow."""
+    fact_count = sum(map(len, {entry.guard for entry in value}))
+    if fact_count > _MAX_FACTS and not any(entry.is_code for entry in value):
+        return literal(unknown(name))
+    return value
+
+
 def _merge(fact: Fact, if_true: Value, if_false: Value) -> Value:
+    # Most branches only append, so most of a long list needs no comparing.
+    start = sum(takewhile(bool, map(operator.is_, if_true, if_false)))
+    head, if_true, if_false = if_true[:start], if_true[start:], if_false[start:]
     shared = set(if_true) & set(if_false)
     holds, fails = frozenset({fact}), frozenset({fact.negated()})
     return (
+        *head,
         *(entry if entry in shared else entry.under(holds) for entry in if_true),
         *(entry.under(fails) for entry in if_false if entry not in shared),
     )
