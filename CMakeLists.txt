@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.24)
+project(paddle_nvgpu LANGUAGES CXX)
+
+set(NVGPU_ARCHS "" CACHE STRING "Compute capabilities, such as 80;90 (default: the local GPU's)")
+option(NVGPU_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/paddle.cmake)
+include(cmake/ccache.cmake)
+include(cmake/cuda.cmake)
+include(cmake/sources.cmake)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CUDA_FLAGS_RELEASE "-O1 -DNDEBUG") # for host code, which only passes arguments on
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${NVGPU_WERROR})
+# The emulator defines CUDA's own function names, which no other library in the process may see.
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+
+add_library(common INTERFACE)
+target_include_directories(common INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(common INTERFACE cuda::headers)
+target_compile_options(common INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-unknown-pragmas>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all;-Xcompiler=-Wall,-Wno-unknown-pragmas>")
+
+add_library(cuda_kernels OBJECT ${DEVICE_SOURCES})
+target_link_libraries(cuda_kernels PRIVATE common)
+add_subdirectory(backends/emulator)
+
+add_library(host OBJECT ${HOST_SOURCES})
+target_link_libraries(host PRIVATE common)
+
+# Paddle's headers are slow to optimise, and this code only forwards arguments.
+add_library(paddle_glue OBJECT ${PADDLE_SOURCES} ${BINDING_SOURCES})
+target_link_libraries(paddle_glue PRIVATE common paddle::phi pybind11::headers Python::Module)
+target_compile_options(paddle_glue PRIVATE -O1)
+
+# Each build is both the plugin that the loader opens and a Python module.
+function(add_backend name)
+  add_library(_${name} MODULE ${PROJECT_SOURCE_DIR}/backends/gpu/bindings/entry/module.cc)
+  target_compile_definitions(_${name} PRIVATE NVGPU_MODULE_NAME=_${name})
+  target_link_libraries(_${name} PRIVATE
+    common host paddle_glue ${ARGN} paddle::phi pybind11::headers Python::Module ${CMAKE_DL_LIBS})
+  target_link_options(_${name} PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
+  set_target_properties(_${name} PROPERTIES
+    PREFIX "" SUFFIX ${MODULE_SUFFIX} LINKER_LANGUAGE CXX BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH "$ORIGIN/../paddle/libs;$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cudnn/lib")
+  install(TARGETS _${name} DESTINATION paddle_nvgpu COMPONENT ${name})
+endfunction()
+add_backend(cuda cuda_kernels cuda::runtime)
+add_backend(emulator emulated_kernels emulator)
+
+add_library(nvgpu_loader MODULE backends/gpu/loader/loader.cc)
+target_link_libraries(nvgpu_loader PRIVATE common ${CMAKE_DL_LIBS})
+list(JOIN ARCHITECTURES "," ARCHITECTURE_LIST)
+target_compile_definitions(nvgpu_loader PRIVATE
+  NVGPU_ARCHITECTURES=${ARCHITECTURE_LIST}
+  NVGPU_MODULE_SUFFIX="${MODULE_SUFFIX}"
+  NVGPU_PADDLE_DISTRIBUTION="${PADDLE_DISTRIBUTION}"
+  NVGPU_PADDLE_VERSION="${PADDLE_VERSION}")
+
+# The install prefix is a site-packages folder, or the root of a wheel.
+install(TARGETS nvgpu_loader DESTINATION paddle_custom_device COMPONENT shared)
+install(FILES python/paddle_nvgpu.pth python/_paddle_nvgpu_hook.py DESTINATION . COMPONENT shared)
+install(DIRECTORY python/paddle_nvgpu DESTINATION . COMPONENT shared PATTERN __pycache__ EXCLUDE)

@@ -1,0 +1,59 @@
+PYTHON ?= python3
+VENV := .venv
+PY := $(VENV)/bin/python
+CMAKE := $(VENV)/bin/cmake
+SITE = "$$($(PY) -c 'import sysconfig; print(sysconfig.get_path("platlib"))')"
+CXX_FILES = $(shell find headers kernels backends -name '*.h' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
+
+export NVGPU_BUILD_DIR := $(CURDIR)/build/cmake
+NVGPU_WERROR ?= OFF
+export NVGPU_WERROR
+
+.PHONY: demo test build build-emulator lint format wheel clean
+
+demo: build
+	$(PY) examples/distill_digits.py
+
+test: NVGPU_WERROR = ON
+test: build lint
+	$(PY) -m pytest -q -n auto --maxprocesses 16
+
+# Builds what has changed, and installs it into .venv.
+build: $(VENV)/.installed
+	$(CMAKE) -B build/cmake -DNVGPU_WERROR=$(NVGPU_WERROR) -DNVGPU_ARCHS="$$NVGPU_ARCHS" --log-level=WARNING
+	$(CMAKE) --build build/cmake
+	$(CMAKE) --install build/cmake --prefix $(SITE) >/dev/null
+
+# The same without nvcc, for a quicker loop on a machine with no GPU.
+build-emulator: $(VENV)/.installed
+	$(CMAKE) --build build/cmake --target _emulator nvgpu_loader
+	$(CMAKE) --install build/cmake --prefix $(SITE) --component emulator >/dev/null
+	$(CMAKE) --install build/cmake --prefix $(SITE) --component shared >/dev/null
+
+lint: $(VENV)/.requirements
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(PY) -m mypy
+	@$(VENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
+
+format: $(VENV)/.requirements
+	$(VENV)/bin/ruff check --fix-only
+	$(VENV)/bin/ruff format
+	@$(VENV)/bin/clang-format -i $(CXX_FILES)
+
+wheel: $(VENV)/.requirements
+	$(PY) -m pip wheel --no-build-isolation --no-deps --wheel-dir dist .
+
+clean:
+	rm -rf build dist $(VENV)/.installed
+
+$(VENV)/.requirements: pyproject.toml
+	test -x $(PY) || $(PYTHON) -m venv $(VENV)
+	$(PY) -m pip install -q 'pip>=25.1'
+	$(PY) -m pip install -q --group build --group dev
+	$(PY) cmake/probe.py cuda-dir >/dev/null 2>&1 || $(PY) -m pip install -q --group nvcc
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.requirements setup.py
+	$(PY) -m pip install -v --no-build-isolation --no-deps .
+	touch $@

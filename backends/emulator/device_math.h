@@ -1,0 +1,36 @@
+#pragma once
+
+// The parts of CUDA's device library that libm lacks.
+
+#include <math.h>
+
+#include <cstdint>
+
+template <class T>
+T min(T a, T b) {
+  return b < a || a != a ? b : a;
+}
+template <class T>
+T max(T a, T b) {
+  return b > a || a != a ? b : a;
+}
+
+// glibc declares these two names for itself.
+#define __expf expf
+#define __logf logf
+inline float __fdividef(float a, float b) {
+  return fabsf(b) > 0x1p126f && isfinite(b) ? a * copysignf(0, b) : a / b;
+}
+
+#if !__GLIBC_PREREQ(2, 42)
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+inline double rsqrt(double x) { return 1 / sqrt(x); }
+#endif
+inline float rsqrt(float x) { return rsqrtf(x); }
+
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __ffs(int x) { return __builtin_ffs(x); }
+inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
+inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
+inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t{a} * b >> 32; }
+inline uint64_t __umul64hi(uint64_t a, uint64_t b) { return __uint128_t{a} * b >> 64; }

@@ -1,0 +1,133 @@
+// The CUDA runtime calls that the plugin makes. Work runs at once, so streams and events have
+// nothing to wait for.
+
+#include <cuda_runtime_api.h>
+#include <malloc.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/emulator/execution.h"
+
+struct CUstream_st {};
+struct CUevent_st {
+  std::chrono::steady_clock::time_point recorded;
+};
+
+namespace {
+
+// So few that small test tensors already reach the paths that split work across the device.
+constexpr int kMultiprocessors = 4;
+constexpr size_t kMemoryBytes = size_t{16} << 30;
+constexpr size_t kSharedBytes = 64 * 1024;  // the least of the supported GPUs
+constexpr size_t kAlignment = 256;
+constexpr unsigned kMaxBlockSize = 1024;
+
+std::atomic<size_t> bytes_in_use{0};
+thread_local int current_device = 0;
+
+int device_count() {
+  const char* count = std::getenv("NVGPU_EMULATED_DEVICES");
+  return count ? std::clamp(std::atoi(count), 1, 16) : 1;
+}
+
+cudaError_t allocate(void** pointer, size_t size) {
+  return posix_memalign(pointer, kAlignment, size) == 0 ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+}  // namespace
+
+const char* cudaGetErrorString(cudaError_t status) {
+  switch (status) {
+    case cudaErrorMemoryAllocation: return "out of memory";
+    case cudaErrorInvalidDevice: return "invalid device ordinal";
+    case cudaErrorInvalidConfiguration: return "invalid configuration argument";
+    default: return "invalid argument";
+  }
+}
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+
+cudaError_t cudaRuntimeGetVersion(int* version) { return *version = CUDART_VERSION, cudaSuccess; }
+cudaError_t cudaDriverGetVersion(int* version) { return cudaRuntimeGetVersion(version); }
+cudaError_t cudaGetDeviceCount(int* count) { return *count = device_count(), cudaSuccess; }
+cudaError_t cudaGetDevice(int* device) { return *device = current_device, cudaSuccess; }
+cudaError_t cudaSetDevice(int device) {
+  if (device < 0 || device >= device_count()) return cudaErrorInvalidDevice;
+  current_device = device;
+  return cudaSuccess;
+}
+cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  if (device < 0 || device >= device_count()) return cudaErrorInvalidDevice;
+  *properties = {};
+  std::strcpy(properties->name, "paddle-nvgpu emulator");
+  properties->major = 9;
+  properties->totalGlobalMem = kMemoryBytes;
+  properties->multiProcessorCount = kMultiprocessors;
+  properties->maxThreadsPerMultiProcessor = 2 * kMaxBlockSize;
+  properties->maxThreadsPerBlock = kMaxBlockSize;
+  properties->maxGridSize[0] = INT32_MAX;
+  properties->maxGridSize[1] = properties->maxGridSize[2] = UINT16_MAX;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void** pointer, size_t size) {
+  if (size > kMemoryBytes || bytes_in_use + size > kMemoryBytes) return cudaErrorMemoryAllocation;
+  const cudaError_t status = allocate(pointer, size);
+  if (status == cudaSuccess) bytes_in_use += malloc_usable_size(*pointer);
+  return status;
+}
+cudaError_t cudaFree(void* pointer) {
+  bytes_in_use -= malloc_usable_size(pointer);
+  return cudaFreeHost(pointer);
+}
+cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned) { return allocate(pointer, size); }
+cudaError_t cudaFreeHost(void* pointer) { return std::free(pointer), cudaSuccess; }
+cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  *total = kMemoryBytes;
+  *free = kMemoryBytes - std::min<size_t>(bytes_in_use, kMemoryBytes);
+  return cudaSuccess;
+}
+cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaMemcpyKind,
+                            cudaStream_t) {
+  if (size) std::memmove(target, source, size);
+  return cudaSuccess;
+}
+cudaError_t cudaMemsetAsync(void* target, int value, size_t size, cudaStream_t) {
+  if (size) std::memset(target, value, size);
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+  return *stream = new CUstream_st, cudaSuccess;
+}
+cudaError_t cudaStreamDestroy(cudaStream_t stream) { return delete stream, cudaSuccess; }
+cudaError_t cudaStreamQuery(cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
+cudaError_t cudaLaunchHostFunc(cudaStream_t, cudaHostFn_t function, void* data) {
+  return function(data), cudaSuccess;
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t* event) { return *event = new CUevent_st, cudaSuccess; }
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return delete event, cudaSuccess; }
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
+  return event->recorded = std::chrono::steady_clock::now(), cudaSuccess;
+}
+cudaError_t cudaEventQuery(cudaEvent_t) { return cudaSuccess; }
+cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
+
+cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int bytes) {
+  return static_cast<size_t>(bytes) <= kSharedBytes ? cudaSuccess : cudaErrorInvalidValue;
+}
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void**, size_t shared_bytes,
+                             cudaStream_t) {
+  if (grid.x == 0 || block.x == 0 || block.x > kMaxBlockSize) return cudaErrorInvalidConfiguration;
+  nvgpu::emulator::run_grid(*static_cast<const nvgpu::emulator::Kernel*>(kernel), grid.x, block.x,
+                            shared_bytes);
+  return cudaSuccess;
+}

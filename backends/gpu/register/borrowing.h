@@ -1,0 +1,9 @@
+#pragma once
+
+namespace nvgpu {
+
+// Set while a Python function expands tensors only to pass them to one kernel that reads them.
+// expand then returns a view. It cannot always, since on the CPU its result may be written to.
+inline thread_local bool expand_borrows = false;
+
+}  // namespace nvgpu

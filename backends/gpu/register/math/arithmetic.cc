@@ -1,0 +1,56 @@
+#include "backends/gpu/register/elementwise.h"
+#include "headers/math/arithmetic_kernel.h"
+#include "paddle/phi/kernels/elementwise_add_grad_kernel.h"
+#include "paddle/phi/kernels/elementwise_add_kernel.h"
+#include "paddle/phi/kernels/elementwise_divide_grad_kernel.h"
+#include "paddle/phi/kernels/elementwise_divide_kernel.h"
+#include "paddle/phi/kernels/elementwise_multiply_grad_kernel.h"
+#include "paddle/phi/kernels/elementwise_multiply_kernel.h"
+#include "paddle/phi/kernels/elementwise_subtract_grad_kernel.h"
+#include "paddle/phi/kernels/elementwise_subtract_kernel.h"
+#include "paddle/phi/kernels/scale_kernel.h"
+
+namespace nvgpu {
+namespace {
+
+constexpr auto Add = binary<ops::add>;
+constexpr auto Subtract = binary<ops::subtract>;
+constexpr auto Multiply = binary<ops::multiply>;
+constexpr auto Divide = binary<ops::divide>;
+constexpr auto Scale = unary<ops::scale, const phi::Scalar&, const phi::Scalar&, bool>;
+constexpr auto DivScale = unary<ops::div_scale, const phi::Scalar&>;
+
+template <auto op>
+void linear_grad(Call& call, const Tensor&, const Tensor&, const Tensor& dout, int, Tensor* dx,
+                 Tensor* dy) {
+  op(call, view(dout), call.allocate_like_if_wanted(dx, dout),
+     call.allocate_like_if_wanted(dy, dout));
+}
+constexpr auto AddGrad = linear_grad<ops::add_grad>;
+constexpr auto SubtractGrad = linear_grad<ops::subtract_grad>;
+
+void MultiplyGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, int, Tensor* dx,
+                  Tensor* dy) {
+  ops::multiply_grad(call, view(x), view(y), view(dout), call.allocate_like_if_wanted(dx, dout),
+                     call.allocate_like_if_wanted(dy, dout));
+}
+
+void DivideGrad(Call& call, const Tensor&, const Tensor& y, const Tensor& out, const Tensor& dout,
+                int, Tensor* dx, Tensor* dy) {
+  ops::divide_grad(call, view(y), view(out), view(dout), call.allocate_like_if_wanted(dx, dout),
+                   call.allocate_like_if_wanted(dy, dout));
+}
+
+}  // namespace
+}  // namespace nvgpu
+
+NVGPU_VIEW_KERNEL(add, Add, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(subtract, Subtract, NVGPU_NUMBERS) {}
+NVGPU_VIEW_KERNEL(multiply, Multiply, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(divide, Divide, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(scale, Scale, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(div_scale, DivScale, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(add_grad, AddGrad, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(subtract_grad, SubtractGrad, NVGPU_NUMBERS) {}
+NVGPU_VIEW_KERNEL(multiply_grad, MultiplyGrad, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(divide_grad, DivideGrad, NVGPU_ALL_TYPES) {}

@@ -1,0 +1,55 @@
+#include "backends/gpu/register/reduction.h"
+#include "headers/math/sum_kernel.h"
+#include "paddle/phi/kernels/mean_all_grad_kernel.h"
+#include "paddle/phi/kernels/mean_all_kernel.h"
+#include "paddle/phi/kernels/reduce_all_kernel.h"
+#include "paddle/phi/kernels/reduce_any_kernel.h"
+#include "paddle/phi/kernels/reduce_mean_grad_kernel.h"
+#include "paddle/phi/kernels/reduce_mean_kernel.h"
+#include "paddle/phi/kernels/reduce_sum_grad_kernel.h"
+#include "paddle/phi/kernels/reduce_sum_kernel.h"
+
+namespace nvgpu {
+namespace {
+
+void Sum(Call& call, const Tensor& x, const phi::IntArray& axes, phi::DataType, bool keep_dim,
+         Tensor* out) {
+  reduction<ops::sum>(call, x, axes, keep_dim, out);
+}
+constexpr auto Mean = reduction<ops::mean>;
+
+template <auto op>
+void truth(Call& call, const Tensor& x, const std::vector<int64_t>& axes, bool keep_dim,
+           Tensor* out) {
+  // Paddle infers the input's dtype for these two, and leaves it to the kernel to correct that.
+  op(call, view(x), allocate_reduced(call, out, x, dims(axes), keep_dim, DType::kBool));
+}
+constexpr auto All = truth<ops::all>;
+constexpr auto Any = truth<ops::any>;
+
+template <auto op>
+void spread(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray& axes, bool,
+            bool reduce_all, Tensor* dx) {
+  op(call, with_reduced_axes(view(dout), x, reduce_all ? Dims{} : dims(axes)),
+     call.allocate_like(dx, x));
+}
+constexpr auto ReduceSumGrad = spread<ops::sum_grad>;
+constexpr auto ReduceMeanGrad = spread<ops::mean_grad>;
+
+void MeanAll(Call& call, const Tensor& x, Tensor* out) { Mean(call, x, {}, false, out); }
+
+void MeanAllGrad(Call& call, const Tensor& x, const Tensor& dout, Tensor* dx) {
+  ReduceMeanGrad(call, x, dout, {}, false, true, dx);
+}
+
+}  // namespace
+}  // namespace nvgpu
+
+NVGPU_VIEW_KERNEL(sum, Sum, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(sum_grad, ReduceSumGrad, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(mean, Mean, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(mean_grad, ReduceMeanGrad, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(mean_all, MeanAll, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(mean_all_grad, MeanAllGrad, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(all, All, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(any, Any, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }

@@ -1,0 +1,109 @@
+#include "backends/gpu/register/borrowing.h"
+#include "backends/gpu/register/elementwise.h"
+#include "headers/tensor/copy_kernel.h"
+#include "paddle/phi/kernels/assign_kernel.h"
+#include "paddle/phi/kernels/cast_kernel.h"
+#include "paddle/phi/kernels/contiguous_kernel.h"
+#include "paddle/phi/kernels/expand_grad_kernel.h"
+#include "paddle/phi/kernels/expand_kernel.h"
+#include "paddle/phi/kernels/fill_kernel.h"
+#include "paddle/phi/kernels/full_kernel.h"
+#include "paddle/phi/kernels/strided_copy_kernel.h"
+
+namespace nvgpu {
+namespace {
+
+// Makes `out` a tensor without memory, like `model` but of `dtype`.
+void reset(Tensor* out, const Tensor& model, phi::DataType dtype) {
+  out->clear();
+  const phi::DenseTensorMeta meta(dtype, model.dims(), model.layout(), model.lod());
+  out->set_meta(meta);
+}
+
+void Full(Call& call, const phi::IntArray& shape, const phi::Scalar& value, phi::DataType dtype,
+          Tensor* out) {
+  ops::full(call, scalar(value), call.allocate(out, dims(shape), dtype_of(dtype)));
+}
+
+void FullLike(Call& call, const Tensor& x, const phi::Scalar& value, phi::DataType, Tensor* out) {
+  ops::full(call, scalar(value), call.allocate(out, shape_of(x)));
+}
+
+// Paddle also calls this directly, on a view that it wants filled where it lies.
+void Fill(Call& call, const Tensor&, const phi::Scalar& value, Tensor* out) {
+  const bool is_view = out->initialized() && out->strides().size() == out->dims().size();
+  ops::full(call, scalar(value), is_view ? view(*out) : call.allocate(out));
+}
+
+void Contiguous(Call& call, const Tensor& x, Tensor* out) {
+  const Tensor input = x;  // `out` may be `x` itself
+  reset(out, input, input.dtype());
+  ops::assign(call, view(input), call.allocate(out));
+}
+
+void StridedCopy(Call& call, const Tensor& x, const std::vector<int64_t>& shape,
+                 const std::vector<int64_t>& strides, int64_t offset, Tensor* out) {
+  const View input = view(x);
+  phi::DenseTensorMeta meta = x.meta();
+  meta.dims = common::make_ddim(shape);
+  meta.strides = common::make_ddim(strides);
+  meta.offset = offset;
+  out->set_meta(meta);
+  const View target = view(*out);
+  const OptionalView regrouped =
+      input.numel() == target.numel() ? input.try_reshape(target.shape) : std::nullopt;
+  ops::assign(call, regrouped.value_or(input), target);
+}
+
+void Assign(Call& call, const Tensor& x, Tensor* out) {
+  if (!x.has_allocation()) return;  // a variable that a static graph never set
+  const View input = view(x);
+  ops::assign(call, input, call.allocate(out, input.shape, input.dtype));
+}
+
+void Cast(Call& call, const Tensor& x, phi::DataType dtype, Tensor* out) {
+  const Tensor input = x;
+  // Views of `x` must keep their values, so an in-place cast takes new memory.
+  if (dtype != input.dtype() || !out->IsSharedWith(input)) reset(out, input, dtype);
+  ops::assign(call, view(input), call.allocate_like(out, input));
+}
+
+// -1 keeps the input's size.
+Dims expanded_shape(const Dims& input, Dims shape) {
+  const int added = shape.size() - input.size();
+  require(added >= 0, "shape ", input, " cannot expand to ", shape);
+  for (int axis = added; axis < shape.size(); ++axis) {
+    if (shape[axis] == -1) shape[axis] = input[axis - added];
+  }
+  return shape;
+}
+
+void Expand(Call& call, const Tensor& x, const phi::IntArray& shape, Tensor* out) {
+  const Dims target = expanded_shape(shape_of(x), dims(shape));
+  if (target.product() == 0) return static_cast<void>(call.allocate(out, target));
+  const View expanded = view(x).broadcast_to(target);
+  if (!expand_borrows) return ops::assign(call, expanded, call.allocate(out, target));
+  phi::DenseTensorMeta meta = x.meta();
+  meta.dims = phi::DDim(target.begin(), target.size());
+  meta.strides = phi::DDim(expanded.strides.begin(), target.size());
+  *out = Tensor(x.Holder(), meta);
+}
+
+void ExpandGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray&, Tensor* dx) {
+  const View target = call.allocate(dx, shape_of(x));
+  if (dout.numel() == 0) return ops::full(call, 0, target);
+  ops::expand_grad(call, view(dout), target);
+}
+
+}  // namespace
+}  // namespace nvgpu
+
+NVGPU_KERNEL(full, Full, NVGPU_STORAGE_TYPES) {}
+NVGPU_VIEW_KERNEL(full_like, FullLike, NVGPU_ALL_TYPES) { nvgpu::input_stays_put(kernel); }
+NVGPU_KERNEL(fill, Fill, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(contiguous, Contiguous, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(strided_copy, StridedCopy, NVGPU_STORAGE_TYPES) {}
+NVGPU_VIEW_KERNEL(assign, Assign, NVGPU_STORAGE_TYPES) {}
+NVGPU_VIEW_KERNEL(cast, Cast, NVGPU_STORAGE_TYPES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(expand, Expand, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(expand_grad, ExpandGrad, NVGPU_ALL_TYPES) {}

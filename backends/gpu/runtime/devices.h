@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "headers/context.h"
+
+namespace nvgpu {
+
+constexpr const char* kDeviceType = "nvgpu";
+
+int device_count();
+
+// Each throws if there is no such device.
+const cudaDeviceProp& device_properties(int device);
+void select_device(int device);
+
+// Makes a device current for one scope.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device);
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  int previous_;
+};
+
+IndexFault* index_fault_of(int device);
+
+// If a finished kernel met a bad index, throws that to Paddle, once.
+void raise_index_fault(int device);
+
+}  // namespace nvgpu

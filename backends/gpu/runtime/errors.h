@@ -1,0 +1,10 @@
+#pragma once
+
+#include "headers/error.h"
+
+namespace nvgpu {
+
+// Paddle turns only its own exception type into the matching Python one.
+[[noreturn]] void throw_to_paddle(const Error& error, const char* op);
+
+}  // namespace nvgpu

@@ -1,0 +1,94 @@
+#include "backends/gpu/runtime/callbacks.h"
+
+namespace nvgpu {
+namespace {
+
+// Paddle's allocator aligns to this. It is what cudaMalloc gives and what cuBLAS works best with.
+constexpr size_t kAlignment = 256;
+
+void allocate(C_Device device, void** pointer, size_t size) {
+  const DeviceScope scope(device->id);
+  const cudaError_t status = cudaMalloc(pointer, size);
+  if (status != cudaErrorMemoryAllocation) return check_cuda(status, "allocate device memory");
+  // Given a null pointer, Paddle empties its cache, tries again, and then raises MemoryError.
+  cudaGetLastError();
+  *pointer = nullptr;
+}
+
+void allocate_pinned(C_Device device, void** pointer, size_t size) {
+  const DeviceScope scope(device->id);
+  check_cuda(cudaHostAlloc(pointer, size, cudaHostAllocPortable), "allocate pinned memory");
+}
+
+// Destructors call these two, so a device that has already failed must not throw again.
+void deallocate(C_Device, void* pointer, size_t) { cudaFree(pointer); }
+void deallocate_pinned(C_Device, void* pointer, size_t) { cudaFreeHost(pointer); }
+
+// Addresses are unique across the host and all devices, so CUDA finds the direction itself.
+void copy_async(C_Device, C_Stream stream, void* target, const void* source, size_t size) {
+  check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDefault, cuda_stream(stream)),
+             "copy memory");
+}
+
+// Paddle has waited for its own stream. This one holds up no other thread's work.
+void copy(C_Device device, void* target, const void* source, size_t size) {
+  const DeviceScope scope(device->id);
+  copy_async(device, reinterpret_cast<C_Stream>(cudaStreamPerThread), target, source, size);
+  check_cuda(cudaStreamSynchronize(cudaStreamPerThread), "copy memory");
+}
+
+void copy_to_host(C_Device device, void* target, const void* source, size_t size) {
+  copy(device, target, source, size);
+  raise_index_fault(device->id);
+}
+
+// Paddle's host tensors are pageable, so this copy has ended by the time that it returns.
+void copy_to_host_async(C_Device device, C_Stream stream, void* target, const void* source,
+                        size_t size) {
+  copy_async(device, stream, target, source, size);
+  raise_index_fault(device->id);
+}
+
+void copy_between(C_Device, C_Device from, void* target, const void* source, size_t size) {
+  copy(from, target, source, size);
+}
+
+void copy_between_async(C_Device, C_Device from, C_Stream stream, void* target, const void* source,
+                        size_t size) {
+  copy_async(from, stream, target, source, size);
+}
+
+// Paddle names no stream here, so this waits for work that may still be using the memory.
+void set(C_Device device, void* pointer, unsigned char value, size_t size) {
+  const DeviceScope scope(device->id);
+  check_cuda(cudaDeviceSynchronize(), "finish the device's work");
+  check_cuda(cudaMemsetAsync(pointer, value, size, cudaStreamPerThread), "set memory");
+  check_cuda(cudaStreamSynchronize(cudaStreamPerThread), "set memory");
+}
+
+void get_stats(C_Device device, size_t* total, size_t* free) {
+  const DeviceScope scope(device->id);
+  check_cuda(cudaMemGetInfo(free, total), "report free memory");
+}
+
+void get_alignment(C_Device, size_t* size) { *size = kAlignment; }
+
+}  // namespace
+
+void add_memory_callbacks(C_DeviceInterface& interface) {
+  interface.device_memory_allocate = callback<allocate>;
+  interface.device_memory_deallocate = callback<deallocate>;
+  interface.host_memory_allocate = callback<allocate_pinned>;
+  interface.host_memory_deallocate = callback<deallocate_pinned>;
+  interface.device_memory_set = callback<set>;
+  interface.memory_copy_h2d = interface.memory_copy_d2d = callback<copy>;
+  interface.memory_copy_d2h = callback<copy_to_host>;
+  interface.memory_copy_p2p = callback<copy_between>;
+  interface.async_memory_copy_h2d = interface.async_memory_copy_d2d = callback<copy_async>;
+  interface.async_memory_copy_d2h = callback<copy_to_host_async>;
+  interface.async_memory_copy_p2p = callback<copy_between_async>;
+  interface.device_memory_stats = callback<get_stats>;
+  interface.device_min_chunk_size = callback<get_alignment>;
+}
+
+}  // namespace nvgpu

@@ -1,0 +1,12 @@
+#include "backends/gpu/runtime/callbacks.h"
+
+// The loader calls this once it knows that the library fits this Paddle and this machine.
+extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
+    CustomRuntimeParams* params) {
+  PADDLE_CUSTOM_RUNTIME_CHECK_VERSION(params);
+  params->device_type = const_cast<char*>(nvgpu::kDeviceType);
+  params->sub_device_type = const_cast<char*>(nvgpu::kEmulated ? "emulator" : "cuda");
+  nvgpu::add_device_callbacks(*params->interface);
+  nvgpu::add_memory_callbacks(*params->interface);
+  nvgpu::add_stream_callbacks(*params->interface);
+}

@@ -1,0 +1,134 @@
+"""Answers the build's questions about this Python environment and this machine.
+
+``probe.py QUESTION [ARGUMENT]`` prints the answer, or exits with an explanation.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path
+
+# The plugin uses Paddle's C++ ABI, so it fits one release only.
+PADDLE_VERSION = "3.3.1"
+ARCHITECTURES = (75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120)
+ARCHITECTURE_WITHOUT_A_GPU = 90
+NVIDIA_WHEELS = ("cu13", "cudnn")
+CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76  # of CUdevice_attribute
+
+
+def package_dirs(name: str) -> list[Path]:
+    spec = importlib.util.find_spec(name)
+    return [Path(folder) for folder in (spec and spec.submodule_search_locations) or []]
+
+
+def package_dir(name: str) -> Path:
+    for folder in package_dirs(name):
+        return folder
+    sys.exit(f"The build needs the Python package {name}, which {sys.executable} does not have.")
+
+
+def paddle_fact(name: str) -> str | None:
+    """Reads Paddle's version module as text, since importing Paddle would load the old plugin."""
+    for folder in package_dirs("paddle"):
+        module = folder / "version" / "__init__.py"
+        if module.is_file():
+            found = re.search(rf"^{name}\s*=\s*['\"](.*)['\"]", module.read_text(), re.MULTILINE)
+            return found[1] if found else None
+    return None
+
+
+def paddle_distribution() -> str:
+    return "paddlepaddle" if paddle_fact("cuda_version") in (None, "False") else "paddlepaddle-gpu"
+
+
+def paddle_dir() -> Path:
+    version, distribution = paddle_fact("full_version"), paddle_distribution()
+    if version != PADDLE_VERSION:
+        found = f"{distribution} {version}" if version else "none"
+        sys.exit(
+            f"paddle-nvgpu needs Paddle {PADDLE_VERSION}, but found {found}. "
+            f"Run: pip install {distribution}=={PADDLE_VERSION}"
+        )
+    return package_dir("paddle")
+
+
+def cuda_13_dir(nvcc: str | Path) -> Path | None:
+    """The toolkit that `nvcc` belongs to, which may be a link or a wrapper script."""
+    try:
+        version = subprocess.run([nvcc, "--version"], capture_output=True, text=True).stdout
+        steps = subprocess.run([nvcc, "--dryrun", "-c", "probe.cu"], capture_output=True, text=True)
+    except OSError:
+        return None
+    top = re.search(r"^#\$ TOP=(.*)$", steps.stderr, re.MULTILINE)
+    return Path(top[1]).resolve() if top and "release 13." in version else None
+
+
+def cuda_dir() -> Path:
+    if chosen := os.environ.get("CUDACXX"):
+        return cuda_13_dir(chosen) or sys.exit(f"CUDACXX is {chosen}, which is not CUDA 13's nvcc.")
+    wheels = [folder / "cu13" / "bin" / "nvcc" for folder in package_dirs("nvidia")]
+    for nvcc in [shutil.which("nvcc") or "nvcc", "/usr/local/cuda/bin/nvcc", *wheels]:
+        if found := cuda_13_dir(str(nvcc)):
+            return found
+    sys.exit(
+        "The build needs CUDA 13. Run: pip install 'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart]<14'"
+    )
+
+
+def library_include_dirs() -> str:
+    """The headers of the NVIDIA wheels, whose libraries the plugin opens at run time."""
+    folders = [root / name / "include" for root in package_dirs("nvidia") for name in NVIDIA_WHEELS]
+    return ";".join(str(folder) for folder in folders if folder.is_dir())
+
+
+def local_architectures() -> set[int]:
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return set()
+    count, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    if driver.cuInit(0) != 0 or driver.cuDeviceGetCount(ctypes.byref(count)) != 0:
+        return set()
+    found = set()
+    for device in range(count.value):
+        driver.cuDeviceGetAttribute(ctypes.byref(major), CAPABILITY_MAJOR, device)
+        driver.cuDeviceGetAttribute(ctypes.byref(minor), CAPABILITY_MINOR, device)
+        runnable = [arch for arch in ARCHITECTURES if arch <= 10 * major.value + minor.value]
+        found.update(runnable[-1:])
+    return found
+
+
+def architectures(setting: str = "") -> str:
+    """Accepts 90, 9.0 and sm_90, separated by commas, semicolons or spaces."""
+    chosen = set()
+    for word in re.findall(r"[^,;\s]+", setting):
+        digits = word.lower().removeprefix("sm_").replace(".", "")
+        if not digits.isdecimal() or int(digits) not in ARCHITECTURES:
+            known = ", ".join(map(str, ARCHITECTURES))
+            sys.exit(f"NVGPU_ARCHS names '{word}', which is not one of {known}.")
+        chosen.add(int(digits))
+    chosen = chosen or local_architectures() or {ARCHITECTURE_WITHOUT_A_GPU}
+    return ";".join(map(str, sorted(chosen)))
+
+
+QUESTIONS: dict[str, Callable[..., object]] = {
+    "architectures": architectures,
+    "cuda-dir": cuda_dir,
+    "library-include-dirs": library_include_dirs,
+    "module-suffix": lambda: sysconfig.get_config_var("EXT_SUFFIX"),
+    "package-dir": package_dir,
+    "paddle-dir": paddle_dir,
+    "paddle-distribution": paddle_distribution,
+    "paddle-version": lambda: PADDLE_VERSION,
+}
+
+if __name__ == "__main__":
+    print(QUESTIONS[sys.argv[1]](*filter(None, [";".join(sys.argv[2:])])))

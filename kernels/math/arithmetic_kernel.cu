@@ -1,0 +1,137 @@
+#include "headers/math/arithmetic_kernel.h"
+#include "kernels/primitives/gradients.cuh"
+
+namespace nvgpu {
+namespace {
+
+struct Minus {
+  template <class A>
+  __device__ A operator()(A x, A y) const {
+    return x - y;
+  }
+};
+
+struct Divide {
+  template <class A>
+  __device__ A operator()(A x, A y) const {
+    if constexpr (std::is_integral_v<A>) {
+      // Neither has a value in C++, and the CPU traps on both.
+      if (y == 0) return 0;
+      if constexpr (std::is_signed_v<A>) {
+        if (y == -1) return 0 - static_cast<std::make_unsigned_t<A>>(x);
+      }
+    }
+    return x / y;
+  }
+};
+
+struct MultiplyGrad {
+  template <class A>
+  __device__ A operator()(A dout, A other) const {
+    return Times{}(dout, conjugate(other));
+  }
+};
+
+struct NumeratorGrad {
+  template <class A>
+  __device__ A operator()(A dout, A y) const {
+    return Divide{}(dout, conjugate(y));
+  }
+};
+
+struct DenominatorGrad {
+  template <class A>
+  __device__ A operator()(A dout, A y, A out) const {
+    return A(0) - Times{}(dout, conjugate(Divide{}(out, y)));
+  }
+};
+
+struct Scale {
+  Scalar scale, bias;
+  bool bias_after_scale;
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    const A factor = scalar_as<A>(scale), offset = scalar_as<A>(bias);
+    return bias_after_scale ? Plus{}(Times{}(x, factor), offset)
+                            : Times{}(Plus{}(x, offset), factor);
+  }
+};
+
+struct DivideBy {
+  Scalar divisor;
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    return Divide{}(x, scalar_as<A>(divisor));
+  }
+};
+
+}  // namespace
+
+void ops::add(Context& ctx, const View& x, const View& y, const View& out) {
+  map<AllTypes>(ctx, Plus{}, out, converted(ctx, x, out.dtype), converted(ctx, y, out.dtype));
+}
+
+void ops::subtract(Context& ctx, const View& x, const View& y, const View& out) {
+  map<Numbers>(ctx, Minus{}, out, x, y);
+}
+
+void ops::multiply(Context& ctx, const View& x, const View& y, const View& out) {
+  map<AllTypes>(ctx, Times{}, out, x, y);
+}
+
+void ops::divide(Context& ctx, const View& x, const View& y, const View& out) {
+  map<AllTypes>(ctx, Divide{}, out, converted(ctx, x, out.dtype), converted(ctx, y, out.dtype));
+}
+
+void ops::add_grad(Context& ctx, const View& dout, const OptionalView& dx, const OptionalView& dy) {
+  const auto pass_on = [&](const View& gradient) { sum_to(ctx, dout, gradient); };
+  write_gradients(dout, dx, dy, pass_on, pass_on);
+}
+
+void ops::subtract_grad(Context& ctx, const View& dout, const OptionalView& dx,
+                        const OptionalView& dy) {
+  write_gradients(
+      dout, dx, dy, [&](const View& gradient) { sum_to(ctx, dout, gradient); },
+      [&](const View& gradient) {
+        const bool broadcast = gradient.shape != dout.shape;
+        if (broadcast) sum_to(ctx, dout, gradient);
+        scale(ctx, broadcast ? gradient : dout, -1, 0, true, gradient);
+      });
+}
+
+void ops::multiply_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                        const OptionalView& dx, const OptionalView& dy) {
+  write_gradients(
+      dout, dx, dy,
+      [&](const View& gradient) {
+        map_and_sum_to<AllTypes>(ctx, MultiplyGrad{}, gradient, dout, y);
+      },
+      [&](const View& gradient) {
+        map_and_sum_to<AllTypes>(ctx, MultiplyGrad{}, gradient, dout, x);
+      });
+}
+
+void ops::divide_grad(Context& ctx, const View& y, const View& out, const View& dout,
+                      const OptionalView& dx, const OptionalView& dy) {
+  write_gradients(
+      dout, dx, dy,
+      [&](const View& gradient) {
+        map_and_sum_to<AllTypes>(ctx, NumeratorGrad{}, gradient, dout, y);
+      },
+      [&](const View& gradient) {
+        map_and_sum_to<AllTypes>(ctx, DenominatorGrad{}, gradient, dout, y, out);
+      });
+}
+
+void ops::scale(Context& ctx, const View& x, const Scalar& scale, const Scalar& bias,
+                bool bias_after_scale, const View& out) {
+  map<AllTypes>(ctx, Scale{scale, bias, bias_after_scale}, out, x);
+}
+
+void ops::div_scale(Context& ctx, const View& x, const Scalar& divisor, const View& out) {
+  map<AllTypes>(ctx, DivideBy{divisor}, out, x);
+}
+
+}  // namespace nvgpu

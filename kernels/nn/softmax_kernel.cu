@@ -1,0 +1,77 @@
+#include "headers/nn/softmax_kernel.h"
+#include "kernels/primitives/rows.cuh"
+
+namespace nvgpu {
+namespace {
+
+// One instruction, where Larger takes three. A NaN that it drops still reaches the sum.
+struct LargerIgnoringNan : Larger {
+  template <class A>
+  __device__ A operator()(A a, A b) const {
+    return fmax(a, b);
+  }
+};
+
+template <bool kLogarithm>
+struct Softmax {
+  template <class Row>
+  __device__ void operator()(Row& row) const {
+    using A = typename Row::Value;
+    const A peak = row.reduce(LargerIgnoringNan{}, [](auto, A x) { return x; });
+    const A total = row.reduce(Plus{}, [=](auto, A x) { return fast_exp(x - peak); });
+    if constexpr (kLogarithm) {
+      const A log_total = log(total);
+      row.write([=](auto, A x) { return (x - peak) - log_total; });
+    } else {
+      const A share = 1 / total;
+      row.write([=](auto, A x) { return fast_exp(x - peak) * share; });
+    }
+  }
+};
+
+struct SoftmaxGrad {
+  template <class Row>
+  __device__ void operator()(Row& row) const {
+    using A = typename Row::Value;
+    const A expected = row.reduce(Plus{}, [](auto, A out, A dout) { return out * dout; });
+    row.write([=](auto, A out, A dout) { return out * (dout - expected); });
+  }
+};
+
+struct LogSoftmaxGrad {
+  template <class Row>
+  __device__ void operator()(Row& row) const {
+    using A = typename Row::Value;
+    const A total = row.reduce(Plus{}, [](auto, A, A dout) { return dout; });
+    row.write([=](auto, A out, A dout) { return dout - fast_exp(out) * total; });
+  }
+};
+
+template <class Op, class... Views>
+void along_axis(Context& ctx, int axis, const View& out, const Views&... inputs) {
+  dispatch<Floats>(out.dtype, [&](auto zero) {
+    for_each_row<decltype(zero)>(ctx, Op{}, normalize_axis(axis, out.rank()), out.at_least_1d(),
+                                 inputs.at_least_1d()...);
+  });
+}
+
+}  // namespace
+
+void ops::softmax(Context& ctx, const View& x, int axis, const View& out) {
+  along_axis<Softmax<false>>(ctx, axis, out, x);
+}
+
+void ops::softmax_grad(Context& ctx, const View& out, const View& dout, int axis, const View& dx) {
+  along_axis<SoftmaxGrad>(ctx, axis, dx, out, dout);
+}
+
+void ops::log_softmax(Context& ctx, const View& x, int axis, const View& out) {
+  along_axis<Softmax<true>>(ctx, axis, out, x);
+}
+
+void ops::log_softmax_grad(Context& ctx, const View& out, const View& dout, int axis,
+                           const View& dx) {
+  along_axis<LogSoftmaxGrad>(ctx, axis, dx, out, dout);
+}
+
+}  // namespace nvgpu

@@ -1,0 +1,26 @@
+#include "headers/context.h"
+
+#include "kernels/primitives/cuda_status.h"
+
+namespace nvgpu {
+
+void throw_cuda_error(cudaError_t status, const char* action) {
+  cudaGetLastError();  // or the next caller to ask would take this error for its own
+  fail(status == cudaErrorMemoryAllocation ? ErrorKind::kOutOfMemory : ErrorKind::kDevice,
+       "CUDA could not ", action, ": ", cudaGetErrorString(status));
+}
+
+void* Context::upload(const void* source, size_t size) {
+  void* target = scratch_bytes(size);
+  check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyHostToDevice, stream),
+             "copy to the device");
+  return target;
+}
+
+void Context::download(void* target, const void* source, size_t size) {
+  check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDeviceToHost, stream),
+             "copy to the host");
+  check_cuda(cudaStreamSynchronize(stream), "finish the stream's work");
+}
+
+}  // namespace nvgpu

@@ -1,0 +1,195 @@
+#pragma once
+
+// Ops that reduce along an axis and then write along it, such as softmax. The op is called with a
+// Row, whose callbacks receive a position and the inputs' values there:
+//
+//   struct Normalize {
+//     template <class Row>
+//     __device__ void operator()(Row& row) const {
+//       const auto total = row.reduce(Plus{}, [](int64_t, auto x) { return x; });
+//       row.write([=](int64_t, auto x) { return x / total; });
+//     }
+//   };
+//
+// A row that fits in registers is read from memory once. Every thread must make the same calls of
+// reduce, even those whose row is past the end.
+
+#include <utility>
+
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/group.cuh"
+#include "kernels/primitives/launch.cuh"
+#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/rows_plan.h"
+
+namespace nvgpu {
+namespace rowwise {
+
+template <class Op, int kInputs>
+struct Job {
+  RowsPlan plan;
+  RowOperand out, inputs[kInputs];
+  Op op;
+};
+
+template <class T, int kInputs, bool kCached>
+class Row {
+  static constexpr int N = kLanesOf<T>;
+  // A cached row is short, and 32-bit positions halve the work of its guards.
+  using Position = std::conditional_t<kCached, int32_t, int64_t>;
+  using Packs = Pack<T, N>[kInputs];
+
+ public:
+  using Value = Compute<T>;
+
+  template <class J>
+  __device__ explicit Row(const J& job)
+      : plan_(job.plan), out_(job.out), inputs_(job.inputs), place_(group_place(plan_.width)) {
+    length_ = place_.group < plan_.rows ? plan_.length : 0;
+#pragma unroll
+    for (int i = 0; i < kInputs; ++i) sources_[i] = start_of(inputs_[i]);
+    head_ = plan_.packed ? misalignment<N>(sources_[0]) : 0;
+    step_ = plan_.packed ? 1 : plan_.width;
+    if constexpr (kCached) {
+#pragma unroll
+      for (int k = 0; k < kPacksPerThread; ++k) {
+        if (first_of(k) < length_) load(first_of(k), cache_[k]);
+      }
+    }
+  }
+
+  // The row's number, in row-major order of the other axes. Past the end it repeats the last.
+  __device__ int64_t index() const { return min(place_.group, plan_.rows - 1); }
+  __device__ int64_t length() const { return plan_.length; }
+  // True for one thread of each row, which may store per-row results.
+  __device__ bool is_leader() const { return place_.lane == 0 && place_.group < plan_.rows; }
+
+  template <class Combiner, class Term>
+  __device__ auto reduce(Combiner combine, Term term) {
+    using State = decltype(call(term, 0, cache_[0], 0));
+    State state = Combiner::template identity<State>();
+    for_each_pack([&](Position first, const Packs& packs) {
+#pragma unroll
+      for (int lane = 0; lane < N; ++lane) {
+        const State next = combine(state, call(term, first, packs, lane));
+        if (contains(first + lane * step_)) state = next;
+      }
+    });
+    return group_reduce(state, plan_.width, combine);
+  }
+
+  // `result` is also called for positions just outside the row, and must not index with them.
+  template <class Result>
+  __device__ void write(Result result) {
+    T* const target = start_of(out_);
+    for_each_pack([&](Position first, const Packs& packs) {
+      Pack<T, N> pack;
+#pragma unroll
+      for (int lane = 0; lane < N; ++lane)
+        pack[lane] = convert<T>(call(result, first, packs, lane));
+      if (is_whole_pack(first)) return store_pack(target + first, pack);
+#pragma unroll
+      for (int lane = 0; lane < N; ++lane) {
+        const Position position = first + lane * step_;
+        if (contains(position)) target[position * out_.stride] = pack[lane];
+      }
+    });
+  }
+
+ private:
+  __device__ T* start_of(const RowOperand& operand) const {
+    return static_cast<T*>(operand.data) + operand.rows(index());
+  }
+  __device__ Position first_of(Position k) const {
+    return k * plan_.width * N + (plan_.packed ? place_.lane * N - head_ : place_.lane);
+  }
+  __device__ bool contains(Position position) const {
+    using Unsigned = std::make_unsigned_t<Position>;
+    return static_cast<Unsigned>(position) < static_cast<Unsigned>(length_);
+  }
+  __device__ bool is_whole_pack(Position first) const {
+    return plan_.packed && first >= 0 && first + N <= length_;
+  }
+
+  __device__ void load(Position first, Packs& packs) const {
+#pragma unroll
+    for (int i = 0; i < kInputs; ++i) {
+      if (is_whole_pack(first)) {
+        packs[i] = load_pack<N>(sources_[i] + first);
+        continue;
+      }
+#pragma unroll
+      for (int lane = 0; lane < N; ++lane) {
+        const Position position = first + lane * step_;
+        packs[i][lane] = contains(position) ? sources_[i][position * inputs_[i].stride] : T{};
+      }
+    }
+  }
+
+  template <class Visit>
+  __device__ void for_each_pack(Visit visit) {
+    if constexpr (kCached) {
+#pragma unroll
+      for (int k = 0; k < kPacksPerThread; ++k) {
+        if (first_of(k) < length_) visit(first_of(k), cache_[k]);
+      }
+    } else {
+#pragma unroll 1
+      for (Position k = 0; first_of(k) < length_; ++k) {
+        load(first_of(k), cache_[0]);
+        visit(first_of(k), cache_[0]);
+      }
+    }
+  }
+
+  template <class F>
+  __device__ auto call(F& f, Position first, const Packs& packs, int lane) const {
+    return call(f, first + lane * step_, packs, lane, std::make_index_sequence<kInputs>{});
+  }
+  template <class F, size_t... I>
+  __device__ static auto call(F& f, Position position, const Packs& packs, int lane,
+                              std::index_sequence<I...>) {
+    return f(position, widen(packs[I][lane])...);
+  }
+
+  const RowsPlan& plan_;
+  const RowOperand& out_;
+  const RowOperand* inputs_;
+  const GroupPlace place_;
+  const T* sources_[kInputs];
+  Position length_;
+  int head_, step_;
+  Packs cache_[kCached ? kPacksPerThread : 1];
+};
+
+template <class T, int kInputs, bool kCached, class Op>
+__global__ void __launch_bounds__(kMaxBlockSize)
+    rows_kernel(const __grid_constant__ Job<Op, kInputs> job) {
+  Row<T, kInputs, kCached> row(job);
+  job.op(row);
+}
+
+}  // namespace rowwise
+
+// All tensors have type T and the shape of `out`, which has at least one dimension.
+template <class T, class Op, class... Views>
+void for_each_row(Context& ctx, const Op& op, int axis, const View& out, const Views&... inputs) {
+  constexpr int kInputs = sizeof...(inputs);
+  require(((inputs.dtype == kDType<T> && inputs.shape == out.shape) && ...),
+          "every input must have dtype ", out.dtype, " and shape ", out.shape);
+  const auto safe = [&](const View& in) {
+    return same_elements(in, out) ? in : unaliased(ctx, in, out);
+  };
+  const auto run = [&](const auto&... sources) {
+    const RowsPlan plan = plan_rows(ctx, {&sources..., &out}, axis, kLanesOf<T>, kMaxBlockSize);
+    const int threads = plan.width > kBlockSize / 2 ? plan.width : kBlockSize / 2;
+    launch(ctx,
+           plan.cached ? rowwise::rows_kernel<T, kInputs, true, Op>
+                       : rowwise::rows_kernel<T, kInputs, false, Op>,
+           {ceil_div(plan.rows, threads / plan.width), threads},
+           {plan, row_operand(out, axis), {row_operand(sources, axis)...}, op});
+  };
+  run(safe(inputs)...);
+}
+
+}  // namespace nvgpu

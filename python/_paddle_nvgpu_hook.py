@@ -1,0 +1,27 @@
+"""Runs paddle_nvgpu's set-up when `paddle` is imported, and costs nothing until then.
+
+Every Python process in the environment imports this through paddle_nvgpu.pth, so it imports
+nothing but sys.
+"""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+
+class PaddleFinder:
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name != "paddle":
+            return None
+        from paddle_nvgpu._startup import find_paddle
+
+        return find_paddle(finder for finder in sys.meta_path if finder is not self)
+
+
+sys.meta_path.insert(0, PaddleFinder())

@@ -1,0 +1,5 @@
+import sys
+
+from paddle_nvgpu.cli import main
+
+sys.exit(main())

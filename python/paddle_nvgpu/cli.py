@@ -1,0 +1,21 @@
+"""The `paddle-nvgpu` command. Only the sub-commands that need Paddle import it."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+
+from paddle_nvgpu import _doctor
+from paddle_nvgpu.sources import command as sources
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="paddle-nvgpu", description="Run PaddlePaddle on NVIDIA GPUs, and work on the plugin."
+    )
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for command in (_doctor, sources):
+        command.add_parser(subparsers)
+    arguments = parser.parse_args(argv)
+    status: int = arguments.run(arguments)
+    return status

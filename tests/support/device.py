@@ -1,0 +1,103 @@
+"""The base of every test that uses the device."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import textwrap
+import unittest
+import zlib
+
+import numpy as np
+import paddle
+from paddle_nvgpu import _backend
+
+from tests.support.dtypes import TOLERANCE, stored, widened
+
+native = _backend.native()
+needs_gpu = unittest.skipIf(native.emulated, "the emulator cannot show this")
+
+
+def dtype_of(tensor):
+    return str(tensor.dtype).removeprefix("paddle.")
+
+
+def to_device(values, dtype=None, grad=False):
+    array = np.asarray(values) if dtype is None else stored(values, dtype)
+    return paddle.to_tensor(np.array(array, order="C"), stop_gradient=not grad)
+
+
+def to_host(tensor):
+    return widened(tensor.numpy(), dtype_of(tensor))
+
+
+@contextlib.contextmanager
+def on_cpu():
+    paddle.set_device("cpu")
+    try:
+        yield
+    finally:
+        paddle.set_device("nvgpu")
+
+
+@contextlib.contextmanager
+def index_limit(limit):
+    """Makes small tensors take the paths of those past 2^31 and 2^32 elements."""
+    usual = native.narrow_index_limit()
+    native.set_narrow_index_limit(limit)
+    try:
+        yield
+    finally:
+        native.set_narrow_index_limit(usual)
+
+
+def run_python(program, timeout=300, **environment):
+    """Runs a program in a fresh interpreter. A variable given as None is unset."""
+    merged = {
+        name: value for name, value in (os.environ | environment).items() if value is not None
+    }
+    return subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(program)],
+        env=merged,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+
+
+class DeviceCase(unittest.TestCase):
+    def setUp(self):
+        paddle.set_device("nvgpu")
+        self.rng = np.random.default_rng(zlib.crc32(self.id().encode()))
+        self.enter_context(np.errstate(all="ignore"))
+
+    def enter_context(self, manager):
+        manager.__enter__()
+        self.addCleanup(manager.__exit__, None, None, None)
+
+    def assert_close(self, got, want, slack=1.0, scale=None, dtype=None):
+        """Compares a tensor on the device with its exact value.
+
+        Integers must be equal. Otherwise each error may be `slack` tolerances of the tensor's
+        dtype (or of `dtype`), relative to the element plus `scale`, by default a typical element.
+        """
+        self.assertIsNotNone(got)
+        self.assertTrue(got.place.is_custom_place() or got.size == 0, f"it is on {got.place}")
+        actual, want = to_host(got), np.asarray(want)
+        self.assertEqual(actual.shape, want.shape)
+        if dtype_of(got) not in TOLERANCE:
+            return np.testing.assert_array_equal(actual, want.astype(actual.dtype))
+
+        want = want.astype(actual.dtype)
+        tolerance = slack * max(TOLERANCE[dtype_of(got)], TOLERANCE.get(dtype, 0))
+        nearest = widened(stored(want, dtype_of(got)), dtype_of(got))
+        finite = np.isfinite(nearest)
+        if scale is None:
+            scale = np.sum(np.abs(want[finite]) / max(finite.sum(), 1))
+        subnormal_step = 2.0**-24 if "float16" in (dtype_of(got), dtype) else 0
+        np.testing.assert_allclose(
+            actual,
+            np.where(finite, want, nearest),
+            rtol=tolerance,
+            atol=tolerance * scale + subnormal_step,
+        )
