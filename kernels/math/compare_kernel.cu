@@ -1,0 +1,95 @@
+#include "headers/math/compare_kernel.h"
+#include "headers/math/sum_kernel.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/map.cuh"
+
+namespace nvgpu {
+namespace {
+
+struct Equal {
+  bool negated;
+
+  template <class A>
+  __device__ bool operator()(A x, A y) const {
+    return (x == y) != negated;
+  }
+};
+
+struct Less {
+  bool or_equal;
+
+  template <class A>
+  __device__ bool operator()(A x, A y) const {
+    if constexpr (kIsComplex<A>) {
+      return !is_nan(x) && !is_nan(y) && (x.re == y.re ? (*this)(x.im, y.im) : x.re < y.re);
+    } else {
+      return or_equal ? x <= y : x < y;
+    }
+  }
+};
+
+struct IsClose {
+  ops::Tolerance tolerance;
+
+  template <class A>
+  __device__ bool operator()(A x, A y) const {
+    using R = Real<A>;
+    if (is_nan(x) || is_nan(y)) return tolerance.equal_nan && is_nan(x) && is_nan(y);
+    const R allowed = scalar_as<R>(tolerance.absolute) + scalar_as<R>(tolerance.relative) * abs(y);
+    const R distance = abs(x - y);
+    return x == y || (distance <= allowed && distance < infinity<R>());
+  }
+};
+
+}  // namespace
+
+void ops::equal(Context& ctx, const View& x, const View& y, const View& out) {
+  map_to<bool, AllTypes>(ctx, Equal{false}, out, x, y);
+}
+
+void ops::not_equal(Context& ctx, const View& x, const View& y, const View& out) {
+  map_to<bool, AllTypes>(ctx, Equal{true}, out, x, y);
+}
+
+void ops::less_than(Context& ctx, const View& x, const View& y, const View& out) {
+  map_to<bool, AllTypes>(ctx, Less{false}, out, x, y);
+}
+
+void ops::less_equal(Context& ctx, const View& x, const View& y, const View& out) {
+  map_to<bool, AllTypes>(ctx, Less{true}, out, x, y);
+}
+
+void ops::greater_than(Context& ctx, const View& x, const View& y, const View& out) {
+  less_than(ctx, y, x, out);
+}
+
+void ops::greater_equal(Context& ctx, const View& x, const View& y, const View& out) {
+  less_equal(ctx, y, x, out);
+}
+
+void ops::isclose(Context& ctx, const View& x, const View& y, const Tolerance& tolerance,
+                  const View& out) {
+  const DType dtype = is_floating(x.dtype) || is_complex(x.dtype) ? x.dtype : DType::kFloat64;
+  map_to<bool, Inexact>(ctx, IsClose{tolerance}, out, converted(ctx, x, dtype),
+                        converted(ctx, y, dtype));
+}
+
+void ops::allclose(Context& ctx, const View& x, const View& y, const Tolerance& tolerance,
+                   const View& out) {
+  const View each = ctx.scratch(DType::kBool, broadcast_shapes(x.shape, y.shape));
+  isclose(ctx, x, y, tolerance, each);
+  all(ctx, each.flatten(), out.flatten());
+}
+
+void ops::equal_all(Context& ctx, const View& x, const View& y, const View& out) {
+  if (x.shape != y.shape) return fill(ctx, false, out);
+  const View each = ctx.scratch(DType::kBool, x.shape);
+  equal(ctx, x, y, each);
+  all(ctx, each.flatten(), out.flatten());
+}
+
+void ops::is_empty(Context& ctx, const Dims& shape, const View& out) {
+  fill(ctx, shape.product() == 0, out);
+}
+
+}  // namespace nvgpu
