@@ -12,7 +12,8 @@ namespace nvgpu {
 inline View allocate_bools(Call& call, Tensor* out, const Tensor& x, const Tensor& model) {
   if (x.dtype() != phi::DataType::BOOL && out->Holder() == x.Holder()) {
     out->clear();
-    out->set_meta(phi::DenseTensorMeta(phi::DataType::BOOL, out->dims()));
+    const phi::DenseTensorMeta meta(phi::DataType::BOOL, out->dims());
+    out->set_meta(meta);
   }
   return call.allocate_like(out, model);
 }
