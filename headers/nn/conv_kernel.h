@@ -1,0 +1,47 @@
+#pragma once
+
+// Convolution in two or three dimensions. Activations are indexed [batch, channel, positions...]
+// and weights [output channel, input channel of the group, taps...], whatever their strides.
+
+#include "headers/nn/channel_order.h"
+
+namespace nvgpu {
+
+// Which of cuDNN's algorithms may run, and how one is chosen.
+struct ConvPolicy {
+  bool allow_tf32;
+  bool deterministic;
+  bool exhaustive_search;
+};
+
+struct Convolution {
+  Dims strides;
+  // Before the first position. The output's shape implies the padding after the last.
+  Dims padding;
+  Dims dilations;
+  int64_t groups;
+  ConvPolicy policy;
+};
+
+// The memory order in which a convolution of this input runs, and best writes its output.
+ChannelOrder conv_order(const View& activation);
+
+namespace ops {
+
+void conv(Context& ctx, const View& x, const View& weight, const Convolution& how, const View& out);
+void conv_grad(Context& ctx, const View& x, const View& weight, const View& dout,
+               const Convolution& how, const OptionalView& dx, const OptionalView& dweight);
+void conv_double_grad(Context& ctx, const View& x, const View& weight, const View& dout,
+                      const OptionalView& ddx, const OptionalView& ddweight, const Convolution& how,
+                      const OptionalView& dx, const OptionalView& dweight,
+                      const OptionalView& ddout);
+
+// The adjoint of the convolution that takes `out` to `x`.
+void conv_transpose(Context& ctx, const View& x, const View& weight, const Convolution& how,
+                    const View& out);
+void conv_transpose_grad(Context& ctx, const View& x, const View& weight, const View& dout,
+                         const Convolution& how, const OptionalView& dx,
+                         const OptionalView& dweight);
+
+}  // namespace ops
+}  // namespace nvgpu

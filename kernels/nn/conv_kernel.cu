@@ -1,0 +1,146 @@
+#include <algorithm>
+
+#include "headers/math/arithmetic_kernel.h"
+#include "headers/nn/conv_kernel.h"
+#include "kernels/libraries/convolution.h"
+#include "kernels/primitives/copy.h"
+
+namespace nvgpu {
+namespace {
+
+void check_operands(const ConvOperands& operands, const Convolution& how) {
+  const auto& [x, w, y] = operands;
+  require(x.dtype == w.dtype && y.dtype == w.dtype, "the weight is ", w.dtype,
+          ", but the input is ", x.dtype == w.dtype ? y.dtype : x.dtype);
+  require(x.shape[0] == y.shape[0] && x.shape[1] == w.shape[1] * how.groups &&
+              y.shape[1] == w.shape[0] && w.shape[0] % how.groups == 0,
+          "a weight of shape ", w.shape, " in ", how.groups, " groups does not connect shapes ",
+          x.shape, " and ", y.shape);
+}
+
+// How many positions of x one output reads across, along spatial axis `d`.
+int64_t window(const View& w, const Convolution& how, int d) {
+  return (w.shape[2 + d] - 1) * how.dilations[d] + 1;
+}
+
+bool pads_both_ends_alike(const ConvOperands& operands, const Convolution& how) {
+  for (int d = 0; d < how.strides.size(); ++d) {
+    const int64_t room = operands.x.shape[2 + d] + 2 * how.padding[d] - window(operands.w, how, d);
+    if (how.padding[d] < 0 || room < 0) return false;
+    if (room / how.strides[d] + 1 != operands.y.shape[2 + d]) return false;
+  }
+  return true;
+}
+
+void run_in_order(Context& ctx, ConvPass pass, ConvOperands operands, const Convolution& how,
+                  ChannelOrder order) {
+  const View result = operands.result(pass);
+  for (View* view : {&operands.x, &operands.w, &operands.y}) {
+    const bool written = view == &operands.result(pass);
+    *view = written ? staging_for(ctx, *view, order) : arranged(ctx, *view, order);
+  }
+  if (!try_cudnn_convolution(ctx, pass, operands, how)) {
+    // Channels-first has the more general algorithms.
+    if (order == ChannelOrder::kLast && !kEmulated) {
+      run_in_order(ctx, pass, operands, how, ChannelOrder::kFirst);
+    } else {
+      direct_convolution(ctx, pass, operands, how);
+    }
+  }
+  copy(ctx, operands.result(pass), result);
+}
+
+// cuDNN's fast algorithms cannot pad unevenly, so they get a copy of x that is padded already.
+void run_on_padded_copy(Context& ctx, ConvPass pass, const ConvOperands& operands, Convolution how,
+                        ChannelOrder order) {
+  const auto& [x, w, y] = operands;
+  Dims shape = x.shape;
+  for (int d = 0; d < how.strides.size(); ++d) {
+    shape[2 + d] = (y.shape[2 + d] - 1) * how.strides[d] + window(w, how, d);
+  }
+  const View padded = scratch_in(ctx, order, x.dtype, shape);
+  View part_of_x = x, part_of_padded = padded;
+  for (int d = 0; d < how.strides.size(); ++d) {
+    const int64_t first = std::max<int64_t>(-how.padding[d], 0);
+    const int64_t end = std::min(x.shape[2 + d], shape[2 + d] - how.padding[d]);
+    const int64_t length = std::max<int64_t>(end - first, 0);
+    part_of_x = part_of_x.slice(2 + d, first, length);
+    part_of_padded = part_of_padded.slice(2 + d, first + how.padding[d], length);
+    how.padding[d] = 0;
+  }
+
+  if (pass != ConvPass::kInputGrad) {
+    fill(ctx, 0, padded);
+    copy(ctx, part_of_x, part_of_padded);
+  }
+  run_in_order(ctx, pass, {padded, w, y}, how, order);
+  if (pass == ConvPass::kInputGrad) {
+    if (part_of_x.shape != x.shape) fill(ctx, 0, x);
+    copy(ctx, part_of_padded, part_of_x);
+  }
+}
+
+void run(Context& ctx, ConvPass pass, ConvOperands operands, const Convolution& how,
+         ChannelOrder order) {
+  check_operands(operands, how);
+  if (operands.x.empty() || operands.w.empty() || operands.y.empty()) {
+    fill(ctx, 0, operands.result(pass));
+  } else if (pads_both_ends_alike(operands, how)) {
+    run_in_order(ctx, pass, operands, how, order);
+  } else {
+    run_on_padded_copy(ctx, pass, operands, how, order);
+  }
+}
+
+}  // namespace
+
+// Tensor cores read channels-last, and cuDNN's float64 kernels channels-first.
+ChannelOrder conv_order(const View& activation) {
+  if (is_half(activation.dtype)) return ChannelOrder::kLast;
+  if (activation.dtype == DType::kFloat64) return ChannelOrder::kFirst;
+  return activation.is_dense() ? ChannelOrder::kFirst : channel_order(activation);
+}
+
+void ops::conv(Context& ctx, const View& x, const View& weight, const Convolution& how,
+               const View& out) {
+  run(ctx, ConvPass::kForward, {x, weight, out}, how, conv_order(x));
+}
+
+void ops::conv_grad(Context& ctx, const View& x, const View& weight, const View& dout,
+                    const Convolution& how, const OptionalView& dx, const OptionalView& dweight) {
+  const ChannelOrder order = conv_order(x);
+  const View dy = arranged(ctx, dout, order);
+  if (dx) run(ctx, ConvPass::kInputGrad, {*dx, weight, dy}, how, order);
+  if (dweight) run(ctx, ConvPass::kWeightGrad, {x, *dweight, dy}, how, order);
+}
+
+void ops::conv_double_grad(Context& ctx, const View& x, const View& weight, const View& dout,
+                           const OptionalView& ddx, const OptionalView& ddweight,
+                           const Convolution& how, const OptionalView& dx,
+                           const OptionalView& dweight, const OptionalView& ddout) {
+  if (dx) ddweight ? conv_transpose(ctx, dout, *ddweight, how, *dx) : fill(ctx, 0, *dx);
+  if (dweight) ddx ? conv_grad(ctx, *ddx, weight, dout, how, {}, dweight) : fill(ctx, 0, *dweight);
+  if (!ddout) return;
+  ddx ? conv(ctx, *ddx, weight, how, *ddout) : fill(ctx, 0, *ddout);
+  if (ddweight) {
+    const View term = ctx.scratch(ddout->dtype, ddout->shape);
+    conv(ctx, x, *ddweight, how, term);
+    add(ctx, *ddout, term, *ddout);
+  }
+}
+
+void ops::conv_transpose(Context& ctx, const View& x, const View& weight, const Convolution& how,
+                         const View& out) {
+  run(ctx, ConvPass::kInputGrad, {out, weight, x}, how, conv_order(x));
+}
+
+void ops::conv_transpose_grad(Context& ctx, const View& x, const View& weight, const View& dout,
+                              const Convolution& how, const OptionalView& dx,
+                              const OptionalView& dweight) {
+  const ChannelOrder order = conv_order(x);
+  const View dy = arranged(ctx, dout, order);
+  if (dx) run(ctx, ConvPass::kForward, {dy, weight, *dx}, how, order);
+  if (dweight) run(ctx, ConvPass::kWeightGrad, {dy, *dweight, x}, how, order);
+}
+
+}  // namespace nvgpu

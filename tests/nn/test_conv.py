@@ -1,0 +1,264 @@
+import itertools
+
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+
+from tests.support import layouts
+from tests.support.channels import channels_last, is_channels_last
+from tests.support.device import DeviceCase, to_device, to_host
+from tests.support.dtypes import rounded
+from tests.support.inputs import normal
+from tests.support.op_case import OpCase
+
+
+def per_axis(value, axes):
+    return [value] * axes if isinstance(value, int) else list(value)
+
+
+def padding_pairs(padding, sizes, taps, strides):
+    if padding == "SAME":
+        totals = [
+            max((n - 1) // s * s + k - n, 0) for n, k, s in zip(sizes, taps, strides, strict=True)
+        ]
+        return [(total // 2, total - total // 2) for total in totals]
+    values = per_axis(0 if padding == "VALID" else padding, len(sizes))
+    return [(p, p) for p in values] if len(values) == len(sizes) else np.reshape(values, (-1, 2))
+
+
+def each_tap(w, groups, counts, strides, dilations):
+    """The weights of each tap as [group, out, in], and the padded positions that it reads."""
+    for tap in np.ndindex(w.shape[2:]):
+        steps = zip(tap, dilations, counts, strides, strict=True)
+        where = [slice(t * d, t * d + (n - 1) * s + 1, s) for t, d, n, s in steps]
+        yield w[(..., *tap)].reshape(groups, len(w) // groups, w.shape[1]), (..., *where)
+
+
+def conv(x, w, stride=1, padding=0, dilation=1, groups=1):
+    strides, dilations = per_axis(stride, x.ndim - 2), per_axis(dilation, x.ndim - 2)
+    x = np.pad(x, [(0, 0), (0, 0), *padding_pairs(padding, x.shape[2:], w.shape[2:], strides)])
+    windows = (np.array(w.shape[2:]) - 1) * dilations + 1
+    counts = (x.shape[2:] - windows) // strides + 1
+    x = x.reshape(len(x), groups, w.shape[1], *x.shape[2:])
+    taps = each_tap(w, groups, counts, strides, dilations)
+    out = sum(np.einsum("goi,ngi...->ngo...", weights, x[where]) for weights, where in taps)
+    return out.reshape(len(x), len(w), *counts)
+
+
+def conv_transpose(x, w, stride=1, padding=0, dilation=1, groups=1, output_padding=0):
+    strides, dilations = per_axis(stride, x.ndim - 2), per_axis(dilation, x.ndim - 2)
+    counts = np.array(x.shape[2:])
+    sizes = (counts - 1) * strides + (np.array(w.shape[2:]) - 1) * dilations + 1 + output_padding
+    out = np.zeros((len(x), groups, w.shape[1], *sizes))
+    x = x.reshape(len(x), groups, len(w) // groups, *counts)
+    for weights, where in each_tap(w, groups, counts, strides, dilations):
+        out[where] += np.einsum("goi,ngo...->ngi...", weights, x)
+    pairs = padding_pairs(padding, counts, w.shape[2:], strides)
+    kept = [slice(before, size - after) for (before, after), size in zip(pairs, sizes, strict=True)]
+    return out.reshape(len(x), groups * w.shape[1], *sizes)[(..., *kept)]
+
+
+def weight(*shape):
+    return normal(shape=lambda _: shape)
+
+
+def without_tf32(test):
+    paddle.base.core.set_cudnn_switch(False)
+    test.addCleanup(paddle.base.core.set_cudnn_switch, True)
+
+
+class ConvCase(OpCase):
+    """`geometries` lists an input shape, a weight shape and options."""
+
+    geometries = ()
+    slack = 4.0  # cuDNN's Winograd algorithms lose a few bits
+
+    def setUp(self):
+        super().setUp()
+        without_tf32(self)
+
+    def operands(self, x_shape, w_shape, dtype):
+        return [(rounded(self.rng.normal(size=s), dtype), dtype) for s in (x_shape, w_shape)]
+
+    def test_special_values(self):
+        """Algorithms differ in how far a NaN spreads, but never to another image."""
+        x, w = self.draw(self.shapes[0], "float32")
+        x[0][0].flat[0] = np.nan
+        got = to_host(self.op(*self.place([x, w], layouts.dense), **self.options[0]))
+        (want,) = self.expected([x, w], self.options[0])
+        self.assertTrue(np.isnan(got[np.isnan(want)]).all())
+        np.testing.assert_allclose(got[1:], want[1:], atol=1e-4)
+
+    def test_geometries(self):
+        self.options = [{}]
+        for (x_shape, w_shape, options), layout, _ in self.each(
+            self.geometries, [layouts.dense, channels_last]
+        ):
+            for dtype in ("float32", "bfloat16"):
+                arrays = self.operands(x_shape, w_shape, dtype)
+                self.check(arrays, options, layout)
+                self.check_narrow_gradients(arrays, options, dtype)
+            self.check_gradients(self.operands(x_shape, w_shape, "float64"), options, layout)
+
+    def test_channels_last_format(self):
+        op, reference = self.op, self.reference
+        name = {4: "NHWC", 5: "NDHWC"}[len(self.shapes[0])]
+        self.op = lambda x, w, **options: op(x, w, data_format=name, **options)
+        self.reference = lambda x, w, **options: np.moveaxis(
+            reference(np.moveaxis(x, -1, 1), w, **options), 1, -1
+        )
+        for dtype, options in self.each(["float64", "float32", "float16"]):
+            (x, _), w = self.draw(self.shapes[0], dtype)
+            arrays = [(np.moveaxis(x, 1, -1), dtype), w]
+            self.check(arrays, options)
+            if dtype == "float64":
+                self.check_gradients(arrays, options)
+
+
+class TestConv2d(ConvCase):
+    op = F.conv2d
+    reference = conv
+    inputs = [normal(), weight(4, 3, 3, 2)]
+    shapes = [(2, 3, 6, 7), (1, 3, 3, 2), (0, 3, 5, 5)]
+    options = [{"padding": 1}]
+    geometries = [
+        ((2, 16, 6, 6), (24, 16, 1, 1), {}),
+        ((2, 8, 7, 6), (8, 8, 1, 1), {"stride": 2}),
+        ((3, 8, 1, 1), (5, 8, 3, 3), {"padding": 1}),
+        ((2, 1, 9, 8), (1, 1, 3, 3), {"stride": [3, 2], "padding": [0, 2]}),
+        ((2, 6, 9, 8), (4, 3, 2, 3), {"groups": 2, "dilation": [3, 2], "padding": 2}),
+        ((2, 3, 8, 7), (4, 3, 3, 4), {"stride": 2, "padding": "SAME"}),
+        ((2, 3, 8, 7), (4, 3, 3, 3), {"stride": 3, "padding": "VALID"}),
+        ((2, 3, 8, 7), (4, 3, 3, 3), {"stride": 2, "padding": [2, 0, 0, 3]}),
+        ((2, 3, 2, 2), (4, 3, 1, 1), {"stride": 5, "padding": [4, 0, 3, 9]}),
+    ]
+
+    def test_one_dimension(self):
+        (x, _), (w, _) = self.operands((2, 4, 9), (6, 2, 3), "float32")
+        options = {"stride": 2, "padding": 1, "groups": 2}
+        got = F.conv1d(to_device(x, "float32"), to_device(w, "float32"), **options)
+        self.assert_close(got, conv(x, w, **options), self.slack)
+
+    def test_mixed_dtypes_are_refused(self):
+        x, w = to_device(np.ones((1, 2, 3, 3)), "float32"), to_device(np.ones((2, 2, 1, 1)))
+        with self.assertRaisesRegex(ValueError, "float64"):
+            F.conv2d(x, w)
+
+
+class TestDepthwiseConv2d(ConvCase):
+    reference = conv
+    inputs = [normal(), weight(6, 1, 3, 3)]
+    shapes = [(2, 3, 6, 7)]
+    options = [{"groups": 3, "padding": 1}]
+    geometries = [((2, 8, 8, 7), (8, 1, 5, 5), {"groups": 8, "stride": 2, "padding": 2})]
+
+    def op(x, w, groups, stride=1, padding=0, data_format="NCHW"):
+        return paddle._C_ops.depthwise_conv2d(
+            x, w, [stride] * 2, [padding] * 2, "EXPLICIT", groups, [1, 1], data_format
+        )
+
+
+class TestConv3d(ConvCase):
+    op = F.conv3d
+    reference = conv
+    inputs = [normal(), weight(4, 3, 2, 3, 2)]
+    shapes = [(2, 3, 4, 5, 3)]
+    options = [{"padding": 1}]
+    geometries = [
+        ((2, 4, 5, 4, 6), (6, 2, 2, 1, 3), {"groups": 2, "stride": [2, 1, 3], "dilation": 2}),
+        ((1, 8, 4, 4, 5), (8, 8, 3, 2, 3), {"stride": 2, "padding": "SAME"}),
+    ]
+
+
+class TestConv2dTranspose(ConvCase):
+    op = F.conv2d_transpose
+    reference = conv_transpose
+    inputs = [normal(), weight(3, 4, 3, 2)]
+    shapes = [(2, 3, 4, 5), (1, 3, 2, 2), (0, 3, 4, 4)]
+    options = [{"stride": 2, "padding": 1}]
+    geometries = [
+        ((2, 8, 3, 4), (8, 8, 2, 2), {"stride": 2}),
+        ((2, 4, 3, 4), (4, 3, 3, 3), {"stride": 2, "padding": 1, "output_padding": 1, "groups": 2}),
+        ((2, 3, 3, 4), (3, 2, 2, 3), {"stride": [4, 1], "dilation": [1, 2], "padding": [0, 1]}),
+        ((2, 3, 4, 4), (3, 2, 3, 3), {"stride": 2, "padding": [2, 0, 0, 3]}),
+        ((2, 3, 4, 5), (3, 2, 4, 3), {"stride": 2, "padding": "SAME"}),
+    ]
+
+    def test_output_size(self):
+        arrays = self.draw(self.shapes[0], "float32")
+        got = self.op(*self.place(arrays, layouts.dense), stride=2, output_size=[10, 11])
+        self.assert_results(got, arrays, {"stride": 2, "output_padding": 1})
+
+
+class TestDepthwiseConv2dTranspose(ConvCase):
+    reference = conv_transpose
+    inputs = [normal(), weight(3, 1, 3, 3)]
+    shapes = [(2, 3, 4, 5)]
+    options = [{"groups": 3, "stride": 2}]
+    geometries = [((2, 8, 3, 4), (8, 1, 4, 4), {"groups": 8, "stride": 2, "padding": 1})]
+
+    def op(x, w, groups, stride, padding=0, data_format="NCHW"):
+        return paddle._C_ops.depthwise_conv2d_transpose(
+            x, w, [stride] * 2, [padding] * 2, [], [], "EXPLICIT", groups, [1, 1], data_format
+        )
+
+
+class TestConv3dTranspose(ConvCase):
+    op = F.conv3d_transpose
+    reference = conv_transpose
+    inputs = [normal(), weight(3, 2, 2, 3, 2)]
+    shapes = [(2, 3, 2, 3, 4)]
+    options = [{"stride": 2}]
+    geometries = [((1, 4, 2, 3, 2), (4, 2, 3, 2, 3), {"groups": 2, "stride": 2, "padding": 1})]
+
+
+class TestSecondDerivatives(DeviceCase):
+    def test_against_linearity(self):
+        """<dx, u> + <dw, v> is <dy, conv(u, w) + conv(x, v)>, whose gradients are known."""
+        for op, axes in ((F.conv2d, 2), (F.conv3d, 3)):
+            x, u = self.rng.normal(size=(2, 2, 3, *[4] * axes))
+            w, v = self.rng.normal(size=(2, 5, 3, *[2] * axes))
+            dy = self.rng.normal(size=conv(x, w).shape)
+            inputs = [to_device(values, grad=True) for values in (x, w, dy)]
+            dx, dw = paddle.grad(op(*inputs[:2]), inputs[:2], inputs[2], create_graph=True)
+            second = paddle.grad([dx, dw], inputs, [to_device(u), to_device(v)])
+
+            self.assert_close(second[2], conv(u, w) + conv(x, v), 4)
+            self.assert_close(second[0], conv_transpose(dy, v), 4)
+            self.assert_close(
+                second[1], conv(u.swapaxes(0, 1), dy.swapaxes(0, 1)).swapaxes(0, 1), 4
+            )
+
+
+class TestMemoryOrder(DeviceCase):
+    def test_half_types_come_out_channels_last(self):
+        without_tf32(self)
+        x, w = self.rng.normal(size=(2, 4, 4, 3, 3))
+        for dtype, layout in itertools.product(
+            ["bfloat16", "float32"], [layouts.dense, channels_last]
+        ):
+            out = F.conv2d(layout(x, dtype), to_device(w, dtype), padding=1)
+            self.assertEqual(is_channels_last(out), dtype == "bfloat16" or layout is channels_last)
+            self.assert_close(out, conv(rounded(x, dtype), rounded(w, dtype), padding=1), 4)
+
+    def identity_convolution(self):
+        x = np.arange(48).reshape(2, 4, 2, 3)
+        return x, to_device(x, "float16"), to_device(np.eye(4)[..., None, None], "float16")
+
+    def test_dense_in_static_graphs(self):
+        @paddle.jit.to_static(full_graph=True)
+        def static(x, w):
+            return F.conv2d(x, w) + x
+
+        values, x, w = self.identity_convolution()
+        for _ in range(2):
+            out = static(x, w)
+            self.assertTrue(out.is_contiguous())
+            self.assert_close(out, 2 * values)
+
+    def test_dense_when_strides_are_switched_off(self):
+        values, x, w = self.identity_convolution()
+        paddle.set_flags({"FLAGS_use_stride_kernel": False})
+        self.addCleanup(paddle.set_flags, {"FLAGS_use_stride_kernel": True})
+        self.assertTrue(F.conv2d(x, w).is_contiguous())
+        self.assert_close(F.conv2d(x, w), values)
