@@ -1,0 +1,41 @@
+#include "backends/gpu/register/kernel.h"
+#include "headers/indexing/along_axis_kernel.h"
+#include "paddle/phi/kernels/put_along_axis_grad_kernel.h"
+#include "paddle/phi/kernels/put_along_axis_kernel.h"
+#include "paddle/phi/kernels/take_along_axis_grad_kernel.h"
+#include "paddle/phi/kernels/take_along_axis_kernel.h"
+
+namespace nvgpu {
+namespace {
+
+void TakeAlongAxis(Call& call, const Tensor& x, const Tensor& index, int axis, Tensor* out) {
+  ops::take_along_axis(call, view(x), view(index), axis, call.allocate(out, shape_of(index)));
+}
+
+void TakeAlongAxisGrad(Call& call, const Tensor& x, const Tensor& index, const Tensor& dout,
+                       int axis, Tensor* dx) {
+  ops::take_along_axis_grad(call, view(index), view(dout), axis, call.allocate(dx, shape_of(x)));
+}
+
+void PutAlongAxis(Call& call, const Tensor& x, const Tensor& index, const Tensor& values, int axis,
+                  const std::string& reduce, bool include_self, Tensor* out) {
+  ops::put_along_axis(call, view(x), view(index), view(values), axis, reduce, include_self,
+                      call.allocate(out));
+}
+
+void PutAlongAxisGrad(Call& call, const Tensor& x, const Tensor& index, const Tensor& values,
+                      const Tensor& out, const Tensor& dout, int axis, const std::string& reduce,
+                      bool include_self, Tensor* dx, Tensor* dvalues) {
+  OptionalView of_values;
+  if (dvalues) of_values = call.allocate(dvalues, shape_of(index), dtype_of(dout.dtype()));
+  ops::put_along_axis_grad(call, view(x), view(index), view(values), view(out), view(dout), axis,
+                           reduce, include_self, call.allocate_if_wanted(dx), of_values);
+}
+
+}  // namespace
+}  // namespace nvgpu
+
+NVGPU_VIEW_KERNEL(take_along_axis, TakeAlongAxis, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(take_along_axis_grad, TakeAlongAxisGrad, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(put_along_axis, PutAlongAxis, NVGPU_REALS) {}
+NVGPU_VIEW_KERNEL(put_along_axis_grad, PutAlongAxisGrad, NVGPU_REALS) {}
