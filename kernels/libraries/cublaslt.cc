@@ -1,0 +1,222 @@
+#include "kernels/libraries/cublaslt.h"
+
+#include <cublasLt.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "kernels/libraries/shared_library.h"
+
+namespace nvgpu::cublaslt {
+namespace {
+
+SharedLibrary library("libcublasLt.so.13", "nvidia-cublas<14");
+
+#define CUBLASLT(name, ...) check(NVGPU_FUNCTION(library, name)(__VA_ARGS__), #name)
+
+// What NVIDIA recommends for Hopper. Only what the chosen kernel needs is allocated.
+constexpr uint64_t kMostWorkspaceBytes = 32 << 20;
+// Per thread. A model with changing shapes makes new plans for ever.
+constexpr size_t kMostPlans = 4096;
+// No kernel gains from more, and each distinct value makes another plan.
+constexpr uintptr_t kMostAlignment = 16;
+
+void check(cublasStatus_t status, const char* function) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  fail(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorKind::kOutOfMemory : ErrorKind::kDevice,
+       function, " failed: ", NVGPU_FUNCTION(library, cublasLtGetStatusString)(status));
+}
+
+cublasLtHandle_t handle_of(int device) {
+  static std::mutex mutex;
+  static auto& handles = *new std::map<int, cublasLtHandle_t>;
+  const std::lock_guard lock(mutex);
+  cublasLtHandle_t& handle = handles[device];
+  if (!handle) CUBLASLT(cublasLtCreate, &handle);
+  return handle;
+}
+
+// Paddle's flag and default. Its CPU build lacks the flag, so only the variable can set it.
+bool tf32_allowed() {
+  static const bool allowed = [] {
+    const char* const flag = std::getenv("FLAGS_cublas_allow_tf32");
+    return flag && (std::strcmp(flag, "1") == 0 || strcasecmp(flag, "true") == 0);
+  }();
+  return allowed;
+}
+
+cudaDataType_t cuda_dtype(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat16: return CUDA_R_16F;
+    case DType::kBFloat16: return CUDA_R_16BF;
+    case DType::kFloat32: return CUDA_R_32F;
+    case DType::kFloat64: return CUDA_R_64F;
+    case DType::kComplex64: return CUDA_C_32F;
+    default: return CUDA_C_64F;
+  }
+}
+
+cublasComputeType_t compute_type(DType dtype) {
+  if (real_dtype(dtype) == DType::kFloat64) return CUBLAS_COMPUTE_64F;
+  return dtype == DType::kFloat32 && tf32_allowed() ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                    : CUBLAS_COMPUTE_32F;
+}
+
+bool is_row_major(const View& view) {
+  const int row = view.rank() - 2, column = row + 1;
+  return (view.shape[column] == 1 || view.strides[column] == 1) &&
+         (view.shape[row] == 1 || view.strides[row] >= view.shape[column]);
+}
+
+// A view as the column-major matrix that lies in its memory: for a row-major one, its transpose.
+struct Matrix {
+  int64_t transposed, rows, columns, leading, batch_stride, alignment;
+
+  explicit Matrix(const View& view) : transposed(!is_row_major(view)) {
+    const int inner = transposed ? 1 : 2, outer = 3 - inner;
+    rows = view.shape[inner];
+    columns = view.shape[outer];
+    leading = columns > 1 ? view.strides[outer] : rows;
+    batch_stride = view.shape[0] > 1 ? view.strides[0] : 0;
+    const uintptr_t addresses = reinterpret_cast<uintptr_t>(view.data) |
+                                (leading | batch_stride) * size_of(view.dtype) | kMostAlignment;
+    alignment = addresses & -addresses;
+  }
+};
+
+// cuBLAS is column-major, so it computes out' = b' a'.
+struct Problem {
+  int64_t device, dtype, batches, has_bias;
+  Matrix first, second, out;
+
+  bool operator<(const Problem& other) const { return std::memcmp(this, &other, sizeof other) < 0; }
+};
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cublasStatus_t (*)(Handle)>;
+
+Owned<cublasLtMatrixLayout_t> make_layout(const Matrix& matrix, DType dtype, int32_t batches) {
+  cublasLtMatrixLayout_t layout;
+  CUBLASLT(cublasLtMatrixLayoutCreate, &layout, cuda_dtype(dtype), matrix.rows, matrix.columns,
+           matrix.leading);
+  Owned<cublasLtMatrixLayout_t> owned(layout, NVGPU_FUNCTION(library, cublasLtMatrixLayoutDestroy));
+  CUBLASLT(cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batches,
+           sizeof batches);
+  CUBLASLT(cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+           &matrix.batch_stride, sizeof matrix.batch_stride);
+  return owned;
+}
+
+class Plan {
+ public:
+  Plan(const Problem& problem, const void* bias)
+      : dtype_(static_cast<DType>(problem.dtype)),
+        handle_(handle_of(problem.device)),
+        operation_(nullptr, NVGPU_FUNCTION(library, cublasLtMatmulDescDestroy)),
+        first_(make_layout(problem.first, dtype_, problem.batches)),
+        second_(make_layout(problem.second, dtype_, problem.batches)),
+        out_(make_layout(problem.out, dtype_, problem.batches)) {
+    cublasLtMatmulDesc_t operation;
+    CUBLASLT(cublasLtMatmulDescCreate, &operation, compute_type(dtype_),
+             cuda_dtype(compute_dtype(dtype_)));
+    operation_.reset(operation);
+    set(CUBLASLT_MATMUL_DESC_TRANSA, problem.first.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(CUBLASLT_MATMUL_DESC_TRANSB, problem.second.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+    if (bias) {
+      set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+    }
+    choose_kernel(problem);
+  }
+
+  bool run(Context& ctx, const void* first, const void* second, const void* bias, void* out,
+           bool accumulate) {
+    if (found_ == 0) return false;
+    if (bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+    // Each pair is a real or a complex number.
+    const float singles[2][2] = {{1, 0}, {accumulate ? 1.0f : 0, 0}};
+    const double doubles[2][2] = {{1, 0}, {accumulate ? 1.0 : 0, 0}};
+    const auto factor = [&](int i) -> const void* {
+      if (real_dtype(dtype_) == DType::kFloat64) return doubles[i];
+      return singles[i];
+    };
+    const cublasStatus_t status = NVGPU_FUNCTION(library, cublasLtMatmul)(
+        handle_, operation_.get(), factor(0), first, first_.get(), second, second_.get(), factor(1),
+        out, out_.get(), out, out_.get(), &choice_.algo, ctx.scratch_bytes(choice_.workspaceSize),
+        choice_.workspaceSize, ctx.stream);
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
+    check(status, "cublasLtMatmul");
+    return true;
+  }
+
+ private:
+  template <class T>
+  void set(cublasLtMatmulDescAttributes_t attribute, T value) {
+    CUBLASLT(cublasLtMatmulDescSetAttribute, operation_.get(), attribute, &value, sizeof value);
+  }
+
+  void choose_kernel(const Problem& problem) {
+    cublasLtMatmulPreference_t preference;
+    CUBLASLT(cublasLtMatmulPreferenceCreate, &preference);
+    const Owned<cublasLtMatmulPreference_t> owned(
+        preference, NVGPU_FUNCTION(library, cublasLtMatmulPreferenceDestroy));
+    const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+      CUBLASLT(cublasLtMatmulPreferenceSetAttribute, preference, attribute, &value, sizeof value);
+    };
+    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kMostWorkspaceBytes);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, uint32_t(problem.first.alignment));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, uint32_t(problem.second.alignment));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, uint32_t(problem.out.alignment));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, uint32_t(problem.out.alignment));
+    // The other schemes round the partial sums of a split product to the output's type.
+    prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+           uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    const cublasStatus_t status = NVGPU_FUNCTION(library, cublasLtMatmulAlgoGetHeuristic)(
+        handle_, operation_.get(), first_.get(), second_.get(), out_.get(), out_.get(), preference,
+        1, &choice_, &found_);
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED) found_ = 0;
+    if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status, "cublasLtMatmulAlgoGetHeuristic");
+  }
+
+  DType dtype_;
+  cublasLtHandle_t handle_;
+  Owned<cublasLtMatmulDesc_t> operation_;
+  Owned<cublasLtMatrixLayout_t> first_, second_, out_;
+  cublasLtMatmulHeuristicResult_t choice_{};
+  int found_ = 0;
+};
+
+}  // namespace
+
+bool is_matrix(const View& view) {
+  return is_row_major(view) || is_row_major(view.transpose(view.rank() - 2, view.rank() - 1));
+}
+
+bool try_gemm(Context& ctx, const View& a, const View& b, const View& out,
+              const GemmOptions& options) {
+  const Problem problem{ctx.device,   static_cast<int64_t>(out.dtype),
+                        out.shape[0], options.bias.has_value(),
+                        Matrix(b),    Matrix(a),
+                        Matrix(out)};
+  for (const Matrix& matrix : {problem.first, problem.second, problem.out}) {
+    if (std::max({matrix.rows, matrix.columns, matrix.leading}) > INT32_MAX) return false;
+  }
+  const void* const bias = options.bias ? options.bias->data : nullptr;
+  if (bias && (is_complex(out.dtype) || !options.bias->is_dense() ||
+               reinterpret_cast<uintptr_t>(bias) % kMostAlignment != 0)) {
+    return false;
+  }
+
+  // A plan holds the bias's address, so threads cannot share one.
+  thread_local std::map<Problem, Plan> plans;
+  if (plans.size() >= kMostPlans) plans.clear();
+  Plan& plan = plans.try_emplace(problem, problem, bias).first->second;
+  return plan.run(ctx, b.data, a.data, bias, out.data, options.accumulate);
+}
+
+}  // namespace nvgpu::cublaslt

@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "kernels/libraries/cublaslt.h"
+#include "kernels/libraries/gemm.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/for_each.cuh"
+
+namespace nvgpu {
+namespace {
+
+// Some of cuBLAS's kernels put the batch in a grid's z.
+constexpr int64_t kMostBatchesPerCall = 65535;
+
+// For the emulator, for integers, and for whatever the library refuses.
+struct RowTimesColumn {
+  static constexpr int kLanes = 1;
+  // Summing in blocks keeps the rounding error of a long row small.
+  static constexpr int kBlock = 256;
+  int64_t depth, row_stride, column_stride;
+  bool accumulate;
+
+  template <class T>
+  __device__ void operator()(T* out, const T* row, const T* column) const {
+    Compute<T> total = accumulate ? widen(*out) : Compute<T>(0);
+    for (int64_t start = 0; start < depth; start += kBlock) {
+      Compute<T> part(0);
+      for (int64_t i = start, end = min(start + kBlock, depth); i < end; ++i) {
+        part += widen(row[i * row_stride]) * widen(column[i * column_stride]);
+      }
+      total += part;
+    }
+    *out = convert<T>(total);
+  }
+};
+
+// The library's turn, for views [batch, rows, columns] that it can describe.
+bool try_library(Context& ctx, const View& a, const View& b, const View& out,
+                 const GemmOptions& options) {
+  return !kEmulated && (is_floating(out.dtype) || is_complex(out.dtype)) &&
+         cublaslt::try_gemm(ctx, a, b, out, options);
+}
+
+void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
+                    const GemmOptions& options) {
+  if (try_library(ctx, a, b, out, options)) return;
+  if (options.bias) {
+    if (!options.accumulate) copy(ctx, *options.bias, out);
+    multiply_batch(ctx, a, b, out, {std::nullopt, true});
+    if (!options.accumulate) return;
+    const View ones = constant(ctx, 1, out.dtype).broadcast_to(out.shape.with(2, 1));
+    const View row = options.bias->broadcast_to(out.shape.with(1, 1));
+    return gemm(ctx, ones, row, out, {std::nullopt, true});
+  }
+  const View rows{a.data, a.dtype, out.shape, a.strides.with(2, 0)};
+  const View columns{b.data, b.dtype, out.shape, b.strides.with(1, 0)};
+  dispatch<Join<Inexact, Indices>>(out.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    for_each(ctx, RowTimesColumn{a.shape[2], a.strides[2], b.strides[1], options.accumulate},
+             address<T>(out), address<T>(rows), address<T>(columns));
+  });
+}
+
+Dims matrix_shape(const View& view) { return view.shape.range(view.rank() - 2, view.rank()); }
+
+// [batch, rows, columns], copied only if its strides are none that the library can describe.
+View as_batch(Context& ctx, const View& view, const Dims& batch) {
+  const Dims whole = join(batch, matrix_shape(view)),
+             merged = join({batch.product()}, matrix_shape(view));
+  const View matrices = cublaslt::is_matrix(view) ? view : densified(ctx, view);
+  const OptionalView in_place = matrices.broadcast_to(whole).try_reshape(merged);
+  if (in_place && in_place->strides[0] >= 0) return *in_place;
+  return densified(ctx, matrices.broadcast_to(whole)).reshape(merged);
+}
+
+}  // namespace
+
+void gemm(Context& ctx, const View& a, const View& b, const View& out, const GemmOptions& options) {
+  require(a.dtype == out.dtype && b.dtype == out.dtype, "cannot multiply ", a.dtype, " by ",
+          b.dtype);
+  const int64_t m = matrix_shape(out)[0], n = out.shape.back(), k = a.shape.back();
+  require(matrix_shape(a) == Dims{m, k} && matrix_shape(b) == Dims{k, n}, "cannot multiply ",
+          a.shape, " by ", b.shape);
+  if (out.empty()) return;
+  if (k == 0) {
+    const View zero = constant(ctx, 0, out.dtype);
+    return gemm(ctx, zero.broadcast_to({m, 1}), zero.broadcast_to({1, n}), out, options);
+  }
+
+  const Dims batch = out.shape.range(0, out.rank() - 2);
+  const int64_t batches = batch.product();
+  // Many matrices times one are a single tall product.
+  const bool tall = b.numel() == k * n && a.numel() == batches * m * k;
+  const Dims shape = tall ? Dims{1, batches * m, n} : Dims{batches, m, n};
+  const OptionalView direct = out.try_reshape(shape);
+  const bool row_major = direct && cublaslt::is_matrix(*direct) && direct->strides[0] >= 0 &&
+                         (n == 1 || direct->strides[2] == 1);
+  if (!row_major || may_overlap(out, a) || may_overlap(out, b)) {
+    const View apart = ctx.scratch(out.dtype, out.shape);
+    if (options.accumulate) copy(ctx, out, apart);
+    gemm(ctx, a, b, apart, options);
+    return copy(ctx, apart, out);
+  }
+
+  const View left =
+      tall ? as_batch(ctx, reshaped(ctx, a, {batches * m, k}), {}) : as_batch(ctx, a, batch);
+  const View right = tall ? as_batch(ctx, b.reshape({k, n}), {}) : as_batch(ctx, b, batch);
+  for (int64_t first = 0; first < shape[0]; first += kMostBatchesPerCall) {
+    const int64_t count = std::min(shape[0] - first, kMostBatchesPerCall);
+    multiply_batch(ctx, left.slice(0, first, count), right.slice(0, first, count),
+                   direct->slice(0, first, count), options);
+  }
+}
+
+}  // namespace nvgpu

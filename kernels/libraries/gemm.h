@@ -1,0 +1,19 @@
+#pragma once
+
+#include "headers/context.h"
+
+namespace nvgpu {
+
+struct GemmOptions {
+  // Added to every row. It has shape [n] and the dtype of the matrices.
+  OptionalView bias;
+  // Adds the product to what `out` holds.
+  bool accumulate = false;
+};
+
+// out[..., m, n] = a[..., m, k] @ b[..., k, n], for views of one dtype and at least two dimensions.
+// Batch dimensions broadcast to those of `out`. To transpose, transpose the view.
+void gemm(Context& ctx, const View& a, const View& b, const View& out,
+          const GemmOptions& options = {});
+
+}  // namespace nvgpu

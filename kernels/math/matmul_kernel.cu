@@ -1,0 +1,94 @@
+#include "headers/math/matmul_kernel.h"
+#include "kernels/libraries/gemm.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/map.cuh"
+#include "kernels/primitives/sum_to.h"
+
+namespace nvgpu {
+namespace {
+
+struct Conjugate {
+  template <class A>
+  __device__ A operator()(A x) const {
+    return conjugate(x);
+  }
+};
+
+View transposed(const View& view) { return view.transpose(view.rank() - 2, view.rank() - 1); }
+
+View adjoint(Context& ctx, const View& view) {
+  if (!is_complex(view.dtype)) return transposed(view);
+  const View conjugated = ctx.scratch(view.dtype, view.shape);
+  map<Complexes>(ctx, Conjugate{}, conjugated, view);
+  return transposed(conjugated);
+}
+
+View as_matrix(const View& view, bool transpose, int axis_for_a_vector) {
+  require(view.rank() > 0, "a 0-d tensor has no matrix product");
+  if (view.rank() == 1) return view.unsqueeze(axis_for_a_vector);
+  return transpose ? transposed(view) : view;
+}
+View left_matrix(const View& x, bool transpose) { return as_matrix(x, transpose, 0); }
+View right_matrix(const View& y, bool transpose) { return as_matrix(y, transpose, 1); }
+
+Dims batch_of(const View& view) { return view.shape.range(0, view.rank() - 2); }
+
+Dims product_shape(const View& a, const View& b) {
+  require(a.shape.back() == b.shape[b.rank() - 2], "cannot multiply ", a.shape, " by ", b.shape);
+  return join(broadcast_shapes(batch_of(a), batch_of(b)), {a.shape[a.rank() - 2], b.shape.back()});
+}
+
+// gradient = a @ b, summed over the batches along which its input was broadcast.
+void product_summed_to(Context& ctx, const View& a, const View& b, const View& gradient) {
+  if (gradient.empty()) return;
+  // The library writes rows, so the gradient of a transposed input is computed as its transpose.
+  if (gradient.shape.back() > 1 && gradient.strides.back() != 1 &&
+      transposed(gradient).strides.back() == 1) {
+    return product_summed_to(ctx, transposed(b), transposed(a), transposed(gradient));
+  }
+  const Dims shape = product_shape(a, b);
+  const int64_t m = shape[shape.size() - 2], n = shape.back();
+  if (gradient.numel() == m * n && batch_of(a) == batch_of(b)) {
+    // Summing over all batches is one product with a longer inner dimension.
+    const int64_t depth = b.numel() / n;
+    return gemm(ctx, transposed(reshaped(ctx, transposed(a), {depth, m})),
+                reshaped(ctx, b, {depth, n}), gradient.reshape({m, n}));
+  }
+  const View terms = unreduced(ctx, gradient, shape);
+  gemm(ctx, a, b, terms);
+  sum_to(ctx, terms, gradient);
+}
+
+}  // namespace
+
+Dims ops::matmul_shape(const View& x, const View& y, bool transpose_x, bool transpose_y) {
+  Dims shape = product_shape(left_matrix(x, transpose_x), right_matrix(y, transpose_y));
+  if (x.rank() == 1) shape.erase(shape.size() - 2);
+  if (y.rank() == 1) shape.erase(shape.size() - 1);
+  return shape;
+}
+
+void ops::matmul(Context& ctx, const View& x, const View& y, bool transpose_x, bool transpose_y,
+                 const View& out) {
+  const View a = left_matrix(x, transpose_x), b = right_matrix(y, transpose_y);
+  gemm(ctx, a, b, out.reshape(product_shape(a, b)));
+}
+
+void ops::matmul_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                      bool transpose_x, bool transpose_y, const OptionalView& dx,
+                      const OptionalView& dy) {
+  const View a = left_matrix(x, transpose_x), b = right_matrix(y, transpose_y);
+  const View incoming = dout.reshape(product_shape(a, b));
+  if (dx) product_summed_to(ctx, incoming, adjoint(ctx, b), left_matrix(*dx, transpose_x));
+  if (dy) product_summed_to(ctx, adjoint(ctx, a), incoming, right_matrix(*dy, transpose_y));
+}
+
+void ops::linear(Context& ctx, const View& x, const View& weight, const View& bias,
+                 bool transpose_weight, const View& out) {
+  const View a = left_matrix(x, false), b = right_matrix(weight, transpose_weight);
+  require(bias.dtype == x.dtype, "the bias is ", bias.dtype, " and the input is ", x.dtype);
+  gemm(ctx, a, b, out.reshape(product_shape(a, b)),
+       {reshaped(ctx, bias, {bias.numel()}).broadcast_to({b.shape.back()})});
+}
+
+}  // namespace nvgpu
