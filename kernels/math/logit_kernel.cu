@@ -1,0 +1,48 @@
+#include "headers/math/logit_kernel.h"
+#include "kernels/primitives/map.cuh"
+
+namespace nvgpu {
+namespace {
+
+template <class T>
+struct Logit {
+  using A = Compute<T>;
+  A low, high;
+
+  __device__ A operator()(A x) const {
+    // Comparisons, since fmin and fmax would drop a NaN.
+    if (x > high) x = high;
+    if (x < low) x = low;
+    // Half types round away the approximations' error, and have too few bytes to hide exact ones.
+    if constexpr (kIsHalf<T>) return fast_log(fast_divide(x, 1 - x));
+    return log(x / (1 - x));
+  }
+};
+
+struct LogitGrad {
+  Scalar eps;
+
+  template <class A>
+  __device__ A operator()(A x, A dout) const {
+    const A low = scalar_as<A>(eps);
+    if (x < low || x > 1 - low) return low == 0 ? not_a_number<A>() : 0;
+    return dout / fma(x, 1 - x, A(0));  // adding 0 gives -0 the slope of +0
+  }
+};
+
+}  // namespace
+
+void ops::logit(Context& ctx, const View& x, double eps, const View& out) {
+  dispatch<Floats>(out.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    // Without eps any bounds outside [0, 1] will do. Near ones keep fast_divide in its range.
+    const Compute<T> low = eps > 0 ? eps : -1;
+    map_as<T, T>(ctx, Logit<T>{low, 1 - low}, out, x);
+  });
+}
+
+void ops::logit_grad(Context& ctx, const View& x, const View& dout, double eps, const View& dx) {
+  map<Floats>(ctx, LogitGrad{eps}, dx, x, dout);
+}
+
+}  // namespace nvgpu
