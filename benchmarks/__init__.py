@@ -1,0 +1,1 @@
+"""Timings beside PyTorch, in one process. docs/performance.md gives the method."""

@@ -1,0 +1,67 @@
+"""python -m benchmarks [SUITE ...] [--match PATTERN]: prints a Markdown table per suite."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import statistics
+import sys
+from collections.abc import Iterable
+
+import paddle
+import torch
+from paddle_nvgpu import _backend
+
+from benchmarks import everyday_ops, first_ops, tiny_ops
+from benchmarks.harness import Case, copy_bandwidth, disagreement, seconds_each
+
+SUITES = {"first": first_ops.cases, "everyday": everyday_ops.cases, "tiny": tiny_ops.cases}
+# Wide enough for bfloat16, which PyTorch sometimes sums in its own precision.
+MOST_DISAGREEMENT = 0.05
+
+
+def print_table(cases: Iterable[Case], bandwidth: float) -> bool:
+    """Returns whether the frameworks agreed on every result."""
+    print("\n| Op | nvgpu ms | PyTorch ms | Times as fast | Share of copy bandwidth |")
+    print("|---|--:|--:|--:|--:|")
+    ratios, agreed = [], True
+    for case in cases:
+        if not (distance := disagreement(case)) <= MOST_DISAGREEMENT:
+            print(f"| {case.name} | the results differ by {distance:.2g} | | | |")
+            agreed = False
+            continue
+        ours, theirs = seconds_each(case.ours, case.theirs)
+        ratios.append(theirs / ours)
+        share = f"{case.bytes_moved / ours / bandwidth:.0%}" if case.bytes_moved else ""
+        times = f"{ours * 1e3:.3g} | {theirs * 1e3:.3g}"
+        print(f"| {case.name} | {times} | {ratios[-1]:.2f} | {share} |", flush=True)
+    if ratios:
+        print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}, least {min(ratios):.2f}")
+    return agreed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
+    parser.add_argument("--match", default="", help="only ops whose names match this pattern")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"there is no suite {', '.join(sorted(unknown))}")
+    if _backend.loaded_backend() != "cuda" or not torch.cuda.is_available():
+        parser.exit(1, "The benchmarks need a GPU that both frameworks can use.\n")
+
+    paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
+    paddle.set_device("nvgpu")
+    bandwidth = copy_bandwidth()
+    print(
+        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, copy {bandwidth / 1e12:.2f} TB/s"
+    )
+    agreed = True
+    for suite in arguments.suites or SUITES:
+        chosen = (case for case in SUITES[suite]() if re.search(arguments.match, case.name))
+        agreed &= print_table(chosen, bandwidth)
+    return 0 if agreed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

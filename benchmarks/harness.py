@@ -1,0 +1,94 @@
+"""Timing one call in both frameworks, on the same data."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import paddle
+import torch
+
+RUNS = 5
+CALLS_PER_RUN = 10
+# A run of a small op is lengthened to this, so that its one synchronisation does not count.
+SHORTEST_RUN_SECONDS = 0.004
+
+Call = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    """`bytes_moved` is the least that the op must read and write, or 0 if that is not its limit."""
+
+    name: str
+    ours: Call
+    theirs: Call
+    bytes_moved: int = 0
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The same values as a tensor of each framework."""
+
+    ours: paddle.Tensor
+    theirs: torch.Tensor
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.theirs.nbytes)
+
+
+def pair(theirs: torch.Tensor, grad: bool = False) -> Pair:
+    host = theirs.cpu()
+    # Paddle takes uint16 for bfloat16, which NumPy lacks.
+    array = (host.view(torch.uint16) if host.dtype == torch.bfloat16 else host).numpy()
+    return Pair(paddle.to_tensor(array, stop_gradient=not grad), theirs.requires_grad_(grad))
+
+
+def uniform(shape: Iterable[int], dtype: str, low: float, high: float, grad: bool = False) -> Pair:
+    values = torch.empty(tuple(shape), device="cuda").uniform_(low, high)
+    return pair(values.to(getattr(torch, dtype)), grad)
+
+
+def _run_seconds(call: Call, calls: int) -> float:
+    torch.cuda.synchronize()  # the whole device, so Paddle's stream too
+    start = time.perf_counter()
+    for _ in range(calls):
+        call()
+    torch.cuda.synchronize()
+    return (time.perf_counter() - start) / calls
+
+
+def seconds_each(*contenders: Call) -> list[float]:
+    """Median wall time a call. The contenders take turns, so that both meet the same clocks."""
+    for call in contenders:
+        _run_seconds(call, 2)
+    quickest = min(_run_seconds(call, 2) for call in contenders)
+    calls = max(CALLS_PER_RUN, int(SHORTEST_RUN_SECONDS / quickest))
+    runs = [[_run_seconds(call, calls) for call in contenders] for _ in range(RUNS)]
+    return [statistics.median(times) for times in zip(*runs, strict=True)]
+
+
+def copy_bandwidth() -> float:
+    """Bytes read and written a second by a device-to-device copy."""
+    source = torch.rand(2**27, device="cuda")
+    target = torch.empty_like(source)
+    return float(2 * source.nbytes / seconds_each(lambda: target.copy_(source))[0])
+
+
+def _on_host(result: Any) -> np.ndarray[Any, Any]:
+    tensor = result[0] if isinstance(result, tuple | list) else result
+    sample = tensor.detach().flatten()[:100_000]
+    if isinstance(sample, torch.Tensor):
+        return np.asarray(sample.double().cpu().numpy())
+    return np.asarray(sample.astype("float64").numpy())
+
+
+def disagreement(case: Case) -> float:
+    """The relative distance between the first results, since a wrong one has no speed."""
+    ours, theirs = _on_host(case.ours()), _on_host(case.theirs())
+    return float(np.linalg.norm(ours - theirs) / max(float(np.linalg.norm(theirs)), 1e-30))
