@@ -1,0 +1,22 @@
+#pragma once
+
+#include "headers/context.h"
+#include "headers/random_stream.h"
+
+namespace nvgpu::ops {
+
+// Zeroes each element with probability `rate`, and multiplies the others by `scale`. `mask` is
+// uint8, and 1 where kept. Both outputs are dense.
+void dropout(Context& ctx, RandomStream random, const View& x, double rate, double scale,
+             const View& out, const View& mask);
+
+// x * scale where `mask` is set or is absent, and 0 elsewhere: the gradient, and inference.
+void scale_kept(Context& ctx, const View& x, const OptionalView& mask, double scale,
+                const View& out);
+
+// Multiplies each negative element by a slope from [lower, upper]. `slopes` is 1 at the others.
+void rrelu(Context& ctx, RandomStream random, const View& x, double lower, double upper,
+           const View& out, const View& slopes);
+void rrelu_grad(Context& ctx, const View& slopes, const View& dout, const View& dx);
+
+}  // namespace nvgpu::ops
