@@ -114,7 +114,11 @@ template <class T, Use kUse, int N>
 class Lanes {
  public:
   __device__ Lanes(const Walk& walk, const Span<N>& span) : walk_(walk), span_(span) {
-    if constexpr (kUse != Use::kWrite) stored_ = load();
+    if constexpr (kUse != Use::kWrite) loaded_ = load();
+  }
+
+  __device__ void wait() {
+    if constexpr (kUse != Use::kWrite) stored_ = unpack<T, N>(loaded_);
   }
 
   __device__ Compute<T>& argument(int lane) {
@@ -141,11 +145,15 @@ class Lanes {
     return walk_.access != Access::kScattered && span_.is_full();
   }
 
-  __device__ Pack<T, N> load() const {
+  __device__ WordsOf<Pack<T, N>> load() const {
     Pack<T, N> pack;
     if (N == 1 || in_one_piece()) {
       const T* source = data() + first_offset(walk_, span_);
-      if (N == 1 || walk_.access != Access::kConstant) return load_pack<N>(source);
+      // One thread of those that share a cache line asks for it.
+      if (walk_.lookahead && threadIdx.x % 8 == 0 && span_.first + walk_.lookahead < span_.count) {
+        prefetch(source + walk_.lookahead);
+      }
+      if (N == 1 || walk_.access != Access::kConstant) return load_words<N>(source);
       const T value = *source;
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) pack[lane] = value;
@@ -154,11 +162,12 @@ class Lanes {
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) pack[lane] = data()[offsets[lane]];
     }
-    return pack;
+    return as_words(pack);
   }
 
   const Walk& walk_;
   const Span<N>& span_;
+  WordsOf<Pack<T, N>> loaded_;
   Pack<T, N> stored_;
   Compute<T> values_[N];
 };
@@ -185,6 +194,7 @@ class Places {
              offsets_[lane];
     }
   }
+  __device__ void wait() {}
   __device__ void store() {}
 
  private:
@@ -201,6 +211,7 @@ using Share = std::conditional_t<kOnlyPointedAt<O>, Places<typename O::Element, 
 
 template <bool kGuarded, int N, class Op, class... Shares>
 __device__ void apply(const Op& op, const Span<N>& span, Shares&&... shares) {
+  (shares.wait(), ...);
 #pragma unroll
   for (int lane = 0; lane < N; ++lane) {
     if (!kGuarded || span.has(lane)) op(shares.argument(lane)...);

@@ -29,8 +29,9 @@ __device__ T shuffle_xor(const T& value, int lane_mask) {
 
 template <class T, class Combine>
 __device__ T warp_reduce(T value, int width, const Combine& combine) {
-#pragma unroll 1
-  for (int distance = width / 2; distance > 0; distance /= 2) {
+#pragma unroll
+  for (int distance = 1; distance < kWarpSize; distance *= 2) {
+    if (distance >= width) break;
     value = combine(value, shuffle_xor(value, distance));
   }
   return value;

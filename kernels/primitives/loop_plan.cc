@@ -10,6 +10,10 @@
 namespace nvgpu {
 namespace {
 
+// One pack a thread is too little in flight to hide the memory's latency while threads also
+// compute. Prefetching this far ahead makes up for it; with two streamed inputs it only costs.
+constexpr int kLookaheadBytesPerSm = 24 * 1024;
+
 bool is_written(Use use) { return use == Use::kWrite || use == Use::kUpdate; }
 bool is_loaded_or_stored(Use use) { return use == Use::kRead || is_written(use); }
 
@@ -34,7 +38,7 @@ Access choose_access(const View& merged, Use use, int lanes) {
 
 Walk make_walk(View view, Use use, int lanes) {
   merge_dimensions(view.shape, view.strides);
-  Walk walk{view.as<char>(), choose_access(view, use, lanes), 0, 0, {}, {}};
+  Walk walk{view.as<char>(), choose_access(view, use, lanes), 0, 0, 0, {}, {}};
   if (view.rank() == 0) return walk;
   walk.inner_rank = view.rank() - 1;
   walk.outer_stride = static_cast<int32_t>(view.strides[0]);
@@ -135,7 +139,19 @@ class Loop {
     for (int i = 0; piece.interleaved && i < count_; ++i) {
       piece.walks[i].access = Access::kScattered;
     }
+    prefetch_a_lone_stream(piece);
     launch_piece_(ctx_, piece, op_);
+  }
+
+  void prefetch_a_lone_stream(LoopPiece& piece) const {
+    int streams = 0, last = 0;
+    for (int i = 0; i < count_; ++i) {
+      const bool loaded = operands_[i].use == Use::kRead || operands_[i].use == Use::kUpdate;
+      if (loaded && piece.walks[i].access == Access::kDensePack) ++streams, last = i;
+    }
+    if (streams != 1) return;
+    piece.walks[last].lookahead =
+        ctx_.sm_count * kLookaheadBytesPerSm / size_of(operands_[last].dtype);
   }
 
   Context& ctx_;

@@ -29,6 +29,8 @@ struct Walk {
   char* data;
   Access access;
   int inner_rank;
+  // How many elements ahead to prefetch, or 0.
+  uint32_t lookahead;
   int32_t outer_stride;
   // Innermost first. The outermost dimension needs no division.
   int32_t strides[kMaxRank - 1];

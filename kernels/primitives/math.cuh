@@ -48,9 +48,18 @@ __device__ A minimum(A a, A b) {
 }
 
 // The hardware's approximations in float, and the exact functions in double. Each is good to a few
-// float ulps, except that fast_log's error is absolute (4e-7) near 1, fast_exp's grows with |x|,
+// float ulps, except that fast_log's error is absolute (4e-7) near 1, fast_exp's grows with |x|
+// (and results below 1e-38 become 0),
 // and fast_divide gives 0 for a divisor above 2^126.
-__device__ inline float fast_exp(float x) { return __expf(x); }
+__device__ inline float fast_exp(float x) {
+#ifdef __CUDA_ARCH__
+  // __expf spends three more instructions on subnormal results.
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.44269504f));
+  return x;
+#else
+  return __expf(x);
+#endif
+}
 __device__ inline float fast_log(float x) { return __logf(x); }
 __device__ inline float fast_divide(float a, float b) { return __fdividef(a, b); }
 __device__ inline double fast_exp(double x) { return exp(x); }

@@ -38,6 +38,7 @@ class Row {
   // A cached row is short, and 32-bit positions halve the work of its guards.
   using Position = std::conditional_t<kCached, int32_t, int64_t>;
   using Packs = Pack<T, N>[kInputs];
+  using Loaded = WordsOf<Pack<T, N>>[kInputs];
 
  public:
   using Value = Compute<T>;
@@ -48,12 +49,14 @@ class Row {
     length_ = place_.group < plan_.rows ? plan_.length : 0;
 #pragma unroll
     for (int i = 0; i < kInputs; ++i) sources_[i] = start_of(inputs_[i]);
-    head_ = plan_.packed ? misalignment<N>(sources_[0]) : 0;
     step_ = plan_.packed ? 1 : plan_.width;
+    start_ = plan_.packed ? place_.lane * N - misalignment<N>(sources_[0]) : place_.lane;
+    has_neighbours_ = plan_.gapless && place_.group > 0 && place_.group < plan_.rows - 1;
     if constexpr (kCached) {
 #pragma unroll
       for (int k = 0; k < kPacksPerThread; ++k) {
-        if (first_of(k) < length_) load(first_of(k), cache_[k]);
+        if (first_of(k) >= length_) break;
+        load(first_of(k), cache_[k]);
       }
     }
   }
@@ -66,9 +69,14 @@ class Row {
 
   template <class Combiner, class Term>
   __device__ auto reduce(Combiner combine, Term term) {
-    using State = decltype(call(term, 0, cache_[0], 0));
+    using State = decltype(call(term, 0, std::declval<Packs>(), 0));
     State state = Combiner::template identity<State>();
     for_each_pack([&](Position first, const Packs& packs) {
+      if (is_whole_pack(first)) {
+#pragma unroll
+        for (int lane = 0; lane < N; ++lane) state = combine(state, call(term, first, packs, lane));
+        return;
+      }
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) {
         const State next = combine(state, call(term, first, packs, lane));
@@ -100,9 +108,7 @@ class Row {
   __device__ T* start_of(const RowOperand& operand) const {
     return static_cast<T*>(operand.data) + operand.rows(index());
   }
-  __device__ Position first_of(Position k) const {
-    return k * plan_.width * N + (plan_.packed ? place_.lane * N - head_ : place_.lane);
-  }
+  __device__ Position first_of(Position k) const { return start_ + k * plan_.width * N; }
   __device__ bool contains(Position position) const {
     using Unsigned = std::make_unsigned_t<Position>;
     return static_cast<Unsigned>(position) < static_cast<Unsigned>(length_);
@@ -111,33 +117,43 @@ class Row {
     return plan_.packed && first >= 0 && first + N <= length_;
   }
 
-  __device__ void load(Position first, Packs& packs) const {
+  __device__ void load(Position first, Loaded& loaded) const {
+    if (is_whole_pack(first) || has_neighbours_) {
+#pragma unroll
+      for (int i = 0; i < kInputs; ++i) loaded[i] = load_words<N>(sources_[i] + first);
+      return;
+    }
 #pragma unroll
     for (int i = 0; i < kInputs; ++i) {
-      if (is_whole_pack(first)) {
-        packs[i] = load_pack<N>(sources_[i] + first);
-        continue;
-      }
+      Pack<T, N> pack;
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) {
         const Position position = first + lane * step_;
-        packs[i][lane] = contains(position) ? sources_[i][position * inputs_[i].stride] : T{};
+        pack[lane] = contains(position) ? sources_[i][position * inputs_[i].stride] : T{};
       }
+      loaded[i] = as_words(pack);
     }
   }
 
   template <class Visit>
   __device__ void for_each_pack(Visit visit) {
+    const auto visit_loaded = [&](Position first, const Loaded& loaded) {
+      Packs packs;
+#pragma unroll
+      for (int i = 0; i < kInputs; ++i) packs[i] = unpack<T, N>(loaded[i]);
+      visit(first, packs);
+    };
     if constexpr (kCached) {
 #pragma unroll
       for (int k = 0; k < kPacksPerThread; ++k) {
-        if (first_of(k) < length_) visit(first_of(k), cache_[k]);
+        if (first_of(k) >= length_) break;
+        visit_loaded(first_of(k), cache_[k]);
       }
     } else {
 #pragma unroll 1
       for (Position k = 0; first_of(k) < length_; ++k) {
         load(first_of(k), cache_[0]);
-        visit(first_of(k), cache_[0]);
+        visit_loaded(first_of(k), cache_[0]);
       }
     }
   }
@@ -158,8 +174,9 @@ class Row {
   const GroupPlace place_;
   const T* sources_[kInputs];
   Position length_;
-  int head_, step_;
-  Packs cache_[kCached ? kPacksPerThread : 1];
+  int start_, step_;
+  bool has_neighbours_;
+  Loaded cache_[kCached ? kPacksPerThread : 1];
 };
 
 template <class T, int kInputs, bool kCached, class Op>

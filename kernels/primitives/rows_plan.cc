@@ -24,7 +24,7 @@ bool rows_start_alike(const View& a, const View& b, int axis, int lanes) {
 RowsPlan plan_rows(const Context& ctx, std::initializer_list<const View*> operands, int axis,
                    int lanes, int widest) {
   const View& first = **operands.begin();
-  RowsPlan plan{first.shape.with(axis, 1).product(), first.shape[axis], 1, false, false};
+  RowsPlan plan{first.shape.with(axis, 1).product(), first.shape[axis], 1, false, false, false};
   const View origin{nullptr, first.dtype, first.shape, Dims::filled(first.rank(), 0)};
   const bool aligned = rows_start_alike(first, origin, axis, lanes) && plan.length % lanes == 0;
   // In a short row most packs would be cut by one of its ends.
@@ -32,6 +32,8 @@ RowsPlan plan_rows(const Context& ctx, std::initializer_list<const View*> operan
                 std::all_of(operands.begin(), operands.end(), [&](const View* view) {
                   return view->strides[axis] == 1 && rows_start_alike(*view, first, axis, lanes);
                 });
+  plan.gapless = plan.packed && std::all_of(operands.begin(), operands.end(),
+                                            [](const View* view) { return view->is_dense(); });
 
   const int64_t packs = ceil_div(plan.length + (plan.packed && !aligned ? lanes - 1 : 0), lanes);
   const int64_t resident_threads = int64_t{ctx.sm_count} * 1024;
@@ -39,9 +41,10 @@ RowsPlan plan_rows(const Context& ctx, std::initializer_list<const View*> operan
     plan.width = 1;  // neighbouring threads take neighbouring rows, and so coalesce
   } else {
     // A few threads abreast, so that each store instruction fills whole sectors.
-    const int narrowest = power_of_two_covering(packs, plan.packed ? 4 : 16);
-    plan.width =
-        std::max(power_of_two_covering(ceil_div(packs, kPacksPerThread), widest), narrowest);
+    const int narrowest = power_of_two_covering(packs, plan.packed ? 2 : 16);
+    plan.width = std::max(
+        power_of_two_covering(ceil_div(plan.length, lanes * (kPacksPerThread - 1)), widest),
+        narrowest);
   }
   plan.cached = packs <= int64_t{plan.width} * kPacksPerThread;
   return plan;

@@ -9,8 +9,9 @@
 
 namespace nvgpu {
 
-// The packs of each input that a thread keeps in registers.
-constexpr int kPacksPerThread = 4;
+// The packs of each input that a thread keeps in registers. It is usually given one fewer: the
+// last is for a row that starts inside a pack, which would otherwise need twice the threads.
+constexpr int kPacksPerThread = 5;
 
 struct RowOperand {
   void* data;
@@ -24,6 +25,8 @@ struct RowsPlan {
   int width;
   // True if every operand's rows are dense, and start equally far from a pack boundary.
   bool packed;
+  // True if rows follow one another with no gap, so a pack that a row only shares may be loaded.
+  bool gapless;
   // True if a row fits in its threads' registers; otherwise each pass reads it again.
   bool cached;
 };
