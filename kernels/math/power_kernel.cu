@@ -1,0 +1,172 @@
+#include "headers/math/power_kernel.h"
+#include "kernels/primitives/complex_functions.cuh"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/derivative.cuh"
+
+namespace nvgpu {
+namespace {
+
+struct Square {
+  template <class A>
+  __device__ A operator()(A x) const {
+    return x * x;
+  }
+  template <class A>
+  __device__ A slope(A x) const {
+    return x + x;
+  }
+};
+
+struct Sqrt {
+  template <class A>
+  __device__ A operator()(A x) const {
+    return sqrt(x);
+  }
+  template <class A>
+  __device__ A slope(A out) const {
+    return A(0.5) / out;
+  }
+};
+
+struct Rsqrt {
+  template <class A>
+  __device__ A operator()(A x) const {
+    return rsqrt(x);
+  }
+  template <class A>
+  __device__ A slope(A out) const {
+    return A(-0.5) * out * out * out;
+  }
+};
+
+struct Reciprocal {
+  template <class A>
+  __device__ A operator()(A x) const {
+    return A(1) / x;
+  }
+  template <class A>
+  __device__ A slope(A out) const {
+    return -out * out;
+  }
+};
+
+// By repeated squaring, so that it is exact wherever the result can be.
+template <class A>
+__device__ A whole_power(A base, int64_t exponent) {
+  A result(1);
+  for (int64_t rest = exponent; rest != 0; rest /= 2) {
+    if (rest % 2 != 0) result = result * base;
+    base = base * base;
+  }
+  return result;
+}
+
+template <class A>
+__device__ A raised(A x, const Scalar& exponent) {
+  if constexpr (std::is_integral_v<A>) {
+    // The reciprocal of any integer but 1 and -1 truncates to 0.
+    if (exponent.integer < 0 && x != 1 && x != -1) return 0;
+    return static_cast<A>(whole_power<std::make_unsigned_t<A>>(x, exponent.integer));
+  } else if constexpr (kIsComplex<A>) {
+    if (exponent.imag == 0 && exponent.real == exponent.integer) {
+      return whole_power(exponent.integer < 0 ? A(1) / x : x, exponent.integer);
+    }
+    return x == A(0) && exponent.real > 0 ? x : exp(scalar_as<A>(exponent) * log(x));
+  } else {
+    return pow(x, scalar_as<A>(exponent));
+  }
+}
+
+struct Pow {
+  static constexpr int kLanes = 2;
+  Scalar exponent;
+  Scalar one_less{exponent.real - 1, exponent.imag};
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    return raised(x, exponent);
+  }
+  template <class A>
+  __device__ A slope(A x) const {
+    return scalar_as<A>(exponent) * raised(x, one_less);
+  }
+};
+
+struct Cube {
+  template <class A>
+  __device__ A operator()(A x) const {
+    return x * x * x;
+  }
+  template <class A>
+  __device__ A slope(A x) const {
+    return 3 * x * x;
+  }
+};
+
+// To the power of 0.5 or -0.5. Unlike a root, that ignores the sign of zero and of infinity.
+struct HalfPower {
+  bool negative;
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    if (x == 0 || isinf(x)) x = fabs(x);
+    return negative ? rsqrt(x) : sqrt(x);
+  }
+};
+
+using Raisable = Join<Inexact, Indices>;
+
+bool equals(const Scalar& scalar, double value) { return scalar.real == value && scalar.imag == 0; }
+
+}  // namespace
+
+void ops::square(Context& ctx, const View& x, const View& out) {
+  map<Raisable>(ctx, Square{}, out, x);
+}
+
+void ops::square_grad(Context& ctx, const View& x, const View& dout, const View& dx) {
+  map_gradient<Raisable>(ctx, Square{}, dx, x, dout);
+}
+
+void ops::sqrt(Context& ctx, const View& x, const View& out) { map<Inexact>(ctx, Sqrt{}, out, x); }
+
+void ops::sqrt_grad(Context& ctx, const View& out, const View& dout, const View& dx) {
+  map_gradient<Inexact>(ctx, Sqrt{}, dx, out, dout);
+}
+
+void ops::rsqrt(Context& ctx, const View& x, const View& out) { map<Floats>(ctx, Rsqrt{}, out, x); }
+
+void ops::rsqrt_grad(Context& ctx, const View& out, const View& dout, const View& dx) {
+  map_gradient<Floats>(ctx, Rsqrt{}, dx, out, dout);
+}
+
+void ops::reciprocal(Context& ctx, const View& x, const View& out) {
+  map<Inexact>(ctx, Reciprocal{}, out, x);
+}
+
+void ops::reciprocal_grad(Context& ctx, const View& out, const View& dout, const View& dx) {
+  map_gradient<Inexact>(ctx, Reciprocal{}, dx, out, dout);
+}
+
+void ops::pow(Context& ctx, const View& x, const Scalar& exponent, const View& out) {
+  if (equals(exponent, 2)) return square(ctx, x, out);
+  if (is_floating(x.dtype)) {
+    // The general function is too long to keep up with memory.
+    if (equals(exponent, 3)) return map<Floats>(ctx, Cube{}, out, x);
+    if (equals(exponent, 0.5)) return map<Floats>(ctx, HalfPower{false}, out, x);
+    if (equals(exponent, -0.5)) return map<Floats>(ctx, HalfPower{true}, out, x);
+    if (equals(exponent, -1)) return reciprocal(ctx, x, out);
+  }
+  map<Raisable>(ctx, Pow{exponent}, out, x);
+}
+
+void ops::pow_grad(Context& ctx, const View& x, const View& dout, const Scalar& exponent,
+                   const View& dx) {
+  if (equals(exponent, 0)) return fill(ctx, 0, dx);
+  if (equals(exponent, 2)) return square_grad(ctx, x, dout, dx);
+  if (equals(exponent, 3) && is_floating(x.dtype))
+    return map_gradient<Floats>(ctx, Cube{}, dx, x, dout);
+  map_gradient<Raisable>(ctx, Pow{exponent}, dx, x, dout);
+}
+
+}  // namespace nvgpu
