@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "headers/context.h"
 
 namespace nvgpu::ops {
@@ -10,6 +12,9 @@ void add(Context& ctx, const View& x, const View& y, const View& out);
 void subtract(Context& ctx, const View& x, const View& y, const View& out);
 void multiply(Context& ctx, const View& x, const View& y, const View& out);
 void divide(Context& ctx, const View& x, const View& y, const View& out);
+
+// Half types are rounded once, at the end.
+void add_n(Context& ctx, const std::vector<View>& terms, const View& out);
 
 void add_grad(Context& ctx, const View& dout, const OptionalView& dx, const OptionalView& dy);
 void subtract_grad(Context& ctx, const View& dout, const OptionalView& dx, const OptionalView& dy);

@@ -1,5 +1,6 @@
 #include "headers/math/arithmetic_kernel.h"
-#include "kernels/primitives/gradients.cuh"
+#include "kernels/math/binary_gradient.cuh"
+#include "kernels/math/divide.cuh"
 
 namespace nvgpu {
 namespace {
@@ -8,20 +9,6 @@ struct Minus {
   template <class A>
   __device__ A operator()(A x, A y) const {
     return x - y;
-  }
-};
-
-struct Divide {
-  template <class A>
-  __device__ A operator()(A x, A y) const {
-    if constexpr (std::is_integral_v<A>) {
-      // Neither has a value in C++, and the CPU traps on both.
-      if (y == 0) return 0;
-      if constexpr (std::is_signed_v<A>) {
-        if (y == -1) return 0 - static_cast<std::make_unsigned_t<A>>(x);
-      }
-    }
-    return x / y;
   }
 };
 
@@ -70,7 +57,26 @@ struct DivideBy {
 }  // namespace
 
 void ops::add(Context& ctx, const View& x, const View& y, const View& out) {
+  if (out.dtype == DType::kFloat32 && x.dtype == out.dtype && is_half(y.dtype)) {
+    // How mixed precision accumulates gradients, so worth doing in one pass.
+    return dispatch<Types<float16, bfloat16>>(
+        y.dtype, [&](auto zero) { map_as<float, float, decltype(zero)>(ctx, Plus{}, out, x, y); });
+  }
   map<AllTypes>(ctx, Plus{}, out, converted(ctx, x, out.dtype), converted(ctx, y, out.dtype));
+}
+
+void ops::add_n(Context& ctx, const std::vector<View>& terms, const View& out) {
+  if (terms.empty()) return fill(ctx, 0, out);
+  if (terms.size() == 1) return copy(ctx, terms[0], out);
+  if (terms.size() == 2) return add(ctx, terms[0], terms[1], out);
+  const View partial = ctx.scratch(compute_dtype(out.dtype), out.shape);
+  View total = terms[0];
+  for (size_t i = 1; i < terms.size(); ++i) {
+    const View& target = i + 1 == terms.size() && !is_half(out.dtype) ? out : partial;
+    add(ctx, converted(ctx, total, target.dtype), terms[i], target);
+    total = target;
+  }
+  copy(ctx, total, out);
 }
 
 void ops::subtract(Context& ctx, const View& x, const View& y, const View& out) {
@@ -103,26 +109,14 @@ void ops::subtract_grad(Context& ctx, const View& dout, const OptionalView& dx,
 
 void ops::multiply_grad(Context& ctx, const View& x, const View& y, const View& dout,
                         const OptionalView& dx, const OptionalView& dy) {
-  write_gradients(
-      dout, dx, dy,
-      [&](const View& gradient) {
-        map_and_sum_to<AllTypes>(ctx, MultiplyGrad{}, gradient, dout, y);
-      },
-      [&](const View& gradient) {
-        map_and_sum_to<AllTypes>(ctx, MultiplyGrad{}, gradient, dout, x);
-      });
+  write_gradients(dout, dx, dy, summed<AllTypes>(ctx, MultiplyGrad{}, dout, y),
+                  summed<AllTypes>(ctx, MultiplyGrad{}, dout, x));
 }
 
 void ops::divide_grad(Context& ctx, const View& y, const View& out, const View& dout,
                       const OptionalView& dx, const OptionalView& dy) {
-  write_gradients(
-      dout, dx, dy,
-      [&](const View& gradient) {
-        map_and_sum_to<AllTypes>(ctx, NumeratorGrad{}, gradient, dout, y);
-      },
-      [&](const View& gradient) {
-        map_and_sum_to<AllTypes>(ctx, DenominatorGrad{}, gradient, dout, y, out);
-      });
+  write_gradients(dout, dx, dy, summed<AllTypes>(ctx, NumeratorGrad{}, dout, y),
+                  summed<AllTypes>(ctx, DenominatorGrad{}, dout, y, out));
 }
 
 void ops::scale(Context& ctx, const View& x, const Scalar& scale, const Scalar& bias,

@@ -1,5 +1,6 @@
 #include "backends/gpu/register/elementwise.h"
 #include "headers/math/arithmetic_kernel.h"
+#include "paddle/phi/kernels/add_n_kernel.h"
 #include "paddle/phi/kernels/elementwise_add_grad_kernel.h"
 #include "paddle/phi/kernels/elementwise_add_kernel.h"
 #include "paddle/phi/kernels/elementwise_divide_grad_kernel.h"
@@ -10,6 +11,11 @@
 #include "paddle/phi/kernels/elementwise_subtract_kernel.h"
 #include "paddle/phi/kernels/scale_kernel.h"
 
+namespace phi {
+template <class T, class Context>
+void GradAddKernel(const Context&, const DenseTensor& x, const DenseTensor& y, DenseTensor* out);
+}  // namespace phi
+
 namespace nvgpu {
 namespace {
 
@@ -19,6 +25,22 @@ constexpr auto Multiply = binary<ops::multiply>;
 constexpr auto Divide = binary<ops::divide>;
 constexpr auto Scale = unary<ops::scale, const phi::Scalar&, const phi::Scalar&, bool>;
 constexpr auto DivScale = unary<ops::div_scale, const phi::Scalar&>;
+
+// Only legacy programs call this, and they do not infer the output's dtype.
+void GradAdd(Call& call, const Tensor& x, const Tensor& y, Tensor* out) {
+  const View first = view(x), second = view(y);
+  ops::add(call, first, second, call.allocate(out, shape_of(*out), first.dtype));
+}
+
+void AddN(Call& call, const std::vector<const phi::TensorBase*>& inputs, Tensor* out) {
+  std::vector<View> terms;
+  for (const phi::TensorBase* input : inputs) {
+    if (!Tensor::classof(input)) fail(ErrorKind::kUnsupported, "only dense tensors can be added");
+    // A static graph also passes the gradients of branches that never ran.
+    if (input->initialized()) terms.push_back(view(*static_cast<const Tensor*>(input)));
+  }
+  ops::add_n(call, terms, call.allocate(out));
+}
 
 template <auto op>
 void linear_grad(Call& call, const Tensor&, const Tensor&, const Tensor& dout, int, Tensor* dx,
@@ -45,6 +67,8 @@ void DivideGrad(Call& call, const Tensor&, const Tensor& y, const Tensor& out, c
 }  // namespace nvgpu
 
 NVGPU_VIEW_KERNEL(add, Add, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(grad_add, GradAdd, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(add_n, AddN, NVGPU_NUMBERS) {}
 NVGPU_VIEW_KERNEL(subtract, Subtract, NVGPU_NUMBERS) {}
 NVGPU_VIEW_KERNEL(multiply, Multiply, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(divide, Divide, NVGPU_ALL_TYPES) {}

@@ -1,0 +1,84 @@
+#include "headers/math/extremum_kernel.h"
+#include "kernels/math/binary_gradient.cuh"
+
+namespace nvgpu {
+namespace {
+
+using Ordered = Join<Floats, Indices>;
+
+struct GradIfLarger {
+  template <class A>
+  __device__ A operator()(A dout, A a, A b) const {
+    return a > b ? dout : a == b ? dout / 2 : 0;
+  }
+};
+
+struct ChooseNumber {
+  bool larger;
+
+  template <class A>
+  __device__ bool takes_x(A x, A y) const {
+    return (larger ? x >= y : x <= y) || is_nan(y);
+  }
+  template <class A>
+  __device__ A operator()(A x, A y) const {
+    return takes_x(x, y) && !is_nan(x) ? x : y;
+  }
+};
+
+struct GradIfChosen {
+  ChooseNumber choice;
+  bool of_x;
+
+  template <class A>
+  __device__ A operator()(A dout, A x, A y) const {
+    return choice.takes_x(x, y) == of_x ? dout : 0;
+  }
+};
+
+void choice_grad(Context& ctx, ChooseNumber choice, const View& x, const View& y, const View& dout,
+                 const OptionalView& dx, const OptionalView& dy) {
+  write_gradients(dout, dx, dy, summed(ctx, GradIfChosen{choice, true}, dout, x, y),
+                  summed(ctx, GradIfChosen{choice, false}, dout, x, y));
+}
+
+}  // namespace
+
+void ops::maximum(Context& ctx, const View& x, const View& y, const View& out) {
+  map<Ordered>(ctx, Larger{}, out, x, y);
+}
+
+void ops::minimum(Context& ctx, const View& x, const View& y, const View& out) {
+  map<Ordered>(ctx, Smaller{}, out, x, y);
+}
+
+void ops::maximum_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                       const OptionalView& dx, const OptionalView& dy) {
+  write_gradients(dout, dx, dy, summed(ctx, GradIfLarger{}, dout, x, y),
+                  summed(ctx, GradIfLarger{}, dout, y, x));
+}
+
+void ops::minimum_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                       const OptionalView& dx, const OptionalView& dy) {
+  maximum_grad(ctx, y, x, dout, dx, dy);
+}
+
+void ops::fmax(Context& ctx, const View& x, const View& y, const View& out) {
+  map<Ordered>(ctx, ChooseNumber{true}, out, x, y);
+}
+
+void ops::fmin(Context& ctx, const View& x, const View& y, const View& out) {
+  map<Ordered>(ctx, ChooseNumber{false}, out, x, y);
+}
+
+void ops::fmax_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                    const OptionalView& dx, const OptionalView& dy) {
+  choice_grad(ctx, ChooseNumber{true}, x, y, dout, dx, dy);
+}
+
+void ops::fmin_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                    const OptionalView& dx, const OptionalView& dy) {
+  choice_grad(ctx, ChooseNumber{false}, x, y, dout, dx, dy);
+}
+
+}  // namespace nvgpu
