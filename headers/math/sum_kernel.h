@@ -8,6 +8,8 @@ namespace nvgpu::ops {
 
 void sum(Context& ctx, const View& x, const View& out);
 void sum_grad(Context& ctx, const View& dout, const View& dx);
+void nansum(Context& ctx, const View& x, const View& out);
+void nansum_grad(Context& ctx, const View& x, const View& dout, const View& dx);
 void mean(Context& ctx, const View& x, const View& out);
 void mean_grad(Context& ctx, const View& dout, const View& dx);
 void all(Context& ctx, const View& x, const View& out);

@@ -1,5 +1,7 @@
 #include "headers/math/arithmetic_kernel.h"
+#include "headers/math/compare_kernel.h"
 #include "headers/math/sum_kernel.h"
+#include "headers/math/where_kernel.h"
 #include "kernels/primitives/reduce.cuh"
 #include "kernels/primitives/sum_to.h"
 
@@ -16,11 +18,27 @@ void reduce_truth(Context& ctx, const View& x, const View& out) {
   reduce_as<bool, bool>(ctx, Fold<bool, Combiner>{}, out, converted(ctx, x, DType::kBool));
 }
 
+View is_number(Context& ctx, const View& x) {
+  const View result = ctx.scratch(DType::kBool, x.shape);
+  ops::equal(ctx, x, x, result);
+  return result;
+}
+
 }  // namespace
 
 void ops::sum(Context& ctx, const View& x, const View& out) { sum_to(ctx, x, out); }
 
 void ops::sum_grad(Context& ctx, const View& dout, const View& dx) { copy(ctx, dout, dx); }
+
+void ops::nansum(Context& ctx, const View& x, const View& out) {
+  const View terms = ctx.scratch(x.dtype, x.shape);
+  keep_where(ctx, is_number(ctx, x), x, terms);
+  sum_to(ctx, terms, out);
+}
+
+void ops::nansum_grad(Context& ctx, const View& x, const View& dout, const View& dx) {
+  keep_where(ctx, is_number(ctx, x), converted(ctx, dout, dx.dtype), dx);
+}
 
 void ops::mean(Context& ctx, const View& x, const View& out) {
   if (is_floating(x.dtype) || is_complex(x.dtype)) return reduce<Inexact, Mean>(ctx, out, x);

@@ -42,6 +42,26 @@ class TestSum(Reduction):
         self.assert_close(x.grad, np.ones((2, 3)))
 
 
+class TestNansum(Reduction):
+    reference = over(np.nansum)
+
+    def op(x, axis=None, keepdim=False):
+        return paddle._C_ops.nansum(x, axis, None, keepdim)
+
+    def test_nans_get_no_gradient(self):
+        x = to_device([1, np.nan, 2], grad=True)
+        self.op(x).backward()
+        self.assert_close(x.grad, [1, 0, 1])
+
+
+class TestReduceAs(OpCase):
+    op = paddle.reduce_as
+    inputs = [normal(), normal(shape=lambda shape: (*shape[1:-1], 1)[: len(shape)], grad=False)]
+
+    def reference(x, target):
+        return np.sum(x, (0, -1)[: x.ndim]).reshape(target.shape)
+
+
 class TestMean(Reduction):
     op = paddle.mean
     inputs = [normal(special=(np.nan, np.inf, 0))]

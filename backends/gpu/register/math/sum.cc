@@ -4,8 +4,12 @@
 #include "paddle/phi/kernels/mean_all_kernel.h"
 #include "paddle/phi/kernels/reduce_all_kernel.h"
 #include "paddle/phi/kernels/reduce_any_kernel.h"
+#include "paddle/phi/kernels/reduce_as_grad_kernel.h"
+#include "paddle/phi/kernels/reduce_as_kernel.h"
 #include "paddle/phi/kernels/reduce_mean_grad_kernel.h"
 #include "paddle/phi/kernels/reduce_mean_kernel.h"
+#include "paddle/phi/kernels/reduce_nansum_grad_kernel.h"
+#include "paddle/phi/kernels/reduce_nansum_kernel.h"
 #include "paddle/phi/kernels/reduce_sum_grad_kernel.h"
 #include "paddle/phi/kernels/reduce_sum_kernel.h"
 
@@ -42,11 +46,40 @@ void MeanAllGrad(Call& call, const Tensor& x, const Tensor& dout, Tensor* dx) {
   ReduceMeanGrad(call, x, dout, {}, false, true, dx);
 }
 
+void Nansum(Call& call, const Tensor& x, const phi::IntArray& axes, phi::DataType, bool keep_dim,
+            Tensor* out) {
+  reduction<ops::nansum>(call, x, axes, keep_dim, out);
+}
+
+void NansumGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray& axes, bool,
+                bool reduce_all, Tensor* dx) {
+  ops::nansum_grad(call, view(x),
+                   with_reduced_axes(view(dout), x, reduce_all ? Dims{} : dims(axes)),
+                   call.allocate_like(dx, x));
+}
+
+void ReduceAs(Call& call, const Tensor& x, const Tensor& target, Tensor* out) {
+  const Dims shape = shape_of(target);
+  require(broadcast_shapes(shape_of(x), shape) == shape_of(x), "shape ", shape_of(x),
+          " cannot be summed to ", shape);
+  ops::sum(call, view(x), call.allocate(out, shape));
+}
+
+void ReduceAsGrad(Call& call, const Tensor& x, const Tensor&, const Tensor& dout, Tensor* dx) {
+  ops::sum_grad(call, view(dout), call.allocate_like(dx, x));
+}
+
 }  // namespace
 }  // namespace nvgpu
 
 NVGPU_VIEW_KERNEL(sum, Sum, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
 NVGPU_VIEW_KERNEL(sum_grad, ReduceSumGrad, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(nansum, Nansum, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(nansum_grad, NansumGrad, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(reduce_as, ReduceAs, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(reduce_as_grad, ReduceAsGrad, NVGPU_ALL_TYPES) {
+  nvgpu::output_dtype_varies(kernel);
+}
 NVGPU_VIEW_KERNEL(mean, Mean, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(mean_grad, ReduceMeanGrad, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(mean_all, MeanAll, NVGPU_INEXACT) {}

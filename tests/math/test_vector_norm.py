@@ -1,0 +1,120 @@
+import numpy as np
+import paddle
+
+from tests.support.device import to_device
+from tests.support.inputs import nonzero, normal
+from tests.support.op_case import OpCase
+from tests.support.reductions import Reduction, over
+
+
+@over
+def norm(x, p=2, **how):
+    size = np.abs(x)
+    if x.size == 0 or p == 0:
+        return np.sum(size != 0, **how) * 1.0
+    if np.isinf(p):
+        return (np.max if p > 0 else np.min)(size, **how)
+    return np.sum(size**p, **how) ** (1 / p)
+
+
+class TestPNorm(Reduction):
+    op = paddle.linalg.vector_norm
+    reference = norm
+    inputs = [nonzero()]
+    options = [*Reduction.options, {"p": 1, "axis": 0}, {"p": 3, "axis": -1}]
+
+    def test_other_orders(self):
+        for p in (0, 0.5, -1.5, np.inf, -np.inf):
+            for dtype in self._dtypes():
+                self.check(self.draw((3, 7), dtype), {"p": p, "axis": 1})
+            self.check_gradients(self.draw((3, 7), "float64"), {"p": p, "axis": 1})
+
+    def test_zeros_get_no_gradient(self):
+        for p in (0.5, 1, 2, 3, np.inf):
+            x = to_device([[0.0, 0], [0, -2]], grad=True)
+            self.op(x, p, axis=1).backward()
+            self.assert_close(x.grad, [[0, 0], [0, -1]])
+
+    def test_squares_beyond_float16(self):
+        self.assert_close(self.op(to_device([3000, 4000], "float16")), 5000)
+
+
+class TestFrobeniusNorm(Reduction):
+    reference = norm
+
+    def op(x, axis=None, keepdim=False):
+        return paddle._C_ops.frobenius_norm(x, [] if axis is None else [axis], keepdim, False)
+
+
+class TestL1Norm(OpCase):
+    op = paddle._C_ops.l1_norm
+    inputs = [nonzero()]
+
+    def reference(x):
+        return norm(x, p=1)
+
+    def test_in_place(self):
+        x = to_device([1.0, -2, 4])
+        paddle._C_ops.l1_norm_(x)
+        self.assert_close(x, 7)
+
+
+class TestSquaredL2Norm(OpCase):
+    op = paddle._C_ops.squared_l2_norm
+    inputs = [normal()]
+
+    def reference(x):
+        return np.sum(x**2).reshape(1)
+
+
+class TestDist(OpCase):
+    op = paddle.dist
+    inputs = [normal()] * 2
+    options = [{"p": 2}, {"p": 3}, {"p": np.inf}]
+    broadcasts = True
+
+    def reference(x, y, p):
+        return norm(np.asarray(x - y), p=p)
+
+
+class TestNorm(OpCase):
+    inputs = [normal()]
+    options = [{"axis": 0}, {"axis": -1}]
+    ranks = range(1, 10)
+
+    def op(x, axis):
+        return paddle._C_ops.norm(x, axis, 0.25, False)[0]
+
+    def reference(x, axis):
+        return x / np.sqrt(np.sum(x**2, axis, keepdims=True) + 0.25)
+
+    def test_also_gives_the_norm(self):
+        self.assert_close(paddle._C_ops.norm(to_device([[3.0, 4]]), 1, 11.0, False)[1], [[6]])
+
+
+def limited(x, size, max_norm):
+    return np.where(size <= max_norm, x, x * (max_norm / size))
+
+
+class TestRenorm(OpCase):
+    op = paddle.renorm
+    in_place = paddle.Tensor.renorm_
+    inputs = [nonzero()]
+    options = [{"p": 2, "axis": 0, "max_norm": 4.5}, {"p": 1, "axis": -1, "max_norm": 7.5}]
+    ranks = range(1, 10)
+
+    def reference(x, p, axis, max_norm):
+        others = tuple(i for i in range(x.ndim) if i != axis % x.ndim)
+        return limited(x, norm(x, others, True, p=p), max_norm)
+
+
+class TestClipByNorm(OpCase):
+    op = paddle.nn.clip.clip_by_norm
+    inputs = [normal(grad=False)]
+    options = [{"max_norm": 5.0}]
+
+    def reference(x, max_norm):
+        return limited(x, norm(x), max_norm)
+
+    def test_a_norm_beyond_float16(self):
+        self.assert_close(self.op(to_device([48000, 64000], "float16"), 5.0), [3, 4])
