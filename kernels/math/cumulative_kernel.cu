@@ -1,0 +1,176 @@
+#include "headers/math/cumulative_kernel.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/indexing.h"
+#include "kernels/primitives/map.cuh"
+#include "kernels/primitives/scan.h"
+
+namespace nvgpu {
+namespace {
+
+using WideFloats = Types<float, double>;
+
+struct MarkZeros {
+  static constexpr int kLanes = 1;
+  template <class A>
+  __device__ int64_t operator()(A x) const {
+    return x == A(0);
+  }
+};
+
+struct FirstZeroToOne {
+  static constexpr int kLanes = 1;
+  template <class A>
+  __device__ A operator()(A x, int64_t zeros_so_far) const {
+    return x == A(0) && zeros_so_far == 1 ? A(1) : x;
+  }
+};
+
+struct WeighProduct {
+  static constexpr int kLanes = 1;
+  template <class A>
+  __device__ A operator()(A product, A dout) const {
+    return conjugate(product) * dout;
+  }
+};
+
+// An element's gradient is the weighted sum of the products that it is in, with itself taken out.
+// Division does that up to the first zero; beyond it, those products still hold a zero.
+struct CumprodGrad {
+  static constexpr int kLanes = 1;
+  template <class A>
+  __device__ A operator()(A x, int64_t zeros_so_far, A sum, A sum_without_zero) const {
+    if (zeros_so_far == 0) return sum / conjugate(x);
+    return x == A(0) && zeros_so_far == 1 ? sum_without_zero : A(0);
+  }
+};
+
+// dx[i] is the sum over j >= i of dout[j] exp(x[i] - out[j]). It is summed in logarithms, so as not
+// to overflow, and hence apart for each sign of dout.
+struct LogOfTerm {
+  static constexpr int kLanes = 1;
+  int sign;
+  template <class A>
+  __device__ A operator()(A out, A dout) const {
+    return out == -infinity<A>() ? out : log(maximum(sign * dout, A(0))) - out;
+  }
+};
+
+struct LogcumsumexpGrad {
+  static constexpr int kLanes = 1;
+  template <class A>
+  __device__ A operator()(A x, A log_gains, A log_losses) const {
+    return exp(x + log_gains) - exp(x + log_losses);
+  }
+};
+
+struct PositionIfExtreme {
+  static constexpr int kLanes = 1;
+  template <class A>
+  __device__ void operator()(int64_t& marked, A x, A extreme, int64_t position) const {
+    marked = x == extreme || is_nan(x) ? position : 0;
+  }
+};
+
+void scan_any_rank(Context& ctx, ScanOp op, const View& x, int axis, ScanForm form,
+                   const View& out) {
+  scan(ctx, op, x.at_least_1d(), normalize_axis(axis, x.rank()), out.at_least_1d(), form);
+}
+
+// Gradients take several steps, which must not each round to a half type.
+View widened(Context& ctx, const View& view) {
+  const bool is_inexact = is_floating(view.dtype) || is_complex(view.dtype);
+  return converted(ctx, view.at_least_1d(),
+                   is_inexact ? compute_dtype(view.dtype) : DType::kFloat64);
+}
+
+void running_extreme(Context& ctx, ScanOp op, const View& x, int axis, const View& out,
+                     const View& indices) {
+  axis = normalize_axis(axis, x.rank());
+  const DType dtype = is_floating(x.dtype) ? compute_dtype(x.dtype) : DType::kInt64;
+  const View values = converted(ctx, x.at_least_1d(), dtype);
+  const View extremes = scanned(ctx, op, values, axis);
+  const View marked = ctx.scratch(DType::kInt64, values.shape);
+  dispatch<Join<WideFloats, Types<int64_t>>>(dtype, [&](auto zero) {
+    using T = decltype(zero);
+    for_each(ctx, PositionIfExtreme{}, write<int64_t>(marked), read<T>(values), read<T>(extremes),
+             coordinate(values.shape, axis));
+  });
+  scan(ctx, ScanOp::kMaximum, marked, axis, indices.at_least_1d());
+  copy(ctx, extremes, out.at_least_1d());
+}
+
+}  // namespace
+
+void ops::cumsum(Context& ctx, const View& x, int axis, bool exclusive, bool reverse,
+                 const View& out) {
+  scan_any_rank(ctx, ScanOp::kSum, x, axis, {exclusive, reverse}, out);
+}
+
+void ops::cumsum_grad(Context& ctx, const View& dout, int axis, bool exclusive, bool reverse,
+                      const View& dx) {
+  cumsum(ctx, dout, axis, exclusive, !reverse, dx);
+}
+
+void ops::cumprod(Context& ctx, const View& x, int axis, bool exclusive, bool reverse,
+                  const View& out) {
+  scan_any_rank(ctx, ScanOp::kProduct, x, axis, {exclusive, reverse}, out);
+}
+
+void ops::cumprod_grad(Context& ctx, const View& x, const View& dout, int axis, bool exclusive,
+                       bool reverse, const View& dx) {
+  axis = normalize_axis(axis, x.rank());
+  const View factors = widened(ctx, x), weights = widened(ctx, dout);
+  const View zeros = ctx.scratch(DType::kInt64, factors.shape);
+  const View result = ctx.scratch(factors.dtype, factors.shape);
+  dispatch<Join<WideFloats, Complexes>>(factors.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    const auto weighted_sums = [&](const View& terms) {
+      const View sums = scanned(ctx, ScanOp::kProduct, terms, axis, {exclusive, reverse});
+      map_as<T, T, T>(ctx, WeighProduct{}, sums, sums, weights);
+      scan(ctx, ScanOp::kSum, sums, axis, sums, {exclusive, !reverse});
+      return sums;
+    };
+    map_as<int64_t, T>(ctx, MarkZeros{}, zeros, factors);
+    scan(ctx, ScanOp::kSum, zeros, axis, zeros, {false, reverse});
+    map_as<T, T, int64_t>(ctx, FirstZeroToOne{}, result, factors, zeros);
+    map_as<T, T, int64_t, T, T>(ctx, CumprodGrad{}, result, factors, zeros, weighted_sums(factors),
+                                weighted_sums(result));
+  });
+  copy(ctx, result, dx.at_least_1d());
+}
+
+void ops::logcumsumexp(Context& ctx, const View& x, int axis, bool exclusive, bool reverse,
+                       const View& out) {
+  scan_any_rank(ctx, ScanOp::kLogSumExp, x, axis, {exclusive, reverse}, out);
+}
+
+void ops::logcumsumexp_grad(Context& ctx, const View& x, const View& dout, int axis, bool exclusive,
+                            bool reverse, const View& dx) {
+  axis = normalize_axis(axis, x.rank());
+  const View values = widened(ctx, x), weights = widened(ctx, dout);
+  const View out = scanned(ctx, ScanOp::kLogSumExp, values, axis, {exclusive, reverse});
+  const auto log_of_sums = [&](int sign) {
+    const View sums = ctx.scratch(out.dtype, out.shape);
+    map<WideFloats>(ctx, LogOfTerm{sign}, sums, out, weights);
+    scan(ctx, ScanOp::kLogSumExp, sums, axis, sums, {exclusive, !reverse});
+    return sums;
+  };
+  map<WideFloats>(ctx, LogcumsumexpGrad{}, out, values, log_of_sums(1), log_of_sums(-1));
+  copy(ctx, out, dx.at_least_1d());
+}
+
+void ops::cummax(Context& ctx, const View& x, int axis, const View& out, const View& indices) {
+  running_extreme(ctx, ScanOp::kMaximum, x, axis, out, indices);
+}
+
+void ops::cummin(Context& ctx, const View& x, int axis, const View& out, const View& indices) {
+  running_extreme(ctx, ScanOp::kMinimum, x, axis, out, indices);
+}
+
+void ops::cummax_grad(Context& ctx, const View& indices, const View& dout, int axis,
+                      const View& dx) {
+  scatter(ctx, constant(ctx, 0, dx.dtype), normalize_axis(axis, dx.rank()), indices.at_least_1d(),
+          dout.at_least_1d(), ScatterMode::kAdd, dx.at_least_1d());
+}
+
+}  // namespace nvgpu
