@@ -12,12 +12,22 @@ constexpr int kShortestSelectedRow = 513;
 // Beyond this many, selection mostly falls back on sorting whole tiles.
 constexpr int kMostSelectedCheaply = kBlockSize / 2;
 
+// Up to this length, three merges move less data than the passes of a radix sort.
+constexpr int kLongestMergedRow = 8 * sorting::kTileSize;
+
+// A radix sort has more launches, which pay only if each keeps the device busy.
+constexpr int kFewestRadixTilesPerMultiprocessor = 4;
+
 void sort_matrix(Context& ctx, const sorting::Task& task) {
   const bool selects = task.length() > sorting::kTileSize ? task.kept() <= sorting::kMaxSelected
                                                           : task.length() >= kShortestSelectedRow &&
                                                                 task.kept() <= kMostSelectedCheaply;
   if (selects) return sorting::select_best(ctx, task);
-  sorting::merge_sort(ctx, task);
+  const int64_t tiles = task.x.numel() / sorting::kTileSize;
+  const bool suits_radix = task.length() > kLongestMergedRow &&
+                           task.length() <= narrow_index_limit() &&
+                           tiles >= ctx.sm_count * kFewestRadixTilesPerMultiprocessor;
+  suits_radix ? sorting::radix_sort(ctx, task) : sorting::merge_sort(ctx, task);
 }
 
 // A type that holds every value of `dtype`, and is as wide as a Task needs.

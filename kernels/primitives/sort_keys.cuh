@@ -48,16 +48,10 @@ class KeyCode {
   Key flip_;
 };
 
-// A task as kernels see it. An entry has a key in its upper half and a position in its lower, so
-// no two of a row are equal and any method of sorting them is stable.
-template <class KeyType, class EntryType>
-struct Rows {
-  using Key = KeyType;
-  using Entry = EntryType;
-  static constexpr int kHalfBits = 4 * sizeof(Entry);
-  static constexpr Entry kPadding = ~Entry{0};  // after every real entry
-
-  explicit Rows(const Task& task)
+// A task as kernels see it.
+template <class Key>
+struct KeyedRows {
+  explicit KeyedRows(const Task& task)
       : elements(task.x.as<Key>()),
         values(task.values.as<Key>()),
         positions(task.positions.as<int64_t>()),
@@ -66,16 +60,9 @@ struct Rows {
         kept(task.kept()),
         code(task.x.dtype, task.order) {}
 
-  __device__ Entry entry(Key bits, int64_t position) const {
-    return Entry{code.encode(bits)} << kHalfBits | (static_cast<Entry>(position) & kLowerHalf);
-  }
-
   __device__ void store(int64_t row, int64_t rank, Key key, int64_t position) const {
     values[row * kept + rank] = code.decode(key, elements + row * length + position);
     positions[row * kept + rank] = position;
-  }
-  __device__ void store(int64_t row, int64_t rank, Entry entry) const {
-    store(row, rank, static_cast<Key>(entry >> kHalfBits), entry & kLowerHalf);
   }
 
   const Key* elements;
@@ -83,8 +70,28 @@ struct Rows {
   int64_t* positions;
   int64_t count, length, kept;
   KeyCode<Key> code;
+};
+
+// The same, for methods that compare. An entry has a key in its upper half and a position in its
+// lower, so no two of a row are equal and any way of sorting them is stable.
+template <class KeyType, class EntryType>
+class Rows : public KeyedRows<KeyType> {
+ public:
+  using Key = KeyType;
+  using Entry = EntryType;
+  static constexpr Entry kPadding = ~Entry{0};  // after every real entry
+
+  explicit Rows(const Task& task) : KeyedRows<Key>(task) {}
+
+  __device__ Entry entry(Key bits, int64_t position) const {
+    return Entry{this->code.encode(bits)} << kHalfBits | (position & kLowerHalf);
+  }
+  __device__ void store(int64_t row, int64_t rank, Entry entry) const {
+    KeyedRows<Key>::store(row, rank, entry >> kHalfBits, entry & kLowerHalf);
+  }
 
  private:
+  static constexpr int kHalfBits = 4 * sizeof(Entry);
   static constexpr Entry kLowerHalf = kPadding >> kHalfBits;
 };
 

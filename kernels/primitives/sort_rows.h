@@ -13,6 +13,7 @@ constexpr int kItemBits = 4;
 constexpr int kItems = 1 << kItemBits;
 constexpr int kTileBits = 12;
 constexpr int kTileSize = 1 << kTileBits;
+constexpr int kWarps = kBlockSize / kWarpSize;
 static_assert(kTileSize == kBlockSize * kItems);
 
 // Dense matrices that do not overlap. Elements have 2, 4 or 8 bytes, and 8 if a position does not
@@ -29,6 +30,9 @@ struct Task {
 
 // Sorts each tile, and then merges pairs of runs until a row is one run.
 void merge_sort(Context& ctx, const Task& task);
+
+// One pass for each byte of an element, however long the rows. Positions must fit 32 bits.
+void radix_sort(Context& ctx, const Task& task);
 
 // Keeps the best of each tile, again and again. A round must shrink a row well, hence the limit.
 constexpr int kMaxSelected = kTileSize / 4;

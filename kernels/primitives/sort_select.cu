@@ -5,8 +5,6 @@
 namespace nvgpu::sorting {
 namespace {
 
-constexpr int kWarps = kBlockSize / kWarpSize;
-
 // Ranking candidates takes quadratic time, and beyond this many it is faster to sort the tile.
 constexpr int kMaxCandidates = 2 * kBlockSize;
 

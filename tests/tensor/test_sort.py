@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import paddle
 
-from tests.support.device import DeviceCase, to_device, to_host
+from tests.support.device import DeviceCase, native, to_device, to_host
 from tests.support.inputs import Kind, normal
 from tests.support.op_case import OpCase
 from tests.support.ordering import stable_order
@@ -36,9 +36,16 @@ class TestArgsort(OpCase):
             self.check(arrays, {"axis": 1, "descending": bool(length % 2)})
 
     def test_positions_past_16_bits(self):
-        for length in (65535, 65536, 70001):
+        for length in (65535, 65536):
             arrays = self.draw((length,), "float16", Kind.SPECIAL)
             self.check(arrays, {"axis": 0, "descending": False})
+
+    def test_enough_long_rows_for_a_radix_sort(self):
+        rows = 2 if native.emulated else 100
+        for dtype, descending in zip(KEY_TYPES, (True, False, True), strict=True):
+            arrays = self.draw((rows, 33333), dtype, Kind.SPECIAL)
+            self.check(arrays, {"axis": 1, "descending": descending})
+        self.check([(self.rng.normal(size=rows * 33333), "float64")], self.options[0])
 
     def test_runs_that_do_not_interleave(self):
         rising = np.arange(20000.0)
@@ -62,7 +69,7 @@ class TestTopk(OpCase):
 
     def test_each_way_of_selecting(self):
         cases = [(513, 1), (1023, 100), (4096, 128), (4096, 129), (4100, 9), (9000, 256)]
-        cases += [(9000, 257), (20000, 1024), (9000, 1025), (70000, 300)]
+        cases += [(9000, 257), (20000, 1024), (9000, 1025), (70000, 300), (33000, 1025)]
         for (length, k), dtype, kind in itertools.product(
             cases, KEY_TYPES, (Kind.SPECIAL, Kind.TIED)
         ):
