@@ -1,0 +1,62 @@
+#include "backends/gpu/register/optim/in_place.h"
+#include "headers/optim/sgd_kernel.h"
+#include "paddle/phi/kernels/merged_momentum_kernel.h"
+#include "paddle/phi/kernels/momentum_kernel.h"
+#include "paddle/phi/kernels/sgd_kernel.h"
+
+namespace nvgpu {
+namespace {
+
+void SGDDense(Call& call, const Tensor& param, const Tensor& learning_rate, const Tensor& grad,
+              const OptionalTensor& master, bool multi_precision, Tensor* param_out,
+              Tensor* master_out) {
+  ops::sgd(call, parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
+                           param_out, master_out));
+}
+
+double l2_decay(const std::string& method, float coefficient) {
+  return method == "l2_decay" ? coefficient : 0;
+}
+
+void MomentumDense(Call& call, const Tensor& param, const Tensor& grad, const Tensor& velocity,
+                   const Tensor& learning_rate, const OptionalTensor& master, float mu,
+                   bool nesterov, const std::string& regularization, float coefficient,
+                   bool multi_precision, float grad_scale, Tensor* param_out, Tensor* velocity_out,
+                   Tensor* master_out) {
+  const ops::MomentumSlot slot{parameter(call, param, grad, learning_rate, master.get_ptr(),
+                                         multi_precision, param_out, master_out),
+                               updated(call, velocity, velocity_out),
+                               l2_decay(regularization, coefficient)};
+  ops::momentum(call, {slot}, mu, nesterov, grad_scale);
+}
+
+void MergedMomentum(Call& call, const Tensors& params, const Tensors& grads,
+                    const Tensors& velocities, const Tensors& learning_rates,
+                    const OptionalTensors& masters, float mu, bool nesterov,
+                    const std::vector<std::string>& regularizations,
+                    const std::vector<float>& coefficients, bool multi_precision, float grad_scale,
+                    Outputs params_out, Outputs velocities_out, Outputs masters_out) {
+  require_one_each(params, grads, velocities, params_out, velocities_out);
+  if (!regularizations.empty()) require_one_each(params, regularizations, coefficients);
+  std::vector<ops::MomentumSlot> slots;
+  slots.reserve(params.size());
+  for (size_t i = 0; i < params.size(); ++i) {
+    slots.push_back(
+        {parameter(call, *params[i], *grads[i], shared_or_own(learning_rates, i, params.size()),
+                   entry(masters, i), multi_precision, params_out[i], entry(masters_out, i)),
+         updated(call, *velocities[i], velocities_out[i]),
+         regularizations.empty() ? 0 : l2_decay(regularizations[i], coefficients[i])});
+  }
+  ops::momentum(call, slots, mu, nesterov, grad_scale);
+}
+
+}  // namespace
+}  // namespace nvgpu
+
+NVGPU_KERNEL(sgd, SGDDense, NVGPU_FLOATS) { nvgpu::states_may_be_wider(kernel_key, kernel); }
+NVGPU_KERNEL(momentum, MomentumDense, NVGPU_FLOATS) {
+  nvgpu::states_may_be_wider(kernel_key, kernel);
+}
+NVGPU_KERNEL(merged_momentum, MergedMomentum, NVGPU_FLOATS) {
+  nvgpu::states_may_be_wider(kernel_key, kernel);
+}

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "headers/context.h"
+
+namespace nvgpu::ops {
+
+struct CrossEntropyOptions {
+  // Soft labels have the shape of the input. Hard ones, like the loss, have size 1 along `axis`.
+  bool soft_label;
+  // If false, the input already holds probabilities.
+  bool use_softmax;
+  int64_t ignore_index;
+  int axis;
+};
+
+// `loss` and `dloss` may be float32 where the other tensors have a half type.
+void cross_entropy_with_softmax(Context& ctx, const View& logits, const View& label,
+                                const CrossEntropyOptions& options, const View& softmax,
+                                const View& loss);
+void cross_entropy_with_softmax_grad(Context& ctx, const View& label, const View& softmax,
+                                     const View& dloss, const CrossEntropyOptions& options,
+                                     const View& dlogits);
+
+enum class LossReduction { kNone, kSum, kMean };
+
+// Classes lie along axis 1 of `x`. `total_weight` has the compute type of `x`.
+void nll_loss(Context& ctx, const View& x, const View& label, const OptionalView& weight,
+              int64_t ignore_index, LossReduction reduction, const View& out,
+              const View& total_weight);
+void nll_loss_grad(Context& ctx, const View& label, const OptionalView& weight,
+                   const View& total_weight, const View& dout, int64_t ignore_index,
+                   LossReduction reduction, const View& dx);
+
+}  // namespace nvgpu::ops

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "headers/context.h"
+
+namespace nvgpu::ops {
+
+// What every optimizer needs of a parameter. Optimizers work in place, on dense tensors.
+struct Parameter {
+  View value;
+  View grad;
+  View learning_rate;
+  // The float32 original of a half-precision value, which is then only its rounded copy.
+  OptionalView master;
+
+  const View& exact() const { return master ? *master : value; }
+};
+
+// beta1^t and beta2^t, in the parameter's compute type. Paddle keeps them on the host in eager
+// mode, where advancing them costs no launch.
+struct BetaPowers {
+  void* beta1;
+  void* beta2;
+  bool on_host;
+};
+
+}  // namespace nvgpu::ops

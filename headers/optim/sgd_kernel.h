@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "headers/optim/parameter.h"
+
+namespace nvgpu::ops {
+
+void sgd(Context& ctx, const Parameter& parameter);
+
+struct MomentumSlot {
+  Parameter parameter;
+  View velocity;
+  double l2_decay;
+};
+
+void momentum(Context& ctx, const std::vector<MomentumSlot>& slots, double mu, bool nesterov,
+              double grad_scale);
+
+}  // namespace nvgpu::ops

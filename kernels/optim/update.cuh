@@ -1,0 +1,130 @@
+#pragma once
+
+// An optimizer is a rule for one element, with one argument for each of its state tensors:
+//
+//   template <class A>
+//   struct Momentum : Rule<A, 1> {
+//     A mu;
+//     __device__ void operator()(A& weight, A grad, A& velocity) const { ... this->rate ... }
+//   };
+//
+// Updates applies it to many parameters a launch, and looks after master weights.
+
+#include <algorithm>
+#include <vector>
+
+#include "headers/optim/parameter.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/tensor_batch.cuh"
+
+namespace nvgpu {
+
+using ComputeTypes = Types<float, double>;
+
+template <class A, int kStateCount>
+struct Rule {
+  using Value = A;
+  static constexpr int kStates = kStateCount;
+  // The learning rate, filled in before prepare() runs.
+  A rate;
+
+  // Works out what all elements share. False skips the update.
+  __device__ bool prepare() { return true; }
+};
+
+// The address of a one-element tensor's value as an A.
+template <class A>
+const A* device_number(Context& ctx, const View& view, const char* name) {
+  require(view.numel() == 1, name, " must have one element, but has shape ", view.shape);
+  return converted(ctx, view, kDType<A>).template as<A>();
+}
+
+template <class R, class Sequence = std::make_index_sequence<R::kStates>>
+struct Update;
+
+template <class R, size_t... I>
+struct Update<R, std::index_sequence<I...>> {
+  using Value = typename R::Value;
+  static constexpr Use kUses[] = {Use::kWrite, Use::kRead, Use::kUpdate,
+                                  (static_cast<void>(I), Use::kUpdate)...};
+  R rule;
+  const Value* learning_rate;
+
+  __device__ bool prepare() {
+    rule.rate = *learning_rate;
+    return rule.prepare();
+  }
+  template <class... States>
+  __device__ void operator()(Value& rounded, Value grad, Value& weight, States&... states) const {
+    rule(weight, grad, states...);
+    rounded = weight;
+  }
+};
+
+template <class R>
+class Updates {
+  using A = typename R::Value;
+
+ public:
+  explicit Updates(Context& ctx) : ctx_(ctx), batch_(ctx) {}
+
+  // A state is null if the rule's settings leave it unused.
+  void add(const R& rule, const ops::Parameter& parameter,
+           std::initializer_list<const View*> states) {
+    std::array<const View*, 3 + R::kStates> operands{parameter.master ? &parameter.value : nullptr,
+                                                     &parameter.grad, &parameter.exact()};
+    if constexpr (R::kStates > 0)
+      std::copy_n(states.begin(), R::kStates, operands.end() - R::kStates);
+    batch_.add({rule, device_number<A>(ctx_, parameter.learning_rate, "the learning rate")},
+               operands);
+  }
+  void flush() { batch_.flush(); }
+
+ private:
+  Context& ctx_;
+  TensorBatch<Update<R>> batch_;
+};
+
+// A rule's setting in its compute type: a number, a flag, or the address of a device number.
+template <class A>
+A setting(Context&, double value) {
+  return value;
+}
+template <class A>
+bool setting(Context&, bool flag) {
+  return flag;
+}
+template <class A>
+const A* setting(Context& ctx, const View& number) {
+  return device_number<A>(ctx, number, "each scalar state");
+}
+
+// Updates one parameter by the rule R<A>{settings...}.
+template <template <class> class R, class... Settings>
+void update_one(Context& ctx, const ops::Parameter& parameter,
+                std::initializer_list<const View*> states, const Settings&... settings) {
+  dispatch<ComputeTypes>(compute_dtype(parameter.value.dtype), [&](auto zero) {
+    using A = decltype(zero);
+    Updates<R<A>> updates(ctx);
+    updates.add({{}, setting<A>(ctx, settings)...}, parameter, states);
+    updates.flush();
+  });
+}
+
+inline const View* if_present(const OptionalView& view) { return view ? &*view : nullptr; }
+
+// Calls visit(A{}, chosen) for each compute type A, with the slots whose `parameter` has it.
+template <class Slot, class Visit>
+void for_each_precision(const std::vector<Slot>& slots, Visit visit) {
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    std::vector<const Slot*> chosen;
+    for (const Slot& slot : slots) {
+      const bool is_double = slot.parameter.value.dtype == DType::kFloat64;
+      if (is_double == (dtype == DType::kFloat64)) chosen.push_back(&slot);
+    }
+    if (!chosen.empty()) dispatch<ComputeTypes>(dtype, [&](auto zero) { visit(zero, chosen); });
+  }
+}
+
+}  // namespace nvgpu
