@@ -1,1 +1,5 @@
 """Run the stock PaddlePaddle wheel on NVIDIA GPUs: ``paddle.set_device("nvgpu")``."""
+
+from paddle_nvgpu._fallbacks import FallbackWarning, fallbacks
+
+__all__ = ["FallbackWarning", "fallbacks"]

@@ -1,3 +1,4 @@
+#include "backends/gpu/register/cpu_route/routes.h"
 #include "backends/gpu/runtime/callbacks.h"
 
 // The loader calls this once it knows that the library fits this Paddle and this machine.
@@ -9,4 +10,5 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::add_device_callbacks(*params->interface);
   nvgpu::add_memory_callbacks(*params->interface);
   nvgpu::add_stream_callbacks(*params->interface);
+  nvgpu::cpu_route::install();
 }

@@ -1,0 +1,68 @@
+#include "backends/gpu/register/cpu_route/entry_points.h"
+
+namespace nvgpu::cpu_route {
+
+#ifdef __x86_64__
+
+// Paddle has about 6,000 pairs of a dense kernel and a dtype, counting the half types.
+#define NVGPU_ENTRY_POINT_COUNT 8192
+#define NVGPU_QUOTE(text) #text
+#define NVGPU_AS_TEXT(macro) NVGPU_QUOTE(macro)
+
+const int kEntryPointCount = NVGPU_ENTRY_POINT_COUNT;
+constexpr int kEntryPointBytes = 16;
+
+extern "C" {
+__attribute__((visibility("hidden"))) extern char nvgpu_entry_points[];
+
+__attribute__((used)) void nvgpu_enter(int slot, const CallFrame::Registers* registers,
+                                       const uint64_t* stack) {
+  CallFrame frame(*registers, stack);
+  enter(slot, frame);
+}
+}
+
+// Each entry point notes its slot and jumps to the common tail, which stores the argument registers
+// as a CallFrame::Registers. The .cfi lines let exceptions pass through.
+asm(".set .Lcount, " NVGPU_AS_TEXT(NVGPU_ENTRY_POINT_COUNT) R"(
+    .pushsection .text
+    .balign 16
+nvgpu_entry_points:
+    .cfi_startproc
+    .set .Lslot, 0
+    .rept .Lcount
+      .balign 16
+      endbr64
+      movl $.Lslot, %eax
+      jmp .Ltail
+      .set .Lslot, .Lslot + 1
+    .endr
+.Ltail:
+    subq $120, %rsp           # 14 registers, and 8 bytes that align the stack
+    .cfi_adjust_cfa_offset 120
+    .set .Loffset, 0
+    .irp register, rdi, rsi, rdx, rcx, r8, r9, xmm0, xmm1, xmm2, xmm3, xmm4, xmm5, xmm6, xmm7
+      movq %\register, .Loffset(%rsp)
+      .set .Loffset, .Loffset + 8
+    .endr
+    movl %eax, %edi
+    movq %rsp, %rsi
+    leaq 128(%rsp), %rdx      # the other arguments lie above the return address
+    call nvgpu_enter
+    addq $120, %rsp
+    .cfi_adjust_cfa_offset -120
+    ret
+    .cfi_endproc
+    .popsection
+)");
+
+void* entry_point(int slot) { return nvgpu_entry_points + slot * kEntryPointBytes; }
+
+#else
+
+const int kEntryPointCount = 0;
+void* entry_point(int) { return nullptr; }
+
+#endif
+
+}  // namespace nvgpu::cpu_route

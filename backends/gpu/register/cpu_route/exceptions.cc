@@ -1,0 +1,47 @@
+#include "backends/gpu/register/cpu_route/exceptions.h"
+
+#include <algorithm>
+
+namespace nvgpu::cpu_route {
+namespace {
+
+// clang-format off
+constexpr std::string_view kPlumbing[] = {
+    // The executor's own.
+    "assert", "check_model_nan_inf", "data", "depend", "fetch", "fetch_barrier", "full_int_array",
+    "nop", "seed", "shadow_output", "shape_broadcast",
+    // Files.
+    "decode_jpeg", "load", "read_file", "save", "save_combine_tensor",
+    // Memory and its layout.
+    "check_memory_continue", "coalesce_tensor", "distributed_fused_lamb_init", "npu_identity",
+    "onednn_to_paddle_layout", "set", "share_data", "transfer_layout",
+    // Other processes.
+    "broadcast", "c_scatter", "p_recv", "p_send", "partial_allgather", "partial_recv",
+    "partial_send", "reduce_scatter"};
+
+constexpr std::string_view kNotInFloat32[] = {
+    // The result depends on the number format.
+    "check_numerics", "nextafter",
+    // The float32 kernels would not update the master weights of half parameters.
+    "adadelta", "adagrad", "adam", "adamax", "adamw", "asgd", "dgc_momentum", "fused_adam", "lamb",
+    "lars_momentum", "merged_adam", "merged_momentum", "momentum", "nadam", "radam", "rmsprop",
+    "rprop", "sgd", "sparse_momentum"};
+
+constexpr std::string_view kGlobalGenerator[] = {
+    "fractional_max_pool2d", "fractional_max_pool3d", "uniform_random_batch_size_like"};
+// clang-format on
+
+template <size_t size>
+bool contains(const std::string_view (&names)[size], std::string_view name) {
+  return std::find(names, names + size, name) != names + size;
+}
+
+}  // namespace
+
+bool is_plumbing(std::string_view op) { return contains(kPlumbing, op); }
+
+bool may_widen(std::string_view op) { return !contains(kNotInFloat32, op); }
+
+bool draws_from_global_generator(std::string_view op) { return contains(kGlobalGenerator, op); }
+
+}  // namespace nvgpu::cpu_route

@@ -1,0 +1,245 @@
+"""The CPU route, tried on ops that are too rare ever to get a native kernel."""
+
+import contextlib
+import itertools
+import json
+import threading
+import warnings
+
+import numpy as np
+import paddle
+import paddle_nvgpu
+from paddle import _C_ops
+from paddle_nvgpu import _registry
+
+from tests.support import layouts
+from tests.support.device import DeviceCase, dtype_of, run_python, to_device
+from tests.support.dtypes import HALVES, rounded
+
+
+@contextlib.contextmanager
+def fallback_allowed():
+    paddle.set_flags({"FLAGS_enable_api_kernel_fallback": True})
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", paddle_nvgpu.FallbackWarning)
+            yield
+    finally:
+        paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
+
+
+def quantize(x):
+    """Whole numbers up to 127, and the value that 127 stands for."""
+    return _C_ops.fake_quantize_abs_max(x, 8, 1)
+
+
+def accumulate(parameter, sums, counts):
+    """Adds `parameter` to sums[0], and 1 to counts[0] and counts[2], in place."""
+    _C_ops.average_accumulates_(parameter, *sums, *counts, 1.0, 100, 100)
+
+
+def affine(x, scale, bias):
+    return _C_ops.affine_channel(x, scale, bias, "NCHW")
+
+
+def eager(function):
+    return function
+
+
+def to_static(function):
+    return paddle.jit.to_static(function, full_graph=True, backend=None)
+
+
+class RouteCase(DeviceCase):
+    def setUp(self):
+        super().setUp()
+        self.enter_context(fallback_allowed())
+
+    @contextlib.contextmanager
+    def assert_routed(self, op):
+        with paddle_nvgpu.fallbacks() as counts:
+            yield
+        self.assertIn(op, counts, "it has a native kernel now, so this test needs another op")
+
+
+class TestResults(RouteCase):
+    def test_views_and_several_outputs(self):
+        values = np.array([[1.0, -127, 3.2], [40.7, 0, -6]]) / 4
+        for layout in (layouts.dense, *layouts.VIEWS):
+            with self.assert_routed("fake_quantize_abs_max"):
+                levels, scale = quantize(layouts.place(values, "float32", layout))
+            self.assert_close(levels, np.round(values * 4))
+            self.assert_close(scale, [127 / 4])
+
+    def test_lists_of_tensors(self):
+        a, b = self.rng.normal(size=(2, 3, 5))
+        x, y = to_device(a, grad=True), to_device(b, grad=True)
+        with self.assert_routed("partial_sum_grad"):
+            total = _C_ops.partial_sum([x, y], 1, 2)
+            total.sum().backward()
+        self.assert_close(total, (a + b)[:, 1:3])
+        self.assert_close(y.grad, np.tile([0, 1, 1, 0, 0], (3, 1)))
+
+    def test_gradients_in_both_modes_and_half_types(self):
+        self.assertEqual(_registry.registered_dtypes("affine_channel", "CPU") & set(HALVES), set())
+        for dtype, mode in itertools.product(("float64", *HALVES), (eager, to_static)):
+            values = rounded(self.rng.normal(size=(2, 3, 4, 5)), dtype)
+            factors = rounded(self.rng.normal(size=3), dtype)
+            x = to_device(values, dtype)  # its gradient arrives null
+            scale, bias = (to_device(factors, dtype, grad=True) for _ in range(2))
+            with self.assert_routed("affine_channel_grad"):
+                out = mode(affine)(x, scale, bias)
+                out.sum().backward()
+            self.assertEqual((dtype_of(out), dtype_of(scale.grad)), (dtype, dtype))
+            self.assert_close(out, (values + 1) * factors[:, None, None])
+            self.assert_close(scale.grad, values.sum((0, 2, 3)))
+
+    def test_more_arguments_than_registers_and_a_shape_from_the_data(self):
+        boxes = to_device([[[0, 0, 2, 2], [0, 0, 2, 1], [5, 5, 6, 6], [7, 7, 8, 8]]], "float32")
+        scores = to_device([[[0.9, 0.8, 0.7, 0.1]]], "float32")
+        for threshold, kept in ((0.2, [0.9, 0.7, 0.4]), (0.5, [0.9, 0.7]), (0.95, [])):
+            with self.assert_routed("matrix_nms"):
+                found, count, _ = paddle.vision.ops.matrix_nms(
+                    boxes, scores, 0.15, threshold, 10, 10, background_label=-1
+                )
+            self.assertEqual(found.shape, [len(kept), 6])
+            np.testing.assert_allclose(found.numpy()[:, 1], kept, rtol=1e-6)
+            self.assert_close(count, [len(kept)])
+
+    def test_string_attribute_and_sequence_lengths(self):
+        values = self.rng.normal(size=(5, 2))
+        x = to_device(values)
+        x.get_tensor().set_recursive_sequence_lengths([[2, 3]])
+        with self.assert_routed("sequence_pool"):
+            sums = _C_ops.sequence_pool(x, True, "SUM", 0.0)
+        self.assert_close(sums, [values[:2].sum(0), values[2:].sum(0)])
+
+    def test_errors_of_the_cpu_kernel_reach_python(self):
+        with self.assertRaisesRegex(ValueError, "LoD"):
+            _C_ops.sequence_pool(paddle.ones([5, 2]), True, "SUM", 0.0)
+        self.assert_close(quantize(to_device([2.0], "float32"))[0], [127])
+
+
+class TestState(RouteCase):
+    def counts(self):
+        return [paddle.zeros([1], "int64") for _ in range(3)]
+
+    def test_in_place_ops_write_through_views(self):
+        for dtype in ("float32", "bfloat16"):
+            rows, columns = paddle.ones([3, 4], dtype), paddle.ones([4, 3], dtype)
+            for target in (rows[1], columns[:, 1]):
+                others = [paddle.zeros([4], dtype) for _ in range(2)]
+                with self.assert_routed("average_accumulates"):
+                    accumulate(to_device([1, 2, 3, 4], dtype), [target, *others], self.counts())
+            want = np.array([[1, 1, 1, 1], [2, 3, 4, 5], [1, 1, 1, 1]])
+            self.assert_close(rows, want)
+            self.assert_close(columns, want.T)
+
+    def test_state_on_the_host_stays_there(self):
+        sums = [paddle.zeros([2]) for _ in range(3)]
+        counts = [count.cpu() for count in self.counts()]
+        for _ in range(2):
+            accumulate(paddle.ones([2]), sums, counts)
+        self.assert_close(sums[0], [2, 2])
+        self.assertTrue(counts[0].place.is_cpu_place())
+        self.assertEqual(counts[0].item(), 2)
+
+    def test_running_statistics(self):
+        class Observer(paddle.nn.Layer):
+            def __init__(self):
+                super().__init__()
+                for name in ("scale", "total", "weight"):
+                    self.register_buffer(name, paddle.ones([1]))
+
+            def forward(self, x):
+                _C_ops.fake_quantize_moving_average_abs_max_(
+                    x, self.scale, self.total, self.weight, 0.5, 8, False, 1
+                )
+                return x * 2
+
+        for mode in (eager, to_static):
+            observer = Observer()
+            run, alias = mode(observer), observer.scale.reshape([1, 1])
+            with self.assert_routed("fake_quantize_moving_average_abs_max"):
+                run(to_device([1, -4], "float32"))
+            self.assert_close(alias, [[(0.5 + 4) / 1.5]])
+
+
+class TestRandom(RouteCase):
+    def draw(self):
+        with self.assert_routed("uniform_random_batch_size_like"):
+            return _C_ops.uniform_random_batch_size_like(
+                paddle.zeros([4]), [4], 0, 0, 0.0, 1.0, 0, 0, 0, 1.0, paddle.float32
+            ).numpy()
+
+    def test_seed_and_state_replay(self):
+        paddle.seed(3)
+        first, state, second = self.draw(), paddle.get_rng_state(), self.draw()
+        self.assertFalse(np.array_equal(first, second))
+        paddle.set_rng_state(state)
+        np.testing.assert_array_equal(self.draw(), second)
+        paddle.seed(3)
+        np.testing.assert_array_equal(self.draw(), first)
+        paddle.seed(4)
+        self.assertFalse(np.array_equal(self.draw(), first))
+
+    def test_other_ops_leave_the_generator_alone(self):
+        paddle.seed(3)
+        want = paddle.rand([4]).numpy()
+        paddle.seed(3)
+        quantize(paddle.ones([2]))
+        np.testing.assert_array_equal(paddle.rand([4]).numpy(), want)
+
+
+class TestVisibility(RouteCase):
+    def test_counts_nest_and_end_with_their_block(self):
+        x = paddle.ones([2, 2])
+        with paddle_nvgpu.fallbacks() as outer:
+            x + x
+            self.assertEqual(outer, {})
+            _C_ops.partial_sum([x], 0, 1)
+            with paddle_nvgpu.fallbacks() as inner:
+                quantize(x)
+            thread = threading.Thread(target=quantize, args=[x])
+            thread.start()
+            thread.join()
+        quantize(x)
+        self.assertEqual(inner, {"fake_quantize_abs_max": 1})
+        self.assertEqual(repr(outer), "{'fake_quantize_abs_max': 2, 'partial_sum': 1}")
+
+    def test_raises_if_fallback_is_off(self):
+        paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
+        for op in (quantize, to_static(quantize)):
+            with self.assertRaisesRegex(RuntimeError, "fake_quantize_abs_max: .* for float16"):
+                op(paddle.ones([2], "float16"))
+
+    def test_each_op_warns_once_at_the_users_line(self):
+        program = """
+            import sys, paddle_nvgpu
+            assert "paddle" not in sys.modules
+            import json, warnings, numpy as np, paddle
+            x = paddle.ones([2, 2])
+
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                for dtype in ("float32", "float32", "float16"):
+                    paddle._C_ops.fake_quantize_abs_max(x.astype(dtype), 8, 1)
+                paddle.enable_static()
+                out = paddle._C_ops.shuffle_channel(paddle.static.data("x", [1, 1, 1, 1]), 1)
+                paddle.static.Executor().run(feed={"x": np.ones([1] * 4, "f")}, fetch_list=[out])
+                paddle.disable_static()
+            ours = [w for w in caught if w.category is paddle_nvgpu.FallbackWarning]
+            seen = [[str(w.message).split()[0], w.filename] for w in ours]
+
+            warnings.simplefilter("error", paddle_nvgpu.FallbackWarning)
+            try:
+                paddle._C_ops.partial_concat([x], 0, 1).numpy()
+            except paddle_nvgpu.FallbackWarning:
+                print(json.dumps(seen))
+        """
+        result = run_python(program, FLAGS_enable_api_kernel_fallback=None)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(
+            json.loads(result.stdout),
+            [["fake_quantize_abs_max", "<string>"], ["shuffle_channel", "<string>"]],
+        )
