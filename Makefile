@@ -9,7 +9,7 @@ export NVGPU_BUILD_DIR := $(CURDIR)/build/cmake
 NVGPU_WERROR ?= OFF
 export NVGPU_WERROR
 
-.PHONY: demo test build build-emulator lint format wheel clean
+.PHONY: demo test build build-emulator lint format coverage compile-times wheel clean
 
 demo: build
 	$(PY) examples/distill_digits.py
@@ -35,11 +35,19 @@ lint: $(VENV)/.requirements
 	$(VENV)/bin/ruff format --check
 	$(PY) -m mypy
 	@$(VENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
+	PYTHONPATH=python $(PY) -m paddle_nvgpu sources check
 
 format: $(VENV)/.requirements
 	$(VENV)/bin/ruff check --fix-only
 	$(VENV)/bin/ruff format
 	@$(VENV)/bin/clang-format -i $(CXX_FILES)
+
+coverage: build
+	$(PY) -m paddle_nvgpu ops --markdown >build/coverage.md
+	mv build/coverage.md docs/coverage.md
+
+compile-times: build
+	$(PY) tools/compile_times.py build/cmake
 
 wheel: $(VENV)/.requirements
 	$(PY) -m pip wheel --no-build-isolation --no-deps --wheel-dir dist .
