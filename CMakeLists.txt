@@ -37,6 +37,9 @@ target_link_libraries(host PRIVATE common)
 add_library(paddle_glue OBJECT ${PADDLE_SOURCES} ${BINDING_SOURCES})
 target_link_libraries(paddle_glue PRIVATE common paddle::phi pybind11::headers Python::Module)
 target_compile_options(paddle_glue PRIVATE -O1)
+# Parsing these two would be more than half of each file's compile time.
+target_precompile_headers(paddle_glue PRIVATE
+  <paddle/phi/backends/custom/custom_context.h> <paddle/phi/core/kernel_registry.h>)
 
 # Each build is both the plugin that the loader opens and a Python module.
 function(add_backend name)
