@@ -52,5 +52,6 @@ setup(
         # Both distributions provide `paddle`, so asking for the other one would overwrite it.
         f"{PROBE['paddle_distribution']()}=={PROBE['PADDLE_VERSION']}",
         "nvidia-cublas>=13.1.0.3,<14",
+        "nvidia-cudnn-cu13>=9.19.0.56,<10",
     ],
 )
