@@ -41,6 +41,9 @@ target_compile_options(paddle_glue PRIVATE -O1)
 target_precompile_headers(paddle_glue PRIVATE
   <paddle/phi/backends/custom/custom_context.h> <paddle/phi/core/kernel_registry.h>)
 
+set(LIBRARY_PATHS paddle/libs nvidia/cu13/lib nvidia/cudnn/lib nvidia/nccl/lib)
+list(TRANSFORM LIBRARY_PATHS PREPEND $ORIGIN/../)
+
 # Each build is both the plugin that the loader opens and a Python module.
 function(add_backend name)
   add_library(_${name} MODULE ${PROJECT_SOURCE_DIR}/backends/gpu/bindings/entry/module.cc)
@@ -50,7 +53,7 @@ function(add_backend name)
   target_link_options(_${name} PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
   set_target_properties(_${name} PROPERTIES
     PREFIX "" SUFFIX ${MODULE_SUFFIX} LINKER_LANGUAGE CXX BUILD_WITH_INSTALL_RPATH ON
-    INSTALL_RPATH "$ORIGIN/../paddle/libs;$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cudnn/lib")
+    INSTALL_RPATH "${LIBRARY_PATHS}")
   install(TARGETS _${name} DESTINATION paddle_nvgpu COMPONENT ${name})
 endfunction()
 add_backend(cuda cuda_kernels cuda::runtime)

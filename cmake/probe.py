@@ -20,7 +20,7 @@ from pathlib import Path
 PADDLE_VERSION = "3.3.1"
 ARCHITECTURES = (75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120)
 ARCHITECTURE_WITHOUT_A_GPU = 90
-NVIDIA_WHEELS = ("cu13", "cudnn")
+NVIDIA_WHEELS = ("cu13", "cudnn", "nccl")
 CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76  # of CUdevice_attribute
 
 
