@@ -28,4 +28,9 @@ void allclose(Context& ctx, const View& x, const View& y, const Tolerance& toler
 void equal_all(Context& ctx, const View& x, const View& y, const View& out);
 void is_empty(Context& ctx, const Dims& shape, const View& out);
 
+// A complex number is NaN or infinite if either of its parts is.
+void isnan(Context& ctx, const View& x, const View& out);
+void isinf(Context& ctx, const View& x, const View& out);
+void isfinite(Context& ctx, const View& x, const View& out);
+
 }  // namespace nvgpu::ops

@@ -41,6 +41,29 @@ struct IsClose {
   }
 };
 
+// Gives `if_found` for the kinds of value that it looks for.
+struct Classify {
+  bool nans, infinities, if_found;
+
+  template <class A>
+  __device__ bool finds(A x) const {
+    if constexpr (kIsComplex<A>) {
+      return finds(x.re) || finds(x.im);
+    } else {
+      return (nans && is_nan(x)) || (infinities && isinf(x));
+    }
+  }
+  template <class A>
+  __device__ bool operator()(A x) const {
+    return finds(x) == if_found;
+  }
+};
+
+void classify(Context& ctx, const Classify& op, const View& x, const View& out) {
+  if (!is_floating(x.dtype) && !is_complex(x.dtype)) return fill(ctx, !op.if_found, out);
+  map_to<bool, Inexact>(ctx, op, out, x);
+}
+
 }  // namespace
 
 void ops::equal(Context& ctx, const View& x, const View& y, const View& out) {
@@ -90,6 +113,18 @@ void ops::equal_all(Context& ctx, const View& x, const View& y, const View& out)
 
 void ops::is_empty(Context& ctx, const Dims& shape, const View& out) {
   fill(ctx, shape.product() == 0, out);
+}
+
+void ops::isnan(Context& ctx, const View& x, const View& out) {
+  classify(ctx, {/*nans=*/true, /*infinities=*/false, /*if_found=*/true}, x, out);
+}
+
+void ops::isinf(Context& ctx, const View& x, const View& out) {
+  classify(ctx, {/*nans=*/false, /*infinities=*/true, /*if_found=*/true}, x, out);
+}
+
+void ops::isfinite(Context& ctx, const View& x, const View& out) {
+  classify(ctx, {/*nans=*/true, /*infinities=*/true, /*if_found=*/false}, x, out);
 }
 
 }  // namespace nvgpu

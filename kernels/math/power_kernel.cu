@@ -1,4 +1,5 @@
 #include "headers/math/power_kernel.h"
+#include "kernels/math/raised.cuh"
 #include "kernels/primitives/complex_functions.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/derivative.cuh"
@@ -50,33 +51,6 @@ struct Reciprocal {
   }
 };
 
-// By repeated squaring, so that it is exact wherever the result can be.
-template <class A>
-__device__ A whole_power(A base, int64_t exponent) {
-  A result(1);
-  for (int64_t rest = exponent; rest != 0; rest /= 2) {
-    if (rest % 2 != 0) result = result * base;
-    base = base * base;
-  }
-  return result;
-}
-
-template <class A>
-__device__ A raised(A x, const Scalar& exponent) {
-  if constexpr (std::is_integral_v<A>) {
-    // The reciprocal of any integer but 1 and -1 truncates to 0.
-    if (exponent.integer < 0 && x != 1 && x != -1) return 0;
-    return static_cast<A>(whole_power<std::make_unsigned_t<A>>(x, exponent.integer));
-  } else if constexpr (kIsComplex<A>) {
-    if (exponent.imag == 0 && exponent.real == exponent.integer) {
-      return whole_power(exponent.integer < 0 ? A(1) / x : x, exponent.integer);
-    }
-    return x == A(0) && exponent.real > 0 ? x : exp(scalar_as<A>(exponent) * log(x));
-  } else {
-    return pow(x, scalar_as<A>(exponent));
-  }
-}
-
 struct Pow {
   static constexpr int kLanes = 2;
   Scalar exponent;
@@ -84,11 +58,11 @@ struct Pow {
 
   template <class A>
   __device__ A operator()(A x) const {
-    return raised(x, exponent);
+    return raised(x, scalar_as<A>(exponent));
   }
   template <class A>
   __device__ A slope(A x) const {
-    return scalar_as<A>(exponent) * raised(x, one_less);
+    return scalar_as<A>(exponent) * raised(x, scalar_as<A>(one_less));
   }
 };
 

@@ -99,3 +99,17 @@ class TestDivScale(OpCase):
         return x / 3
 
     reference = op
+
+
+class TestIncrement(OpCase):
+    inputs = [normal(grad=False)]
+    shapes = [(1,), (), (1, 1)]
+
+    def op(x):
+        return paddle.increment(x.clone(), 3)
+
+    def in_place(x):
+        paddle.increment(x, 3)
+
+    def reference(x):
+        return x + x.dtype.type(3)

@@ -5,6 +5,7 @@ from tests.support.device import to_device
 from tests.support.dtypes import INEXACT
 from tests.support.inputs import normal
 from tests.support.op_case import OpCase
+from tests.support.unary import Unary
 
 
 class Comparison(OpCase):
@@ -112,3 +113,26 @@ class TestIsEmpty(OpCase):
 
     def reference(x):
         return x.size == 0
+
+
+class Classification(Unary):
+    inputs = [normal(grad=False)]
+
+    def test_either_part_of_a_complex_number(self):
+        parts = (1, np.nan, -np.inf)
+        self.assert_every_digit([complex(a, b) for a in parts for b in parts], ["complex64"])
+
+
+class TestIsnan(Classification):
+    op = paddle.isnan
+    reference = np.isnan
+
+
+class TestIsinf(Classification):
+    op = paddle.isinf
+    reference = np.isinf
+
+
+class TestIsfinite(Classification):
+    op = paddle.isfinite
+    reference = np.isfinite

@@ -9,6 +9,7 @@
 #include "paddle/phi/kernels/elementwise_multiply_kernel.h"
 #include "paddle/phi/kernels/elementwise_subtract_grad_kernel.h"
 #include "paddle/phi/kernels/elementwise_subtract_kernel.h"
+#include "paddle/phi/kernels/increment_kernel.h"
 #include "paddle/phi/kernels/scale_kernel.h"
 
 namespace phi {
@@ -25,6 +26,10 @@ constexpr auto Multiply = binary<ops::multiply>;
 constexpr auto Divide = binary<ops::divide>;
 constexpr auto Scale = unary<ops::scale, const phi::Scalar&, const phi::Scalar&, bool>;
 constexpr auto DivScale = unary<ops::div_scale, const phi::Scalar&>;
+
+void Increment(Call& call, const Tensor& x, float step, Tensor* out) {
+  Scale(call, x, 1, step, true, out);
+}
 
 // Only legacy programs call this, and they do not infer the output's dtype.
 void GradAdd(Call& call, const Tensor& x, const Tensor& y, Tensor* out) {
@@ -74,6 +79,7 @@ NVGPU_VIEW_KERNEL(multiply, Multiply, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(divide, Divide, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(scale, Scale, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(div_scale, DivScale, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(increment, Increment, NVGPU_FLOATS, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(add_grad, AddGrad, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(subtract_grad, SubtractGrad, NVGPU_NUMBERS) {}
 NVGPU_VIEW_KERNEL(multiply_grad, MultiplyGrad, NVGPU_ALL_TYPES) {}

@@ -4,6 +4,7 @@
 #include "paddle/phi/kernels/compare_kernel.h"
 #include "paddle/phi/kernels/is_empty_kernel.h"
 #include "paddle/phi/kernels/isclose_kernel.h"
+#include "paddle/phi/kernels/isfinite_kernel.h"
 
 namespace nvgpu {
 namespace {
@@ -14,6 +15,9 @@ constexpr auto LessThan = binary_predicate<ops::less_than>;
 constexpr auto LessEqual = binary_predicate<ops::less_equal>;
 constexpr auto GreaterThan = binary_predicate<ops::greater_than>;
 constexpr auto GreaterEqual = binary_predicate<ops::greater_equal>;
+constexpr auto Isnan = unary_predicate<ops::isnan>;
+constexpr auto Isinf = unary_predicate<ops::isinf>;
+constexpr auto Isfinite = unary_predicate<ops::isfinite>;
 
 void Isclose(Call& call, const Tensor& x, const Tensor& y, const phi::Scalar& rtol,
              const phi::Scalar& atol, bool equal_nan, Tensor* out) {
@@ -50,3 +54,6 @@ NVGPU_VIEW_KERNEL(isclose, Isclose, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(ker
 NVGPU_VIEW_KERNEL(allclose, AllClose, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
 NVGPU_VIEW_KERNEL(equal_all, EqualAll, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
 NVGPU_VIEW_KERNEL(is_empty, IsEmpty, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(isnan, Isnan, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(isinf, Isinf, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(isfinite, Isfinite, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }

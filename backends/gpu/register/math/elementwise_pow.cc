@@ -1,0 +1,16 @@
+#include "backends/gpu/register/math/binary_grad.h"
+#include "headers/math/elementwise_pow_kernel.h"
+#include "paddle/phi/kernels/elementwise_grad_kernel.h"
+#include "paddle/phi/kernels/elementwise_kernel.h"
+
+namespace nvgpu {
+namespace {
+
+constexpr auto ElementwisePow = binary<ops::elementwise_pow>;
+constexpr auto ElementwisePowGrad = binary_grad<ops::elementwise_pow_grad>;
+
+}  // namespace
+}  // namespace nvgpu
+
+NVGPU_VIEW_KERNEL(elementwise_pow, ElementwisePow, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(elementwise_pow_grad, ElementwisePowGrad, NVGPU_INEXACT, NVGPU_INDICES) {}

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "headers/context.h"
+
+namespace nvgpu::ops {
+
+// Integers come back unchanged. Ties go to the even neighbour.
+
+void floor(Context& ctx, const View& x, const View& out);
+void ceil(Context& ctx, const View& x, const View& out);
+void trunc(Context& ctx, const View& x, const View& out);
+void rint(Context& ctx, const View& x, const View& out);
+void round(Context& ctx, const View& x, int decimals, const View& out);
+
+// The gradient of each of those.
+void step_grad(Context& ctx, const View& dx);
+
+void clip(Context& ctx, const View& x, const Scalar& low, const Scalar& high, const View& out);
+void clip_grad(Context& ctx, const View& x, const View& dout, const Scalar& low, const Scalar& high,
+               const View& dx);
+
+}  // namespace nvgpu::ops

@@ -1,0 +1,98 @@
+#include "headers/math/rounding_kernel.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/map.cuh"
+
+namespace nvgpu {
+namespace {
+
+struct ToWhole {
+  enum Direction { kDown, kUp, kTowardsZero, kNearest } direction;
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    switch (direction) {
+      case kDown: return floor(x);
+      case kUp: return ceil(x);
+      case kTowardsZero: return trunc(x);
+      default: return rint(x);
+    }
+  }
+};
+
+struct ToDecimals {
+  Scalar power_of_ten;  // 10^|decimals|, which unlike its reciprocal is exact
+  bool fractional;
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    const A power = scalar_as<A>(power_of_ten);
+    const A units = rint(fractional ? x * power : x / power);
+    if (!isfinite(units)) return x;  // it has no digits that far to the right
+    return units == 0 ? units : fractional ? units / power : units * power;
+  }
+};
+
+// Bounds may lie outside the range of int32.
+template <class A>
+using Bound = std::conditional_t<std::is_integral_v<A>, int64_t, A>;
+
+struct Clip {
+  Scalar low, high;
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    return minimum(maximum<Bound<A>>(x, scalar_as<Bound<A>>(low)), scalar_as<Bound<A>>(high));
+  }
+  template <class A>
+  __device__ A operator()(A x, A dout) const {
+    return x >= scalar_as<Bound<A>>(low) && x <= scalar_as<Bound<A>>(high) ? dout : 0;
+  }
+};
+
+using Clippable = Join<Floats, Indices>;
+
+template <class Op>
+void round_with(Context& ctx, const Op& op, const View& x, const View& out) {
+  if (is_floating(x.dtype)) return map<Floats>(ctx, op, out, x);
+  if (!is_complex(x.dtype)) return copy(ctx, x, out);
+  round_with(ctx, op, x.real(), out.real());
+  round_with(ctx, op, x.imag(), out.imag());
+}
+
+}  // namespace
+
+void ops::floor(Context& ctx, const View& x, const View& out) {
+  round_with(ctx, ToWhole{ToWhole::kDown}, x, out);
+}
+
+void ops::ceil(Context& ctx, const View& x, const View& out) {
+  round_with(ctx, ToWhole{ToWhole::kUp}, x, out);
+}
+
+void ops::trunc(Context& ctx, const View& x, const View& out) {
+  round_with(ctx, ToWhole{ToWhole::kTowardsZero}, x, out);
+}
+
+void ops::rint(Context& ctx, const View& x, const View& out) {
+  round_with(ctx, ToWhole{ToWhole::kNearest}, x, out);
+}
+
+void ops::round(Context& ctx, const View& x, int decimals, const View& out) {
+  if (decimals == 0) return rint(ctx, x, out);
+  round_with(ctx, ToDecimals{::pow(10.0, fabs(static_cast<double>(decimals))), decimals > 0}, x,
+             out);
+}
+
+void ops::step_grad(Context& ctx, const View& dx) { fill(ctx, 0, dx); }
+
+void ops::clip(Context& ctx, const View& x, const Scalar& low, const Scalar& high,
+               const View& out) {
+  map<Clippable>(ctx, Clip{low, high}, out, x);
+}
+
+void ops::clip_grad(Context& ctx, const View& x, const View& dout, const Scalar& low,
+                    const Scalar& high, const View& dx) {
+  map<Clippable>(ctx, Clip{low, high}, dx, x, dout);
+}
+
+}  // namespace nvgpu

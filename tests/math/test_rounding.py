@@ -1,0 +1,91 @@
+import numpy as np
+import paddle
+
+from tests.support.device import to_device
+from tests.support.dtypes import FLOATS
+from tests.support.inputs import normal
+from tests.support.unary import Unary
+
+
+def integers_unchanged(function):
+    return lambda x: function(x) if x.dtype.kind in "fc" else x
+
+
+class Rounding(Unary):
+    inputs = [normal(3)]
+
+    def test_halves_and_the_sign_of_zero(self):
+        values = np.array([-2.5, -1.5, -0.5, -0.25, -0.0, 0.5, 1.5, 2.5, 2**23 + 1])
+        got, want = self.op(to_device(values, "float32")), self.reference(values)
+        self.assert_close(got, want, slack=0)
+        np.testing.assert_array_equal(np.signbit(got.numpy()), np.signbit(want))
+
+
+class TestFloor(Rounding):
+    op = paddle.floor
+    in_place = paddle.Tensor.floor_
+    reference = integers_unchanged(np.floor)
+
+
+class TestCeil(Rounding):
+    op = paddle.ceil
+    in_place = paddle.Tensor.ceil_
+    reference = integers_unchanged(np.ceil)
+
+
+class TestTrunc(Rounding):
+    op = paddle.trunc
+    in_place = paddle.trunc_
+    reference = integers_unchanged(np.trunc)
+
+
+class TestRint(Rounding):
+    op = paddle._C_ops.rint
+    in_place = paddle._C_ops.rint_
+    reference = integers_unchanged(np.rint)
+
+
+class TestRound(Rounding):
+    op = paddle.round
+    in_place = paddle.Tensor.round_
+    reference = integers_unchanged(np.round)
+
+    def test_decimals(self):
+        values = np.array([1.234, -15.678, 125, 135, 0.004])
+        for dtype in ("float32", "float64"):
+            for decimals in (2, 1, -1, -2):
+                got = paddle.round(to_device(values, dtype), decimals)
+                self.assert_close(got, np.round(values.astype(dtype), decimals), slack=0)
+
+    def test_decimals_beyond_the_range(self):
+        x = to_device([3e38, -1.5, 0, np.inf], "float32")
+        self.assert_close(paddle.round(x, 2), x.numpy(), slack=0)
+        self.assert_close(paddle.round(x, 400), x.numpy(), slack=0)
+        self.assert_close(paddle.round(x, -400), [0, 0, 0, np.inf], slack=0)
+
+
+class TestClip(Unary):
+    op = paddle.clip
+    in_place = paddle.Tensor.clip_
+    inputs = [normal(2)]
+    options = [{"min": -1, "max": 2}, {"min": 1, "max": 1}]
+
+    def reference(x, min, max):
+        return np.clip(x, min, max)
+
+    def test_one_bound(self):
+        for dtype in (*FLOATS, "int32", "int64"):
+            x = to_device([-3, 5], dtype)
+            self.assert_close(x.clip(min=0), [0, 5])
+            self.assert_close(x.clip(max=0), [-3, 0])
+
+    def test_integer_bounds_keep_every_digit(self):
+        self.assert_close(to_device([0, 2**62]).clip(2**60 + 1, 2**61 + 1), [2**60 + 1, 2**61 + 1])
+        self.assert_close(to_device([-3, 5], "int32").clip(-(2**40), 2**40), [-3, 5])
+
+    def test_gradient_passes_at_the_bounds(self):
+        self.assert_close(self.gradient_at([-1, 0, 1, 2, np.nan], min=0, max=1), [0, 1, 1, 0, 0])
+
+    def test_crossed_bounds(self):
+        with self.assertRaisesRegex(ValueError, "min is 2 and max is 1"):
+            to_device([1.0]).clip(2, 1)

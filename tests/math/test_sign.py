@@ -1,0 +1,34 @@
+import numpy as np
+import paddle
+
+from tests.support.device import to_device
+from tests.support.dtypes import COMPLEXES
+from tests.support.inputs import normal
+from tests.support.unary import Unary
+
+
+class TestAbs(Unary):
+    op = paddle.abs
+    in_place = paddle.abs_
+    reference = np.abs
+
+    def test_complex_extremes(self):
+        self.assert_every_digit([3e37 + 4e37j, 3e-30 - 4e-30j, 0], COMPLEXES)
+
+    def test_complex_becomes_real_in_place(self):
+        self.assert_close(to_device([3 + 4j, -5 + 12j]).abs_(), [5, 13])
+
+    def test_gradient_at_zero(self):
+        for dtype in ("float32", "complex64"):
+            self.assert_close(self.gradient_at([0, -2], dtype), [0, -1])
+
+
+class TestSign(Unary):
+    op = paddle.sign
+    inputs = [normal(grad=False)]
+
+    def reference(x):
+        return x / np.abs(x) if np.iscomplexobj(x) else np.sign(x)
+
+    def test_complex_zero(self):
+        self.assert_close(paddle.sign(to_device([0j])), [0])
