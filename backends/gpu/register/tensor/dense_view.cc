@@ -1,0 +1,166 @@
+// Paddle builds these ops in as views. Static graphs, and eager mode with
+// FLAGS_use_stride_kernel=0, want the forms here, which copy the same view into a dense tensor.
+
+#include "backends/gpu/register/kernel.h"
+#include "headers/tensor/copy_kernel.h"
+#include "headers/tensor/dense_view_kernel.h"
+#include "paddle/phi/common/type_traits.h"
+#include "paddle/phi/kernels/as_complex_kernel.h"
+#include "paddle/phi/kernels/as_real_kernel.h"
+#include "paddle/phi/kernels/complex_grad_kernel.h"
+#include "paddle/phi/kernels/complex_kernel.h"
+#include "paddle/phi/kernels/slice_grad_kernel.h"
+#include "paddle/phi/kernels/slice_kernel.h"
+#include "paddle/phi/kernels/squeeze_grad_kernel.h"
+#include "paddle/phi/kernels/squeeze_kernel.h"
+#include "paddle/phi/kernels/strided_slice_grad_kernel.h"
+#include "paddle/phi/kernels/strided_slice_kernel.h"
+#include "paddle/phi/kernels/transpose_grad_kernel.h"
+#include "paddle/phi/kernels/transpose_kernel.h"
+#include "paddle/phi/kernels/unsqueeze_grad_kernel.h"
+#include "paddle/phi/kernels/unsqueeze_kernel.h"
+
+namespace phi {
+template <class T, class Context>
+void ShareDataKernel(const Context&, const DenseTensor& x, DenseTensor* out);
+}
+
+namespace nvgpu {
+namespace {
+
+using ops::Slices;
+using Axes = std::vector<int64_t>;
+
+void materialize(Call& call, const View& source, Tensor* out) {
+  ops::assign(call, source, call.allocate(out, source.shape, source.dtype));
+}
+
+template <class Window>
+void embed(Call& call, const Tensor& dout, const Dims& shape, DType dtype, Tensor* dx,
+           Window window) {
+  const View gradient = view(dout), whole = call.allocate(dx, shape, dtype);
+  ops::view_grad(call, gradient, window(whole), whole);
+}
+
+Slices unit_slices(const Axes& axes, const phi::IntArray& starts, const phi::IntArray& ends,
+                   const Axes& dropped) {
+  return {dims(axes), dims(starts), dims(ends), Dims::filled(axes.size(), 1), dims(dropped)};
+}
+
+void Slice(Call& call, const Tensor& x, const Axes& axes, const phi::IntArray& starts,
+           const phi::IntArray& ends, const Axes&, const Axes& dropped, Tensor* out) {
+  materialize(call, unit_slices(axes, starts, ends, dropped)(view(x)), out);
+}
+
+void SliceGrad(Call& call, const Tensor& x, const Tensor& dout, const Axes& axes,
+               const phi::IntArray& starts, const phi::IntArray& ends, const Axes&,
+               const Axes& dropped, Tensor* dx) {
+  embed(call, dout, shape_of(x), dtype_of(dout.dtype()), dx,
+        unit_slices(axes, starts, ends, dropped));
+}
+
+void StridedSlice(Call& call, const Tensor& x, const std::vector<int>& axes,
+                  const phi::IntArray& starts, const phi::IntArray& ends,
+                  const phi::IntArray& steps, Tensor* out) {
+  materialize(call, Slices{dims(axes), dims(starts), dims(ends), dims(steps), {}}(view(x)), out);
+}
+
+void StridedSliceGrad(Call& call, const Tensor& x, const Tensor& dout, const std::vector<int>& axes,
+                      const phi::IntArray& starts, const phi::IntArray& ends,
+                      const phi::IntArray& steps, Tensor* dx) {
+  embed(call, dout, shape_of(x), dtype_of(dout.dtype()), dx,
+        Slices{dims(axes), dims(starts), dims(ends), dims(steps), {}});
+}
+
+Dims permutation(const std::vector<int>& axes, int rank) {
+  Dims order;
+  for (int i = 0; i < rank; ++i) order.push_back(normalize_axis(axes.at(i), rank));
+  return order;
+}
+
+void Transpose(Call& call, const Tensor& x, const std::vector<int>& axes, Tensor* out) {
+  const View input = view(x);
+  materialize(call, input.permute(permutation(axes, input.rank())), out);
+}
+
+void TransposeGrad(Call& call, const Tensor& dout, const std::vector<int>& axes, Tensor* dx) {
+  const View gradient = view(dout);
+  const Dims order = permutation(axes, gradient.rank());
+  Dims inverse = order;
+  for (int i = 0; i < order.size(); ++i) inverse[order[i]] = i;
+  materialize(call, gradient.permute(inverse), dx);
+}
+
+// Paddle has worked the shape out. In place, `x` has it already.
+void regroup(Call& call, const Tensor& x, const phi::IntArray&, Tensor* out) {
+  materialize(call, view(x).reshape(shape_of(*out)), out);
+}
+constexpr auto Squeeze = regroup;
+constexpr auto Unsqueeze = regroup;
+
+void UnsqueezeGrad(Call& call, const Tensor& x, const Tensor& dout, Tensor* dx) {
+  materialize(call, view(dout).reshape(shape_of(x)), dx);
+}
+
+void SqueezeGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray&,
+                 Tensor* dx) {
+  UnsqueezeGrad(call, x, dout, dx);
+}
+
+DType complex_dtype(const Tensor& parts) {
+  return parts.dtype() == phi::DataType::FLOAT64 ? DType::kComplex128 : DType::kComplex64;
+}
+
+template <auto part>
+void take_part(Call& call, const Tensor& x, Tensor* out) {
+  materialize(call, (view(x).*part)(), out);
+}
+constexpr auto Real = take_part<&View::real>;
+constexpr auto Imag = take_part<&View::imag>;
+
+template <auto part>
+void embed_part(Call& call, const Tensor& dout, Tensor* dx) {
+  embed(call, dout, shape_of(dout), complex_dtype(dout), dx, std::mem_fn(part));
+}
+constexpr auto RealGrad = embed_part<&View::real>;
+constexpr auto ImagGrad = embed_part<&View::imag>;
+
+View as_pairs(const View& dense) {
+  return View::dense(dense.data, real_dtype(dense.dtype), join(dense.shape, {2}));
+}
+
+void AsReal(Call& call, const Tensor& x, Tensor* out) { materialize(call, as_pairs(view(x)), out); }
+
+// Pairs of floats need not be aligned as complex numbers are, so they are copied as floats.
+void AsComplex(Call& call, const Tensor& x, Tensor* out) {
+  const View pairs = view(x);
+  const Dims shape = pairs.shape.range(0, pairs.rank() - 1);
+  ops::assign(call, pairs, as_pairs(call.allocate(out, shape, complex_dtype(x))));
+}
+
+void ShareData(Call&, const Tensor& x, Tensor* out) { out->ShareDataWith(x); }
+
+}  // namespace
+}  // namespace nvgpu
+
+NVGPU_KERNEL(slice, Slice, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(slice_grad, SliceGrad, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(strided_slice, StridedSlice, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(strided_slice_grad, StridedSliceGrad, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(transpose, Transpose, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(transpose_grad, TransposeGrad, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(squeeze, Squeeze, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(squeeze_grad, SqueezeGrad, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(unsqueeze, Unsqueeze, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(unsqueeze_grad, UnsqueezeGrad, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(real, Real, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(imag, Imag, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(real_grad, RealGrad, NVGPU_COMPLEXES) {
+  kernel->InputAt(0).SetDataType(phi::dtype::ToReal(kernel_key.dtype()));
+}
+NVGPU_KERNEL(imag_grad, ImagGrad, NVGPU_COMPLEXES) {
+  kernel->InputAt(0).SetDataType(phi::dtype::ToReal(kernel_key.dtype()));
+}
+NVGPU_KERNEL(as_real, AsReal, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(as_complex, AsComplex, float, double) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(share_data, ShareData, NVGPU_ALL_TYPES) {}

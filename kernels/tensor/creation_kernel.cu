@@ -1,0 +1,167 @@
+#include <algorithm>
+
+#include "headers/tensor/creation_kernel.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/for_range.cuh"
+#include "kernels/primitives/index_range.cuh"
+#include "kernels/primitives/map.cuh"
+#include "kernels/primitives/reduce.cuh"
+
+namespace nvgpu {
+namespace {
+
+// Calls produce(view) on a view of `dtype`, and converts the result. It spares rare ops a kernel
+// for every dtype.
+template <class Produce>
+void produce_as(Context& ctx, DType dtype, const View& out, Produce produce) {
+  const View produced = out.dtype == dtype ? out : ctx.scratch(dtype, out.shape);
+  produce(produced);
+  copy(ctx, produced, out);
+}
+
+// Floats are worked out in double, since a float cannot count past 2^24.
+template <class T>
+struct Progression {
+  using Wide = std::conditional_t<kIsFloating<T>, double, uint64_t>;
+  Wide start, step;
+  T* out;
+  __device__ void operator()(int64_t i) const { out[i] = convert<T>(start + i * step); }
+};
+
+struct Spaced {
+  double start, stop, base;
+  bool exponentiates, will_truncate;
+  int64_t last;
+  double* out;
+
+  __device__ void operator()(int64_t i) const {
+    // Counting from the nearer end makes both ends exact. Each is divided alone against overflow.
+    const bool from_start = 2 * i <= last;
+    const double steps = from_start ? i : i - last;
+    double value = from_start ? start : stop;
+    if (steps != 0) value += steps * (stop / last - start / last);
+    double magnitude = max(fabs(start), fabs(stop));
+    if (exponentiates) magnitude = fabs(value = pow(base, value));
+    // A whole number that came out a few ulps short must not be truncated to the one before.
+    constexpr double kRoundingError = 0x1p-48;
+    const bool is_whole = fabs(value - rint(value)) <= kRoundingError * magnitude;
+    out[i] = will_truncate && is_whole ? rint(value) : value;
+  }
+};
+
+// A lower triangle without its empty rows and columns. An upper one is a lower one turned half
+// way round.
+struct LowerCells {
+  int64_t first_row, rows, first_length, columns;
+
+  explicit LowerCells(const ops::Triangle& whole) {
+    const int64_t offset = whole.lower ? whole.offset : whole.columns - whole.rows - whole.offset;
+    first_row = std::max<int64_t>(-offset, 0);
+    rows = std::max<int64_t>(whole.rows - first_row, 0);
+    columns = std::clamp<int64_t>(whole.rows + offset, 0, whole.columns);
+    first_length = std::min(first_row + offset + 1, columns);
+  }
+
+  __host__ __device__ int64_t cells_above(int64_t row) const {
+    const int64_t growing = row < columns - first_length ? row : columns - first_length;
+    return growing * first_length + growing * (growing - 1) / 2 + (row - growing) * columns;
+  }
+};
+
+template <class T>
+struct ListCell {
+  static constexpr int kLanes = 1;
+  ops::Triangle whole;
+  LowerCells cells;
+  T* out;
+
+  __device__ void operator()(int64_t row, int64_t column) const {
+    if (column >= cells.first_length + row) return;
+    const int64_t count = cells.cells_above(cells.rows), position = cells.cells_above(row) + column;
+    T* const pair = out + (whole.lower ? position : count - 1 - position);
+    row += cells.first_row;
+    pair[0] = whole.lower ? row : whole.rows - 1 - row;
+    pair[count] = whole.lower ? column : whole.columns - 1 - column;
+  }
+};
+
+struct MarkClass {
+  static constexpr int kLanes = 1;
+  IndexRange classes;
+  __device__ void operator()(int64_t label, float* row) const {
+    if (classes.resolve(label)) row[label] = 1;
+  }
+};
+
+struct IsWithinLength {
+  __device__ void operator()(bool& within, double length, int64_t position) const {
+    within = position < length;
+  }
+};
+
+}  // namespace
+
+void ops::arange(Context& ctx, const Scalar& start, const Scalar& step, const View& out) {
+  dispatch<Join<Floats, Indices>>(out.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    using Wide = typename Progression<T>::Wide;
+    for_range(ctx, out.numel(),
+              Progression<T>{scalar_as<Wide>(start), scalar_as<Wide>(step), out.as<T>()});
+  });
+}
+
+void ops::linspace(Context& ctx, double start, double stop, std::optional<double> base,
+                   const View& out) {
+  produce_as(ctx, DType::kFloat64, out, [&](const View& values) {
+    for_range(ctx, out.numel(),
+              Spaced{start, stop, base.value_or(0), base.has_value(), !is_floating(out.dtype),
+                     out.numel() - 1, values.as<double>()});
+  });
+}
+
+void ops::eye(Context& ctx, const View& out) {
+  fill(ctx, 0, out);
+  fill(ctx, 1, out.diagonal(0, 0, 1));
+}
+
+int64_t ops::cell_count(const Triangle& triangle) {
+  const LowerCells cells(triangle);
+  return cells.cells_above(cells.rows);
+}
+
+void ops::triangle_indices(Context& ctx, const Triangle& triangle, const View& out) {
+  const LowerCells cells(triangle);
+  const Dims box{cells.rows, cells.columns};
+  dispatch<Indices>(out.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    for_each(ctx, ListCell<T>{triangle, cells, out.as<T>()}, coordinate(box, 0),
+             coordinate(box, 1));
+  });
+}
+
+void ops::one_hot(Context& ctx, const View& labels, const View& out) {
+  fill(ctx, 0, out);
+  const View rows{out.data, out.dtype, labels.shape, out.strides.range(0, labels.rank())};
+  dispatch<Indices>(labels.dtype, [&](auto zero) {
+    for_each(ctx, MarkClass{IndexRange::from_zero(ctx, out.shape.back())},
+             read<decltype(zero)>(labels), address<float>(rows));
+  });
+}
+
+void ops::sequence_mask(Context& ctx, const View& lengths, const View& out) {
+  const View limits = converted(ctx, lengths, DType::kFloat64).unsqueeze(lengths.rank());
+  produce_as(ctx, DType::kBool, out, [&](const View& mask) {
+    for_each(ctx, IsWithinLength{}, write<bool>(mask), read<double>(limits),
+             coordinate(out.shape, lengths.rank()));
+  });
+}
+
+int64_t ops::longest_length(Context& ctx, const View& lengths) {
+  if (lengths.empty()) return 0;
+  const View longest = ctx.scratch(DType::kInt64, {});
+  reduce_as<int64_t, int64_t>(ctx, Fold<int64_t, Larger>{}, longest,
+                              converted(ctx, lengths, DType::kInt64));
+  return std::max<int64_t>(ctx.download(longest.as<int64_t>()), 0);
+}
+
+}  // namespace nvgpu
