@@ -61,15 +61,16 @@ class Loop {
         op_(op) {}
 
   void run() const {
-    const View& first = *operands_[0].view;
+    for (int i = 0; i < count_; ++i) {
+      require(operand(i).dtype == operands_[i].dtype, "expected a tensor of ", operands_[i].dtype,
+              " but got one of ", operand(i).dtype);
+    }
+    if (is_one_dense_run()) return launch_dense_run();
+
+    const View& first = operand(0);
     std::vector<View> views;
     views.reserve(count_);
-    for (int i = 0; i < count_; ++i) {
-      const View& view = *operands_[i].view;
-      require(view.dtype == operands_[i].dtype, "expected a tensor of ", operands_[i].dtype,
-              " but got one of ", view.dtype);
-      views.push_back(view.broadcast_to(first.shape));
-    }
+    for (int i = 0; i < count_; ++i) views.push_back(operand(i).broadcast_to(first.shape));
     if (first.empty()) return;
     copy_inputs_that_outputs_overwrite(views);
     simplify_together(views.data(), count_);
@@ -77,6 +78,36 @@ class Loop {
   }
 
  private:
+  const View& operand(int i) const { return *operands_[i].view; }
+
+  // The usual case. It needs no planning, which would be a tenth of a tiny op's time.
+  bool is_one_dense_run() const {
+    const View& first = operand(0);
+    if (first.empty() || first.numel() > narrow_offset_limit()) return false;
+    for (int i = 0; i < count_; ++i) {
+      const View& view = operand(i);
+      if (!is_loaded_or_stored(operands_[i].use) || view.shape != first.shape || !view.is_dense() ||
+          !pack_aligned(view, lanes_)) {
+        return false;
+      }
+      for (int other = 0; is_written(operands_[i].use) && other < count_; ++other) {
+        if (may_overlap(view, operand(other)) && !same_elements(view, operand(other))) return false;
+      }
+    }
+    return true;
+  }
+
+  void launch_dense_run() const {
+    LoopPiece piece;
+    piece.count = static_cast<uint32_t>(operand(0).numel());
+    piece.interleaved = false;
+    for (int i = 0; i < count_; ++i) {
+      piece.walks[i] = {operand(i).as<char>(), Access::kDensePack, 0, 0, 1, {}, {}};
+    }
+    prefetch_a_lone_stream(piece);
+    launch_piece_(ctx_, piece, op_);
+  }
+
   // A thread may overwrite the element that it has just read, but not another thread's.
   void copy_inputs_that_outputs_overwrite(std::vector<View>& views) const {
     for (int out = 0; out < count_; ++out) {

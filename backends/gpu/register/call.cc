@@ -98,15 +98,16 @@ View Call::allocate(Tensor* out, const Dims& shape, DType dtype) {
   require(std::all_of(shape.begin(), shape.end(), [](int64_t size) { return size >= 0; }),
           "the output's shape ", shape, " has a negative size");
   const std::shared_ptr<phi::Allocation> previous = out->Holder();
+  View result = View::dense(nullptr, dtype, shape);
   phi::DenseTensorMeta meta = out->meta();
   meta.dims = paddle_dims(shape);
-  meta.strides = paddle_dims(dense_strides(shape));
+  meta.strides = paddle_dims(result.strides);
   meta.dtype = paddle_dtype(dtype);
   if (meta.layout == phi::DataLayout::STRIDED) meta.layout = phi::DataLayout::NCHW;
   out->set_meta(meta);
-  context_.Alloc(out, meta.dtype);
+  void* const data = context_.Alloc(out, meta.dtype);
+  if (!result.empty()) result.data = data;
 
-  const View result = view(*out);
   if (out->Holder() != previous) {
     if (previous) replaced_.push_back(previous);  // an input may still be a view of it
     poison_if_emulated(result.data, result.numel() * size_of(dtype));
