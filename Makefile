@@ -9,7 +9,7 @@ export NVGPU_BUILD_DIR := $(CURDIR)/build/cmake
 NVGPU_WERROR ?= OFF
 export NVGPU_WERROR
 
-.PHONY: demo test build build-emulator lint format coverage compile-times wheel clean
+.PHONY: demo test test-alias build build-emulator lint format coverage compile-times wheel clean
 
 demo: build
 	$(PY) examples/distill_digits.py
@@ -17,6 +17,10 @@ demo: build
 test: NVGPU_WERROR = ON
 test: build lint
 	$(PY) -m pytest -q -n auto --maxprocesses 16
+
+# The same tests, with "gpu" and "cuda" meaning our device.
+test-alias: build
+	NVGPU_ALIAS_GPU=1 $(PY) -m pytest -q -n auto --maxprocesses 16
 
 # Builds what has changed, and installs it into .venv.
 build: $(VENV)/.installed

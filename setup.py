@@ -52,6 +52,8 @@ setup(
         # Both distributions provide `paddle`, so asking for the other one would overwrite it.
         f"{PROBE['paddle_distribution']()}=={PROBE['PADDLE_VERSION']}",
         "nvidia-cublas>=13.1.0.3,<14",
+        "nvidia-cuda-cupti>=13.0.85,<14",
         "nvidia-cudnn-cu13>=9.19.0.56,<10",
+        "nvidia-nccl-cu13>=2.28.9,<3",
     ],
 )

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import ctypes
+import importlib.metadata
 import importlib.util
 import os
 import re
@@ -89,6 +90,15 @@ def library_include_dirs() -> str:
     return ";".join(str(folder) for folder in folders if folder.is_dir())
 
 
+def cudnn_frontend_dir() -> str:
+    try:
+        return str(importlib.metadata.distribution("nvidia-cudnn-frontend").locate_file("include"))
+    except importlib.metadata.PackageNotFoundError:
+        sys.exit(
+            "The build needs cuDNN's front end. Run: pip install nvidia-cudnn-frontend==1.18.0"
+        )
+
+
 def local_architectures() -> set[int]:
     try:
         driver = ctypes.CDLL("libcuda.so.1")
@@ -122,6 +132,7 @@ def architectures(setting: str = "") -> str:
 QUESTIONS: dict[str, Callable[..., object]] = {
     "architectures": architectures,
     "cuda-dir": cuda_dir,
+    "cudnn-frontend-dir": cudnn_frontend_dir,
     "library-include-dirs": library_include_dirs,
     "module-suffix": lambda: sysconfig.get_config_var("EXT_SUFFIX"),
     "package-dir": package_dir,

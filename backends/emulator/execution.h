@@ -17,11 +17,23 @@ class Kernel {
  public:
   template <class Body>
   explicit Kernel(const Body& body)
-      : body_(&body), run_([](const void* erased) { (*static_cast<const Body*>(erased))(); }) {}
+      : body_(&body),
+        size_(sizeof body),
+        run_([](const void* erased) { (*static_cast<const Body*>(erased))(); }) {}
   void operator()() const { run_(body_); }
+
+  // A graph outlives the launch call, so it copies the arguments' bytes as the driver does.
+  const void* body() const { return body_; }
+  size_t size() const { return size_; }
+  Kernel with_body(const void* copy) const {
+    Kernel kernel = *this;
+    kernel.body_ = copy;
+    return kernel;
+  }
 
  private:
   const void* body_;
+  size_t size_;
   void (*run_)(const void*);
 };
 

@@ -28,7 +28,7 @@ void launch(Context& ctx, void (*kernel)(Parameters...), const LaunchShape& shap
             typename NotDeduced<Parameters>::type... arguments) {
   if (shape.blocks == 0) return;
 #ifdef NVGPU_EMULATOR
-  const auto thread_body = [&] { kernel(arguments...); };
+  const auto thread_body = [=] { kernel(arguments...); };
   const emulator::Kernel bound{thread_body};
   launch_untyped(ctx, &bound, shape, nullptr);
 #else

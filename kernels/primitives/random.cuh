@@ -20,8 +20,10 @@ __device__ inline RandomBlock random_block(const RandomStream& stream, uint64_t 
   const auto low = [](uint64_t value) { return static_cast<uint32_t>(value); };
   const auto high = [](uint64_t value) { return static_cast<uint32_t>(value >> 32); };
 
-  RandomBlock words{{low(position), high(position), low(stream.offset), high(stream.offset)}};
-  uint32_t key[] = {low(stream.seed), high(stream.seed)};
+  const uint64_t seed = stream.seed + (stream.base ? stream.base[0] : 0);
+  const uint64_t offset = stream.offset + (stream.base ? stream.base[1] : 0);
+  RandomBlock words{{low(position), high(position), low(offset), high(offset)}};
+  uint32_t key[] = {low(seed), high(seed)};
 #pragma unroll
   for (int round = 0; round < kRounds; ++round) {
     const uint64_t first = kMultipliers[0] * words[0], second = kMultipliers[1] * words[2];

@@ -101,7 +101,8 @@ View Call::allocate(Tensor* out, const Dims& shape, DType dtype) {
   View result = View::dense(nullptr, dtype, shape);
   phi::DenseTensorMeta meta = out->meta();
   meta.dims = paddle_dims(shape);
-  meta.strides = paddle_dims(result.strides);
+  // Paddle calls an empty tensor contiguous only with strides of its own choosing.
+  meta.strides = result.empty() ? meta.calc_strides(meta.dims) : paddle_dims(result.strides);
   meta.dtype = paddle_dtype(dtype);
   if (meta.layout == phi::DataLayout::STRIDED) meta.layout = phi::DataLayout::NCHW;
   out->set_meta(meta);

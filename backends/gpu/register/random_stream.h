@@ -6,10 +6,14 @@
 
 namespace nvgpu {
 
+inline RandomStream next_random_stream(Call&, phi::Generator& generator) {
+  const auto [seed, offset] = generator.IncrementOffset(1);
+  return {seed, offset};
+}
+
 // The device generator's next stream, which paddle.seed and set_rng_state replay.
 inline RandomStream next_random_stream(Call& call) {
-  const auto [seed, offset] = call.paddle().GetGenerator()->IncrementOffset(1);
-  return {seed, offset};
+  return next_random_stream(call, *call.paddle().GetGenerator());
 }
 
 // For an op with a seed of its own, where 0 means none. The generator is otherwise left alone.
