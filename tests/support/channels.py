@@ -14,4 +14,4 @@ def channels_last(values, dtype):
 
 
 def is_channels_last(tensor):
-    return tensor.transpose([0, *range(2, tensor.ndim), 1]).is_contiguous()
+    return tensor.transpose([0, *range(2, tensor.ndim), 1]).squeeze().is_contiguous()

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "backends/gpu/register/kernel.h"
+#include "headers/nn/channel_order.h"
 
 namespace nvgpu {
 
@@ -21,6 +22,9 @@ class DataFormat {
   }
   OptionalView operator()(const OptionalView& view) const {
     return view ? OptionalView((*this)(*view)) : std::nullopt;
+  }
+  Dims operator()(const Dims& shape) const {
+    return (*this)(View::dense(nullptr, DType::kUInt8, shape)).shape;
   }
 
  private:
@@ -42,6 +46,13 @@ inline View allocate_ordered(Call& call, Tensor* out, const Dims& model_strides)
     out->set_strides(phi::DDim(result.strides.begin(), result.rank()));
   }
   return result;
+}
+
+// An output with its channels second, which lies in memory in `order` if Paddle allows.
+inline View allocate_activation(Call& call, Tensor* out, const DataFormat& format,
+                                ChannelOrder order) {
+  if (format.channels_last() || order == ChannelOrder::kFirst) return format(call.allocate(out));
+  return allocate_ordered(call, out, strides_in(order, Dims::filled(out->dims().size(), 2)));
 }
 
 }  // namespace nvgpu

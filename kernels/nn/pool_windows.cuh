@@ -1,0 +1,230 @@
+#pragma once
+
+// Which positions each pooling window covers, and the loop that all pooling kernels run in.
+
+#include <algorithm>
+
+#include "headers/nn/channel_order.h"
+#include "headers/nn/pool_kernel.h"
+#include "kernels/primitives/group.cuh"
+#include "kernels/primitives/launch.cuh"
+#include "kernels/primitives/offsets.h"
+
+namespace nvgpu::pooling {
+
+constexpr int kAxes = 3;
+
+struct Interval {
+  int begin, end;
+  __device__ int size() const { return end - begin; }
+};
+
+class Axis {
+ public:
+  int inputs = 1, outputs = 1;
+
+  Axis() = default;
+  Axis(const PoolWindows& windows, int d, int inputs, int outputs)
+      : inputs(inputs), outputs(outputs), kind_(windows.kind) {
+    if (kind_ == PoolWindows::kAdaptive) return;
+    size_ = windows.sizes[d];
+    if (kind_ == PoolWindows::kSliding) {
+      stride_ = FastDivisor(windows.strides[d]);
+      padding_ = windows.padding[d];
+      counted_padding_ = windows.counts_padding ? padding_ : 0;
+      return;
+    }
+    // In float and in this order, so that the windows are the same as on Paddle's CPU.
+    const int steps = outputs - (size_ > 0), whole = inputs / outputs;
+    pace_ = steps > 0 ? static_cast<float>(inputs - size_) / steps : 0;
+    phase_ = windows.phase;
+    if (size_ > 0) return;
+    phase_ *= std::min((whole + 2) / pace_ - 1, (inputs + 1 - whole) / pace_ - (outputs - 1));
+  }
+
+  int typical_size() const { return size_ > 0 ? std::min(size_, inputs) : inputs / outputs; }
+
+  // The inputs that one output reads.
+  __device__ Interval window(int output) const { return clipped(unclipped(output), 0); }
+
+  // How many positions its average divides by.
+  __device__ int count(int output) const {
+    return clipped(unclipped(output), counted_padding_).size();
+  }
+
+  // The outputs that read one input. Not for fractional windows.
+  __device__ Interval readers(int input) const {
+    if (kind_ == PoolWindows::kAdaptive) return adaptive(input, inputs, outputs);
+    const int padded = input + padding_;
+    const int first = padded < size_ ? 0 : stride_.quotient(padded - size_) + 1;
+    return {first, min(static_cast<int>(stride_.quotient(padded)) + 1, outputs)};
+  }
+
+ private:
+  // What the i-th of `count` equal parts of a line meets, of its `others` equal parts.
+  __device__ __attribute__((noinline)) static Interval adaptive(int64_t i, int count, int others) {
+    return {static_cast<int>(i * others / count),
+            static_cast<int>(ceil_div((i + 1) * others, count))};
+  }
+
+  __device__ int fractional_start(int output) const {
+    return static_cast<int>((output + phase_) * pace_) - static_cast<int>(phase_ * pace_);
+  }
+
+  __device__ Interval unclipped(int output) const {
+    if (kind_ == PoolWindows::kSliding) {
+      const int begin = output * static_cast<int>(stride_.divisor()) - padding_;
+      return {begin, begin + size_};
+    }
+    if (kind_ == PoolWindows::kAdaptive) return adaptive(output, outputs, inputs);
+    const int begin = min(fractional_start(output), inputs - 1);
+    return {begin, size_ > 0 ? begin + size_ : max(fractional_start(output + 1), begin + 1)};
+  }
+
+  __device__ Interval clipped(const Interval& interval, int margin) const {
+    return {max(interval.begin, -margin), min(interval.end, inputs + margin)};
+  }
+
+  PoolWindows::Kind kind_ = PoolWindows::kSliding;
+  int size_ = 1, padding_ = 0, counted_padding_ = 0;
+  FastDivisor stride_;
+  float pace_ = 0, phase_ = 0;
+};
+
+// One pack of the tensor that a kernel writes.
+struct Cell {
+  int64_t offset, image;
+  int at[kAxes], channel;
+  // Several threads may share a cell, and then take turns along the last axis of its window.
+  int turn, threads;
+};
+
+// Dense memory as [images, depth, height, width, channels]. With channels first, every channel is
+// an image of its own.
+struct Geometry {
+  Axis axes[kAxes];
+  int64_t images;
+  int channels;
+
+  Geometry(const PoolWindows& windows, const Dims& input, const Dims& output, ChannelOrder order)
+      : images(order == ChannelOrder::kLast ? input[0] : input[0] * input[1]),
+        channels(order == ChannelOrder::kLast ? input[1] : 1) {
+    for (const Dims& shape : {input, output}) {
+      if (std::max(shape[1], shape.range(2, shape.size()).product()) <= INT32_MAX) continue;
+      fail(ErrorKind::kUnsupported, "shape ", shape, " has 2^31 or more channels or positions");
+    }
+    const int rank = input.size() - 2;
+    for (int d = 0; d < rank; ++d) {
+      axes[kAxes - rank + d] = Axis(windows, d, input[2 + d], output[2 + d]);
+    }
+  }
+
+  __device__ int input_index(int z, int y, int x) const {
+    return (z * axes[1].inputs + y) * axes[2].inputs + x;
+  }
+
+  // Calls visit(offset, index) for this thread's share of an output's window.
+  template <class Visit>
+  __device__ void for_each_input(const Cell& cell, Visit visit) const {
+    const Interval depth = axes[0].window(cell.at[0]), rows = axes[1].window(cell.at[1]);
+    const Interval columns = axes[2].window(cell.at[2]);
+    const int64_t image_start = cell.image * input_index(axes[0].inputs, 0, 0);
+#pragma unroll 1
+    for (int z = depth.begin; z < depth.end; ++z) {
+#pragma unroll 1
+      for (int y = rows.begin; y < rows.end; ++y) {
+#pragma unroll 1
+        for (int x = columns.begin + cell.turn; x < columns.end; x += cell.threads) {
+          const int index = input_index(z, y, x);
+          visit((image_start + index) * channels + cell.channel, index);
+        }
+      }
+    }
+  }
+
+  // Calls visit(offset, z, y, x) for each output whose window holds an input.
+  template <class Visit>
+  __device__ void for_each_reader(const Cell& cell, Visit visit) const {
+    const Interval depth = axes[0].readers(cell.at[0]), rows = axes[1].readers(cell.at[1]);
+    const Interval columns = axes[2].readers(cell.at[2]);
+#pragma unroll 1
+    for (int z = depth.begin; z < depth.end; ++z) {
+#pragma unroll 1
+      for (int y = rows.begin; y < rows.end; ++y) {
+        const int64_t row = (cell.image * axes[0].outputs + z) * axes[1].outputs + y;
+#pragma unroll 1
+        for (int x = columns.begin; x < columns.end; ++x) {
+          visit((row * axes[2].outputs + x) * channels + cell.channel, z, y, x);
+        }
+      }
+    }
+  }
+
+  __device__ int count(int z, int y, int x) const {
+    return axes[0].count(z) * axes[1].count(y) * axes[2].count(x);
+  }
+};
+
+// The cells of some whole images, few enough to count in 32 bits if an image allows it.
+struct Cells {
+  int64_t first_image, per_image, count;
+  int lanes, threads;
+  FastDivisor packs, width, height, depth;
+
+  __device__ Cell operator[](uint32_t i) const {
+    Cell cell;
+    cell.offset = (first_image * per_image + i) * lanes;
+    const auto take = [&](const FastDivisor& size) {
+      const uint32_t whole = i;
+      i = size.quotient(i);
+      return static_cast<int>(whole - i * size.divisor());
+    };
+    cell.channel = take(packs) * lanes;
+    cell.at[2] = take(width), cell.at[1] = take(height), cell.at[0] = take(depth);
+    cell.image = first_image + i;
+    return cell;
+  }
+};
+
+// Calls body(geometry, cell, writes). Spare threads repeat the last cell, for the shuffles' sake.
+template <class Body>
+__global__ void __launch_bounds__(kBlockSize)
+    cells_kernel(Geometry geometry, Cells cells, Body body) {
+  const GroupPlace place = group_place(cells.threads);
+  Cell cell = cells[min(place.group, cells.count - 1)];
+  cell.turn = place.lane, cell.threads = cells.threads;
+  body(geometry, cell, place.group < cells.count && place.lane == 0);
+}
+
+enum class Side { kInputs, kOutputs };
+
+// Below this width a thread does better alone.
+constexpr int kNarrowestSharedWindow = 8;
+
+template <int N, class Body>
+void for_each_cell(Context& ctx, const Geometry& geometry, Side side, const Body& body) {
+  const auto size = [&](int d) {
+    return side == Side::kInputs ? geometry.axes[d].inputs : geometry.axes[d].outputs;
+  };
+  const int window = side == Side::kOutputs ? geometry.axes[2].typical_size() : 1;
+  const int threads =
+      window < kNarrowestSharedWindow ? 1 : power_of_two_covering(window / 4, kWarpSize);
+  const int64_t per_image = int64_t{size(0)} * size(1) * size(2) * (geometry.channels / N);
+  if (per_image > INT32_MAX) fail(ErrorKind::kUnsupported, "an image has 2^31 or more packs");
+  const int64_t most_images = std::max<int64_t>(narrow_offset_limit() / per_image, 1);
+  for (int64_t first = 0; first < geometry.images; first += most_images) {
+    const int64_t count = std::min(most_images, geometry.images - first) * per_image;
+    const Cells cells{first,
+                      per_image,
+                      count,
+                      N,
+                      threads,
+                      FastDivisor(geometry.channels / N),
+                      FastDivisor(size(2)),
+                      FastDivisor(size(1)),
+                      FastDivisor(size(0))};
+    launch(ctx, cells_kernel<Body>, {ceil_div(count, kBlockSize / threads)}, geometry, cells, body);
+  }
+}
+
+}  // namespace nvgpu::pooling
