@@ -15,6 +15,9 @@ class TestNonzero(OpCase):
         for value in (0, 1):
             self.check([(np.full((3, 1500), value, "int32"), "int32")], {})
 
+    def test_empty_result_is_contiguous(self):
+        self.assertTrue(paddle.nonzero(paddle.zeros([3, 2])).is_contiguous())
+
 
 class TestMaskedSelect(OpCase):
     op = paddle.masked_select

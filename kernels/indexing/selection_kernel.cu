@@ -1,0 +1,249 @@
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "headers/indexing/nonzero_kernel.h"
+#include "headers/indexing/selection_kernel.h"
+#include "kernels/indexing/assigning.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/indexing.cuh"
+#include "kernels/primitives/map.cuh"
+#include "kernels/primitives/sum_to.h"
+
+namespace nvgpu {
+namespace {
+
+// Adds one index's share to a position in a table. A bad index leaves it past the end for good.
+struct AddIndex {
+  static constexpr int kLanes = 1;
+  IndexRange range;
+  int64_t weight, table_length;
+
+  __device__ void operator()(int64_t& position, int64_t index) const {
+    const bool valid = range.resolve(index) && position != table_length;
+    position = valid ? position + index * weight : table_length;
+  }
+};
+
+struct ZeroUnless {
+  template <class T>
+  __device__ T operator()(bool kept, T x) const {
+    return kept ? x : T{};
+  }
+};
+
+struct PositionInShard {
+  static constexpr int kLanes = 1;
+  IndexRange range;
+  int64_t first, size, elsewhere;
+
+  __device__ int64_t operator()(int64_t id) const {
+    return range.resolve(id) && id >= first && id < first + size ? id - first : elsewhere;
+  }
+};
+
+// Receives the result of an op that allocates its own.
+struct ScratchOutput final : LateOutput {
+  Context& ctx;
+  mutable View view;
+
+  ScratchOutput(Context& ctx, DType dtype) : ctx(ctx), view{nullptr, dtype, {}, {}} {}
+  View allocate(const Dims& shape) const override { return view = ctx.scratch(view.dtype, shape); }
+};
+
+// A selection as one list of positions along one axis, which is what gather and scatter take.
+// Several indexed axes become one that steps through all the memory they span, so nothing is
+// copied even if they lie apart. Only the selected elements of such a table may be written.
+struct Lookup {
+  View table;
+  View positions;  // of the table's rank
+  Dims result_shape{};
+};
+
+Lookup merge_indexed_axes(Context& ctx, const View& x, const Selection& selection) {
+  int64_t unit = 0;
+  for (int d = selection.axis; d < selection.end_axis(); ++d) {
+    if (x.shape[d] > 1) unit = std::gcd(unit, x.strides[d]);
+  }
+  unit = std::max<int64_t>(unit, 1);
+
+  View lowest = x;
+  int64_t length = 1, origin = 0;
+  for (int d = selection.axis; d < selection.end_axis(); ++d) {
+    const int64_t reach = (x.shape[d] - 1) * (x.strides[d] / unit);
+    length += std::abs(reach);
+    if (reach >= 0 || x.empty()) continue;
+    origin -= reach;
+    lowest = lowest.flip(d);
+  }
+  if (x.shape.range(selection.axis, selection.end_axis()).product() == 0) length = 0;
+
+  const View positions = ctx.scratch(DType::kInt64, selection.shape);
+  fill(ctx, origin, positions);
+  for (int d = selection.axis; d < selection.end_axis(); ++d) {
+    for_each(ctx, AddIndex{IndexRange::wrapping(ctx, x.shape[d]), x.strides[d] / unit, length},
+             update<int64_t>(positions),
+             read<int64_t>(converted(ctx, selection.indices[d - selection.axis], DType::kInt64)));
+  }
+  const auto merged = [&](const Dims& sizes, int64_t size) {
+    return join(join(sizes.range(0, selection.axis), {size}),
+                sizes.range(selection.end_axis(), x.rank()));
+  };
+  return {{lowest.data, x.dtype, merged(x.shape, length), merged(x.strides, unit)}, positions};
+}
+
+Lookup look_up(Context& ctx, const View& x, const Selection& selection) {
+  selection.result_shape(x.shape);  // checks the rank
+  for (const View& index : selection.indices) require_indices(index);
+  Lookup lookup = selection.indices.size() == 1
+                      ? Lookup{x, selection.indices[0].broadcast_to(selection.shape)}
+                      : merge_indexed_axes(ctx, x, selection);
+  const int64_t count = selection.shape.product();
+  lookup.positions = reshaped(ctx, lookup.positions,
+                              Dims::filled(lookup.table.rank(), 1).with(selection.axis, count));
+  lookup.result_shape = lookup.table.shape.with(selection.axis, count);
+  return lookup;
+}
+
+// Broadcasts `values` to the selection's result, and leaves one axis in place of its shape.
+View listed_values(Context& ctx, const View& values, const Selection& selection,
+                   const Dims& indexed, const Lookup& lookup) {
+  return reshaped(ctx, as_assigned_to(values, selection.result_shape(indexed)),
+                  lookup.result_shape);
+}
+
+void put_in_place(Context& ctx, const Selection& selection, const View& values, ScatterMode mode,
+                  const View& target) {
+  // scatter may rewrite the whole of a table that it adds to, so that one must have no gaps.
+  const bool has_gaps = selection.indices.size() > 1 && !target.is_dense();
+  const View staged = mode == ScatterMode::kAdd && has_gaps ? densified(ctx, target) : target;
+  const Lookup lookup = look_up(ctx, staged, selection);
+  scatter(ctx, lookup.table, selection.axis, lookup.positions,
+          listed_values(ctx, values, selection, target.shape, lookup), mode, lookup.table);
+  copy(ctx, staged, target);
+}
+
+void put_values_grad(Context& ctx, const View& dout, const Selection& selection, Put mode,
+                     const View& dvalues) {
+  const Dims shape = selection.result_shape(dout.shape);
+  const View target = without_extra_ones(dvalues, shape.size());
+  const Lookup lookup = look_up(ctx, dout, selection);
+  const View spread = unreduced(ctx, target, shape), listed = spread.reshape(lookup.result_shape);
+  gather(ctx, lookup.table, selection.axis, lookup.positions, listed);
+  if (mode == Put::kAssign && !listed.empty()) {
+    const View wins =
+        last_writers(ctx, lookup.positions, selection.axis, lookup.table.shape[selection.axis]);
+    const View bits = as_bits(listed);
+    dispatch<Bits>(bits.dtype, [&](auto zero) {
+      map_as<decltype(zero), bool, decltype(zero)>(ctx, ZeroUnless{}, bits, wins, bits);
+    });
+  }
+  sum_to(ctx, spread, target);
+}
+
+// The ids of multiplex, as an index into the inputs stacked along a new first axis.
+View stack_index(Context& ctx, const View& ids, const Dims& rows) {
+  return reshaped(ctx, ids, Dims::filled(rows.size() + 1, 1).with(1, rows[0]));
+}
+
+}  // namespace
+
+Dims Selection::result_shape(const Dims& indexed) const {
+  require(end_axis() <= indexed.size(), "shape ", indexed, " has too few dimensions for ",
+          indices.size(), " indices from axis ", axis);
+  return join(join(indexed.range(0, axis), shape), indexed.range(end_axis(), indexed.size()));
+}
+
+Selection ops::selection_of(Context& ctx, const std::vector<View>& indices, const Dims& indexed) {
+  Selection selection{0};
+  for (const View& index : indices) {
+    if (index.dtype != DType::kBool) {
+      selection.indices.push_back(index);
+      continue;
+    }
+    const int first = selection.end_axis(), end = first + index.rank();
+    require(first < end && end <= indexed.size() && indexed.range(first, end) == index.shape,
+            "a mask of shape ", index.shape, " does not match shape ", indexed, " from axis ",
+            first);
+    const ScratchOutput coordinates(ctx, DType::kInt64);
+    nonzero(ctx, index, coordinates);
+    for (int d = 0; d < index.rank(); ++d)
+      selection.indices.push_back(coordinates.view.select(1, d));
+  }
+  for (const View& index : selection.indices) {
+    selection.shape = broadcast_shapes(selection.shape, index.shape);
+  }
+  return selection;
+}
+
+void ops::select(Context& ctx, const View& x, const Selection& selection, const View& out) {
+  const Lookup lookup = look_up(ctx, x, selection);
+  gather(ctx, lookup.table, selection.axis, lookup.positions, out.reshape(lookup.result_shape));
+}
+
+void ops::select_grad(Context& ctx, const View& dout, const Selection& selection, const View& dx) {
+  const View values = unaliased(ctx, dout, dx);
+  fill(ctx, 0, dx);
+  put_in_place(ctx, selection, values, ScatterMode::kAdd, dx);
+}
+
+void ops::put(Context& ctx, const View& x, const Selection& selection, const View& values, Put mode,
+              const View& out) {
+  Selection apart = selection;
+  for (View& index : apart.indices) index = unaliased(ctx, index, out);
+  const View updates = converted(ctx, unaliased(ctx, values, out), out.dtype);
+  copy(ctx, x, out);
+  if (mode == Put::kReplaceBySum) {
+    put_in_place(ctx, apart, constant(ctx, 0, out.dtype), ScatterMode::kAssign, out);
+  }
+  put_in_place(ctx, apart, updates, mode == Put::kAssign ? ScatterMode::kAssign : ScatterMode::kAdd,
+               out);
+}
+
+void ops::put_grad(Context& ctx, const View& dout, const Selection& selection, Put mode,
+                   const OptionalView& dx, const OptionalView& dvalues) {
+  if (dvalues) put_values_grad(ctx, dout, selection, mode, *dvalues);  // first: dx may be dout
+  if (!dx) return;
+  if (mode == Put::kAdd) return copy(ctx, dout, *dx);
+  put(ctx, dout, selection, constant(ctx, 0, dx->dtype), Put::kAssign, *dx);
+}
+
+void ops::index_sample(Context& ctx, const View& x, const View& index, const View& out) {
+  gather(ctx, x, 1, index, out, Negatives::kRefuse);
+}
+
+void ops::index_sample_grad(Context& ctx, const View& index, const View& dout, const View& dx) {
+  scatter(ctx, constant(ctx, 0, dx.dtype), 1, index, dout, ScatterMode::kAdd, dx,
+          Negatives::kRefuse);
+}
+
+void ops::multiplex(Context& ctx, const std::vector<View>& inputs, const View& ids,
+                    const View& out) {
+  const int64_t count = inputs.size();
+  const View stack = ctx.scratch(out.dtype, join({count}, out.shape));
+  for (int64_t i = 0; i < count; ++i) {
+    copy(ctx, inputs[i].slice(0, 0, out.shape[0]), stack.select(0, i));
+  }
+  gather(ctx, stack, 0, stack_index(ctx, ids, out.shape), out.unsqueeze(0), Negatives::kRefuse);
+}
+
+void ops::multiplex_grad(Context& ctx, const View& ids, const View& dout,
+                         const std::vector<OptionalView>& dinputs) {
+  const int64_t count = dinputs.size();
+  const View stack = ctx.scratch(dout.dtype, join({count}, dout.shape));
+  scatter(ctx, constant(ctx, 0, dout.dtype), 0, stack_index(ctx, ids, dout.shape),
+          dout.unsqueeze(0), ScatterMode::kAssign, stack, Negatives::kRefuse);
+  for (int64_t i = 0; i < count; ++i) {
+    if (dinputs[i]) copy(ctx, stack.select(0, i), *dinputs[i]);
+  }
+}
+
+void ops::shard_index(Context& ctx, const View& ids, int64_t id_count, int shard_count, int shard,
+                      int elsewhere, const View& out) {
+  const int64_t size = ceil_div(id_count, shard_count);
+  map<Indices>(ctx,
+               PositionInShard{IndexRange::from_zero(ctx, id_count), shard * size, size, elsewhere},
+               out, ids);
+}
+
+}  // namespace nvgpu
