@@ -20,6 +20,11 @@ struct ConvOperands {
 bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                            const Convolution& how);
 
+// The same, for the layers that need no plan from cuDNN: float32 forward passes, channels first,
+// that are pointwise or depthwise.
+bool try_planless_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                              const Convolution& how);
+
 // One thread per result, for the emulator and for what cuDNN refuses.
 void direct_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                         const Convolution& how);

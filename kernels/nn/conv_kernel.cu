@@ -39,7 +39,8 @@ void run_in_order(Context& ctx, ConvPass pass, ConvOperands operands, const Conv
     const bool written = view == &operands.result(pass);
     *view = written ? staging_for(ctx, *view, order) : arranged(ctx, *view, order);
   }
-  if (!try_cudnn_convolution(ctx, pass, operands, how)) {
+  if (!try_planless_convolution(ctx, pass, operands, how) &&
+      !try_cudnn_convolution(ctx, pass, operands, how)) {
     // Channels-first has the more general algorithms.
     if (order == ChannelOrder::kLast && !kEmulated) {
       run_in_order(ctx, pass, operands, how, ChannelOrder::kFirst);
