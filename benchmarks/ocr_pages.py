@@ -7,13 +7,61 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-WORDS = (
-    "account amount balance branch carried customer delivery department discount during each "
-    "following freight goods included interest invoice March monthly notice number October office "
-    "order payable payment period price quantity receipt reference returned service shipped "
-    "statement subject supplier terms the total transfer until value warehouse weight with within "
-    "12 48 305 2019 7640 98125"
-).split()
+WORDS = [
+    "account",
+    "amount",
+    "balance",
+    "branch",
+    "carried",
+    "customer",
+    "delivery",
+    "department",
+    "discount",
+    "during",
+    "each",
+    "following",
+    "freight",
+    "goods",
+    "included",
+    "interest",
+    "invoice",
+    "March",
+    "monthly",
+    "notice",
+    "number",
+    "October",
+    "office",
+    "order",
+    "payable",
+    "payment",
+    "period",
+    "price",
+    "quantity",
+    "receipt",
+    "reference",
+    "returned",
+    "service",
+    "shipped",
+    "statement",
+    "subject",
+    "supplier",
+    "terms",
+    "the",
+    "total",
+    "transfer",
+    "until",
+    "value",
+    "warehouse",
+    "weight",
+    "with",
+    "within",
+    "12",
+    "48",
+    "305",
+    "2019",
+    "7640",
+    "98125",
+]
 # From A5 to A4 at 150 dots an inch.
 WIDTHS = (874, 1240)
 HEIGHTS = (1240, 1754)

@@ -1,9 +1,10 @@
 """Runs paddle_nvgpu's set-up when `paddle` is imported, and costs nothing until then.
 
 Every Python process in the environment imports this through paddle_nvgpu.pth, so it imports
-nothing but sys.
+only what Python has already loaded.
 """
 
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -25,3 +26,10 @@ class PaddleFinder:
 
 
 sys.meta_path.insert(0, PaddleFinder())
+
+if os.environ.get("NVGPU_RUN_LOG", "").startswith(f"/proc/{os.getpid()}/"):
+    import atexit
+
+    from paddle_nvgpu._run import is_the_program, list_cpu_ops
+
+    atexit.register(lambda: is_the_program() and list_cpu_ops())  # but not in a forked child

@@ -9,6 +9,8 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <mutex>
 
 #include "backends/emulator/execution.h"
 
@@ -28,6 +30,14 @@ constexpr unsigned kMaxBlockSize = 1024;
 
 std::atomic<size_t> bytes_in_use{0};
 thread_local int current_device = 0;
+
+// By address. Never destroyed, since Paddle frees its memory at exit.
+struct Block {
+  size_t size;
+  int device;
+};
+auto& blocks = *new std::map<uintptr_t, Block, std::greater<>>;
+std::mutex blocks_mutex;
 
 int device_count() {
   const char* count = std::getenv("NVGPU_EMULATED_DEVICES");
@@ -78,12 +88,27 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 cudaError_t cudaMalloc(void** pointer, size_t size) {
   if (size > kMemoryBytes || bytes_in_use + size > kMemoryBytes) return cudaErrorMemoryAllocation;
   const cudaError_t status = allocate(pointer, size);
-  if (status == cudaSuccess) bytes_in_use += malloc_usable_size(*pointer);
-  return status;
+  if (status != cudaSuccess) return status;
+  bytes_in_use += malloc_usable_size(*pointer);
+  const std::lock_guard lock(blocks_mutex);
+  blocks[reinterpret_cast<uintptr_t>(*pointer)] = {size, current_device};
+  return cudaSuccess;
 }
 cudaError_t cudaFree(void* pointer) {
   bytes_in_use -= malloc_usable_size(pointer);
+  const std::lock_guard lock(blocks_mutex);
+  blocks.erase(reinterpret_cast<uintptr_t>(pointer));
   return cudaFreeHost(pointer);
+}
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  const std::lock_guard lock(blocks_mutex);
+  const auto address = reinterpret_cast<uintptr_t>(pointer);
+  const auto below = blocks.lower_bound(address);
+  *attributes = {};
+  if (below == blocks.end() || address - below->first >= below->second.size) return cudaSuccess;
+  attributes->type = cudaMemoryTypeDevice;
+  attributes->device = below->second.device;
+  return cudaSuccess;
 }
 cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned) { return allocate(pointer, size); }
 cudaError_t cudaFreeHost(void* pointer) { return std::free(pointer), cudaSuccess; }
@@ -117,6 +142,12 @@ cudaError_t cudaEventCreate(cudaEvent_t* event) { return *event = new CUevent_st
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return delete event, cudaSuccess; }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
   return event->recorded = std::chrono::steady_clock::now(), cudaSuccess;
+}
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  const decltype(start->recorded) never{};
+  if (start->recorded == never || end->recorded == never) return cudaErrorInvalidResourceHandle;
+  *milliseconds = std::chrono::duration<float, std::milli>(end->recorded - start->recorded).count();
+  return cudaSuccess;
 }
 cudaError_t cudaEventQuery(cudaEvent_t) { return cudaSuccess; }
 cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }

@@ -1,5 +1,6 @@
 """Run the stock PaddlePaddle wheel on NVIDIA GPUs: ``paddle.set_device("nvgpu")``."""
 
+from paddle_nvgpu._alias import alias_gpu
 from paddle_nvgpu._fallbacks import FallbackWarning, fallbacks
 
-__all__ = ["FallbackWarning", "fallbacks"]
+__all__ = ["FallbackWarning", "alias_gpu", "fallbacks"]

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from types import FrameType
 
-from paddle_nvgpu import _backend
+from paddle_nvgpu import _backend, _run
 
 _warned: set[str] = set()
 
@@ -23,6 +23,7 @@ def warn_once(op: str, dtype: str) -> None:
     if op in _warned:
         return
     _warned.add(op)
+    _run.note_cpu_op(op)
     message = (
         f"{op} has no {_backend.DEVICE} kernel for {dtype}, so it runs on the CPU, which is slow. "
         "paddle_nvgpu.fallbacks() counts such calls."

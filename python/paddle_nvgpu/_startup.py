@@ -35,10 +35,14 @@ class _PaddleLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         with _quiet_plugin_loading():
             super().exec_module(module)
-        from paddle_nvgpu import _backend, _compat
+        from paddle_nvgpu import _alias, _backend, _compat, _run
 
+        if _run.is_the_program():
+            _run.stop_if_absent()
         if _backend.loaded_backend():
             _compat.apply()
+            if os.environ.get(_alias.SWITCH) == "1":
+                _alias.apply()
 
 
 def find_paddle(finders: Iterable[Any]) -> ModuleSpec | None:

@@ -11,6 +11,7 @@ namespace nvgpu {
 
 void add_device_callbacks(C_DeviceInterface& interface);
 void add_memory_callbacks(C_DeviceInterface& interface);
+void add_profiler_callbacks(C_DeviceInterface& interface);
 void add_stream_callbacks(C_DeviceInterface& interface);
 
 // Failures leave as exceptions, which keep their text; a status would reach Python as a number.

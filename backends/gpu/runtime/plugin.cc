@@ -9,6 +9,7 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   params->sub_device_type = const_cast<char*>(nvgpu::kEmulated ? "emulator" : "cuda");
   nvgpu::add_device_callbacks(*params->interface);
   nvgpu::add_memory_callbacks(*params->interface);
+  nvgpu::add_profiler_callbacks(*params->interface);
   nvgpu::add_stream_callbacks(*params->interface);
   nvgpu::cpu_route::install();
 }

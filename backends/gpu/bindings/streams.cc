@@ -1,0 +1,71 @@
+// What Paddle's device interface lacks for streams, events and memory figures.
+
+#include "backends/gpu/bindings/paddle_objects.h"
+#include "backends/gpu/runtime/devices.h"
+#include "backends/gpu/runtime/ordering.h"
+#include "kernels/primitives/cuda_status.h"
+#include "paddle/phi/backends/context_pool.h"
+#include "paddle/phi/backends/event.h"
+#include "paddle/phi/backends/stream.h"
+#include "paddle/phi/core/memory/allocation/allocator_facade.h"
+
+namespace nvgpu {
+namespace {
+
+namespace py = pybind11;
+using phi::stream::Stream;
+
+cudaStream_t stream_at(uintptr_t handle) { return reinterpret_cast<cudaStream_t>(handle); }
+
+cudaEvent_t event_in(py::handle event) {
+  return static_cast<cudaEvent_t>(
+      unwrap<phi::event::Event>(event, "CustomDeviceEvent").raw_event());
+}
+
+float elapsed_milliseconds(py::handle start, py::handle end) {
+  float milliseconds = 0;
+  const cudaError_t status = cudaEventElapsedTime(&milliseconds, event_in(start), event_in(end));
+  if (status == cudaErrorInvalidResourceHandle) {
+    cudaGetLastError();
+    fail(ErrorKind::kInvalidArgument, "both events must have been recorded, on one device");
+  }
+  check_cuda(status, "time two events");
+  return milliseconds;
+}
+
+void adopt_stream(py::handle wrapper, uintptr_t handle) {
+  Stream& stream = unwrap<Stream>(wrapper, "CustomDeviceStream");
+  const phi::Place place = stream.GetPlace();
+  stream.~Stream();
+  new (&stream) Stream(place, stream_at(handle));
+}
+
+void allocate_for_current_stream(int device) {
+  const phi::CustomPlace place(kDeviceType, device);
+  auto& context = *static_cast<phi::CustomContext*>(phi::DeviceContextPool::Instance().Get(place));
+  auto& allocators = paddle::memory::allocation::AllocatorFacade::Instance();
+  context.SetAllocator(allocators.GetAllocator(place, context.stream()).get());
+}
+
+std::pair<size_t, size_t> free_and_total_memory(int device) {
+  const DeviceScope scope(device);
+  size_t free = 0, total = 0;
+  check_cuda(cudaMemGetInfo(&free, &total), "report free memory");
+  return {free, total};
+}
+
+const Bindings bindings([](py::module_& module) {
+  module.def("elapsed_milliseconds", elapsed_milliseconds, "Between two finished events.");
+  module.def("adopt_stream", adopt_stream,
+             "Makes one of Paddle's streams stand for another library's, which it does not own.");
+  module.def("allocate_for_current_stream", allocate_for_current_stream,
+             "Makes a device's ops take memory from the pool of its current stream.");
+  module.def("order_streams", [](int device, uintptr_t earlier, uintptr_t later) {
+    order_streams(device, stream_at(earlier), stream_at(later));
+  });
+  module.def("order_all_streams", order_all_streams);
+  module.def("free_and_total_memory", free_and_total_memory);
+});
+
+}  // namespace
+}  // namespace nvgpu

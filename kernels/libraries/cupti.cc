@@ -1,0 +1,196 @@
+#include "kernels/libraries/cupti.h"
+
+#include <cupti_activity.h>
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "headers/error.h"
+#include "kernels/libraries/shared_library.h"
+
+namespace nvgpu::cupti {
+namespace {
+
+SharedLibrary library("libcupti.so.13", "nvidia-cuda-cupti<14");
+#define CUPTI(name) NVGPU_FUNCTION(library, name)
+
+// cuBLAS and cuDNN launch through the driver's API as well as the runtime's.
+constexpr CUpti_ActivityKind kKinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                         CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
+                                         CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER};
+constexpr size_t kBufferBytes = 8 << 20;  // some 30,000 launches
+
+// CUPTI hands buffers back on a thread of its own. They are read once tracing has stopped.
+struct Buffer {
+  std::unique_ptr<uint8_t[]> records;
+  size_t size;
+};
+std::mutex filled_mutex;
+std::vector<Buffer> filled;
+
+void lend_buffer(uint8_t** records, size_t* size, size_t* most_records) {
+  *records = new uint8_t[kBufferBytes];
+  *size = kBufferBytes;
+  *most_records = 0;  // no limit
+}
+
+void return_buffer(CUcontext, uint32_t, uint8_t* records, size_t, size_t size) {
+  const std::lock_guard lock(filled_mutex);
+  filled.push_back({std::unique_ptr<uint8_t[]>(records), size});
+}
+
+std::vector<Buffer> take_buffers() {
+  CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  const std::lock_guard lock(filled_mutex);
+  return std::exchange(filled, {});
+}
+
+void check(CUptiResult status) {
+  if (status == CUPTI_SUCCESS) return;
+  const char* reason = "an unknown error";
+  CUPTI(cuptiGetResultString)(status, &reason);
+  fail(ErrorKind::kDevice, "CUPTI could not start tracing: ", reason);
+}
+
+// Paddle's tables cut names short, so the words that all of ours share are left out.
+std::string readable_name(const char* symbol) {
+  char* const demangled = abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr);
+  std::string name = demangled ? demangled : symbol;
+  std::free(demangled);
+  if (name.rfind("void ", 0) == 0) name.erase(0, std::strlen("void "));
+  for (const char* noise : {"nvgpu::", "ops::", "(anonymous namespace)::"}) {
+    for (size_t at; (at = name.find(noise)) != name.npos;) name.erase(at, std::strlen(noise));
+  }
+  return name;
+}
+
+const char* copy_name(int kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD: return "MEMCPY_HtoD";
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH: return "MEMCPY_DtoH";
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD: return "MEMCPY_DtoD";
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP: return "MEMCPY_PtoP";
+    default: return "MEMCPY";
+  }
+}
+
+template <class Record>
+DeviceWork work_of(const Record& record, DeviceWork::Kind kind, std::string name) {
+  return {kind,
+          std::move(name),
+          record.start,
+          record.end,
+          record.deviceId,
+          record.contextId,
+          record.streamId,
+          record.correlationId};
+}
+
+DeviceWork kernel_of(const CUpti_ActivityKernel10& record) {
+  DeviceWork work = work_of(record, DeviceWork::Kind::kKernel, readable_name(record.name));
+  work.grid = {record.gridX, record.gridY, record.gridZ};
+  work.block = {record.blockX, record.blockY, record.blockZ};
+  work.registers = record.registersPerThread;
+  work.static_shared_bytes = record.staticSharedMemory;
+  work.dynamic_shared_bytes = record.dynamicSharedMemory;
+  return work;
+}
+
+DeviceWork copy_of(const CUpti_ActivityMemcpy6& record) {
+  DeviceWork work = work_of(record, DeviceWork::Kind::kCopy, copy_name(record.copyKind));
+  work.bytes = record.bytes;
+  return work;
+}
+
+DeviceWork fill_of(const CUpti_ActivityMemset4& record) {
+  DeviceWork work = work_of(record, DeviceWork::Kind::kFill, "MEMSET");
+  work.bytes = record.bytes;
+  work.value = record.value;
+  return work;
+}
+
+HostCall call_of(const CUpti_ActivityAPI& record) {
+  const bool runtime = record.kind == CUPTI_ACTIVITY_KIND_RUNTIME;
+  const char* versioned = "";  // such as cudaLaunchKernel_v7000
+  CUPTI(cuptiGetCallbackName)(runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API,
+                              record.cbid, &versioned);
+  std::string name(versioned, std::strcspn(versioned, "_"));
+  return {std::move(name), record.start, record.end,          record.processId,
+          record.threadId, record.cbid,  record.correlationId};
+}
+
+template <class Record>
+const Record& as(const CUpti_Activity& record) {
+  return reinterpret_cast<const Record&>(record);
+}
+
+void add(Trace& trace, const CUpti_Activity& record) {
+  switch (record.kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return trace.work.push_back(kernel_of(as<CUpti_ActivityKernel10>(record)));
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return trace.work.push_back(copy_of(as<CUpti_ActivityMemcpy6>(record)));
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      return trace.work.push_back(fill_of(as<CUpti_ActivityMemset4>(record)));
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+    case CUPTI_ACTIVITY_KIND_DRIVER:
+      return trace.calls.push_back(call_of(as<CUpti_ActivityAPI>(record)));
+    default: return;
+  }
+}
+
+bool can_stall(const HostCall& call) {
+  for (const char* word : {"Synchronize", "Malloc", "Alloc", "Free"}) {
+    if (call.name.find(word) != call.name.npos) return true;
+  }
+  return false;
+}
+
+// Queries outnumber everything else, and a runtime call is recorded again as the driver's.
+void drop_noise(Trace& trace) {
+  const auto unfinished = [](const DeviceWork& work) { return work.end == 0; };
+  trace.work.erase(std::remove_if(trace.work.begin(), trace.work.end(), unfinished),
+                   trace.work.end());
+  std::set<uint32_t> queued_work;
+  for (const DeviceWork& work : trace.work) queued_work.insert(work.correlation);
+
+  std::map<uint32_t, HostCall> outermost;
+  for (const HostCall& call : trace.calls) {
+    if (!queued_work.count(call.correlation) && !can_stall(call)) continue;
+    HostCall& kept = outermost.try_emplace(call.correlation, call).first->second;
+    if (call.start < kept.start) kept = call;
+  }
+  trace.calls.clear();
+  for (auto& [correlation, call] : outermost) trace.calls.push_back(std::move(call));
+}
+
+}  // namespace
+
+void start() {
+  // Paddle puts a call under the op that its thread was running, which it knows by this id.
+  check(CUPTI(cuptiSetThreadIdType)(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM));
+  check(CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, return_buffer));
+  for (const CUpti_ActivityKind kind : kKinds) check(CUPTI(cuptiActivityEnable)(kind));
+}
+
+Trace stop() {
+  for (const CUpti_ActivityKind kind : kKinds) CUPTI(cuptiActivityDisable)(kind);
+  Trace trace;
+  for (const auto& [records, size] : take_buffers()) {
+    CUpti_Activity* record = nullptr;
+    while (CUPTI(cuptiActivityGetNextRecord)(records.get(), size, &record) == CUPTI_SUCCESS) {
+      add(trace, *record);
+    }
+  }
+  drop_noise(trace);
+  return trace;
+}
+
+}  // namespace nvgpu::cupti

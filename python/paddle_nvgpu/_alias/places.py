@@ -1,0 +1,80 @@
+"""The names "gpu" and "cuda", and `CUDAPlace`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle.base import core, framework
+
+from paddle_nvgpu import _places
+from paddle_nvgpu._alias.questions import application_is_asking
+from paddle_nvgpu._backend import DEVICE
+from paddle_nvgpu._patching import around, replace
+
+Original = Callable[..., Any]
+GPU_NAME = re.compile(r"(?:gpu|cuda)(:\d+)?", re.IGNORECASE)
+
+
+class _OurPlaces(type):
+    def __instancecheck__(cls, place: Any) -> bool:
+        return application_is_asking() and _places.is_ours(place)
+
+
+class CUDAPlace(metaclass=_OurPlaces):
+    """Makes a place on the nvgpu device."""
+
+    def __new__(cls, device_id: int) -> Any:
+        return _places.place_of(device_id)
+
+
+def _translated(name: Any) -> Any:
+    if not isinstance(name, str):
+        return name
+    if match := GPU_NAME.fullmatch(name):
+        return DEVICE + (match[1] or "")
+    return "cpu" if name == "gpu_pinned" else name
+
+
+def _with_translated_place(original: Original, place: Any) -> Any:
+    return original(_translated(place))
+
+
+def _with_translated_device(original: Original, device: Any = None) -> Any:
+    return original(_translated(device))
+
+
+def _new_device(original: Original, cls: Any, type: Any = None, index: int | None = None) -> Any:
+    if isinstance(type, int):
+        type, index = DEVICE, type
+    return original(cls, _translated(type), index)
+
+
+def _layer_to_device(_: Original, layer: Any, device: Any = None) -> Any:
+    return layer.to(_places.place_of(device))
+
+
+def _all_places(_: Original, device_ids: Any = None) -> list[Any]:
+    if device_ids is None:
+        device_ids = framework._cuda_ids()
+    chosen = device_ids if isinstance(device_ids, list | tuple | range) else [device_ids]
+    return [_places.place_of(device) for device in chosen]
+
+
+def _new_profiler(original: Original, profiler: Any, *, targets: Any = None, **options: Any) -> Any:
+    kinds = paddle.profiler.ProfilerTarget
+    targets = targets and [kinds.CUSTOM_DEVICE if kind == kinds.GPU else kind for kind in targets]
+    return original(profiler, targets=targets, **options)
+
+
+def apply() -> None:
+    replace("CUDAPlace", core.CUDAPlace, CUDAPlace)
+    around(framework, "_get_paddle_place")(_with_translated_place)
+    around(paddle.device, "_convert_to_place")(_with_translated_device)
+    around(framework, "device_guard")(_with_translated_device)
+    around(paddle.device.Device, "__new__")(_new_device)
+    around(paddle.nn.Layer, "cuda")(_layer_to_device)
+    around(framework, "cuda_places")(_all_places)
+    around(paddle.profiler.Profiler, "__init__")(_new_profiler)

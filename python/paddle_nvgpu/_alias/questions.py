@@ -1,0 +1,89 @@
+"""Applications are told that CUDA is there. Paddle is not, since it would go on to call C++ that
+the CPU wheel lacks."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle.base import core, framework
+
+from paddle_nvgpu import _backend, _places
+from paddle_nvgpu._patching import around, replace
+
+
+def _module_at(depth: int) -> str:
+    if sys.version_info >= (3, 12):
+        return str(sys._getframemodulename(depth + 1))
+    return str(sys._getframe(depth + 1).f_globals.get("__name__"))
+
+
+def application_is_asking(depth: int = 1) -> bool:
+    """Whether the frame `depth` above the caller's is outside Paddle and this package."""
+    module = _module_at(depth + 1)
+    if module.startswith("paddle.jit.sot."):  # `to_static` makes calls through one frame of its own
+        module = _module_at(depth + 2)
+    return module.partition(".")[0] not in ("paddle", "paddle_nvgpu")
+
+
+def _answering(answer: Callable[..., Any], truth: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(truth)
+    def question(*args: Any) -> Any:
+        return answer(*args) if application_is_asking() else truth(*args)
+
+    return question
+
+
+def _graph_runs_on_gpu(_: Any) -> bool:
+    return _places.is_ours(framework._current_expected_place_())
+
+
+class _DeviceName:
+    """Applications compare the current device's name with "gpu", unless they have set ours."""
+
+    ours_was_set = False
+
+    @classmethod
+    def set(cls, original: Callable[[Any], Any], device: Any) -> Any:
+        place = original(device)
+        if _places.is_ours(place) and application_is_asking(depth=2):
+            cls.ours_was_set = isinstance(device, str) and device.startswith(_backend.DEVICE)
+        return place
+
+    @classmethod
+    def get(cls, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        name = original(*args, **kwargs)
+        if cls.ours_was_set or not isinstance(name, str) or not application_is_asking(depth=2):
+            return name
+        return name.replace(_backend.DEVICE, "gpu")
+
+
+def _cuda_version() -> str:
+    major, rest = divmod(_backend.native().cuda_version, 1000)
+    return f"{major}.{rest // 10}"
+
+
+def apply() -> None:
+    # `to_static` would put its own frames between.
+    core.eval_frame_skip_file_prefix((__file__, around.__code__.co_filename))
+    for owner, name, answer in (
+        (core, "is_compiled_with_cuda", lambda: True),
+        (framework, "is_compiled_with_cuda", lambda: True),
+        (paddle.version, "cuda", _cuda_version),
+    ):
+        truth = getattr(owner, name)
+        replace(name, truth, _answering(answer, truth))
+    core.Place.is_gpu_place = _answering(_places.is_ours, core.Place.is_gpu_place)
+    paddle.Tensor.is_cuda = property(
+        _answering(lambda tensor: _places.is_ours(tensor.place), paddle.Tensor.is_cuda.fget)
+    )
+    paddle.pir.Value.is_cuda = property(
+        _answering(_graph_runs_on_gpu, paddle.pir.Value.is_cuda.fget)
+    )
+    core.get_cuda_device_count = _places.count
+    core.get_cuda_current_device_id = _places.index_of
+    around(paddle.device, "set_device")(_DeviceName.set)
+    around(paddle.device, "get_device")(_DeviceName.get)

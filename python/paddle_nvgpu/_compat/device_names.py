@@ -1,0 +1,54 @@
+"""`Tensor.device`, `paddle.device(...)` and `Tensor.cuda(0)`, which know other devices only."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+
+from paddle_nvgpu import _places
+from paddle_nvgpu._backend import DEVICE
+from paddle_nvgpu._patching import around
+
+Original = Callable[..., Any]
+
+
+def _new_device(original: Original, cls: Any, type: Any = None, index: int | None = None) -> Any:
+    if _places.is_ours(type):
+        type, index = DEVICE, type.custom_device_id()
+    return original(cls, type, index)
+
+
+def _device_to_place(original: Original, device: Any) -> Any:
+    return _places.place_of(device.index) if device.type == DEVICE else original(device)
+
+
+def _default_device(original: Original) -> Any:
+    current = paddle.framework._current_expected_place_()
+    return paddle.device(current) if _places.is_ours(current) else original()
+
+
+def _device_module(original: Original, device: Any = None) -> Any:
+    name = paddle.device._device_to_paddle(device)
+    ours = isinstance(name, str) and name.partition(":")[0] == DEVICE
+    return paddle.device.custom_device if ours else original(device)
+
+
+def _cuda(_: Original, tensor: Any, device_id: Any = None, blocking: bool = True) -> Any:
+    place = _places.place_of(device_id)
+    if tensor.place._equals(place):
+        return tensor
+    moved = tensor._copy_to(place, blocking)
+    moved.stop_gradient, moved.persistable = tensor.stop_gradient, tensor.persistable
+    return moved
+
+
+def apply() -> None:
+    device_class = paddle.device.Device
+    device_class._SUPPORTED_TYPES.add(DEVICE)
+    around(device_class, "__new__")(_new_device)
+    around(device_class, "_to_place")(_device_to_place)
+    around(paddle.device, "get_default_device")(_default_device)
+    around(paddle.device, "get_device_module")(_device_module)
+    around(paddle.Tensor, "cuda")(_cuda)

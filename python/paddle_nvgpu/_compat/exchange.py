@@ -1,0 +1,82 @@
+"""Connects Paddle's DLPack and CUDA array functions, which need a CUDA build, to `_exchange`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle.utils import dlpack
+
+from paddle_nvgpu import _exchange, _places
+from paddle_nvgpu._patching import around
+
+Original = Callable[..., Any]
+
+
+def _is_ours(tensor: Any) -> bool:
+    return isinstance(tensor, paddle.base.core.eager.Tensor) and _places.is_ours(tensor.place)
+
+
+def _dlpack(original: Original, tensor: Any, **options: Any) -> Any:
+    return (_exchange.dlpack if _is_ours(tensor) else original)(tensor, **options)
+
+
+def _dlpack_device(original: Original, tensor: Any) -> Any:
+    if not _is_ours(tensor):
+        return original(tensor)
+    return dlpack.DLDeviceType.kDLCUDA, _places.index_of(tensor.place)
+
+
+def _to_dlpack(original: Original, x: Any) -> Any:
+    return _exchange.to_capsule(x) if _is_ours(x) else original(x)
+
+
+def _from_dlpack(
+    original: Original, dlpack: Any, *, device: Any = None, copy: bool | None = None
+) -> Any:
+    place = paddle.base.framework._get_paddle_place(device)
+    if not hasattr(dlpack, "__dlpack_device__"):
+        tensor = _exchange.from_capsule(dlpack, copy)
+    elif (source := dlpack.__dlpack_device__())[0] == _exchange.CUDA:
+        tensor = _exchange.from_producer(dlpack, source[1], copy)
+    else:
+        tensor = None
+    if tensor is None:
+        if not _places.is_ours(place):
+            return original(dlpack, device=device, copy=copy)
+        tensor = original(dlpack)
+    if place is None or tensor.place._equals(place):
+        return tensor if paddle.in_dynamic_mode() else tensor.get_tensor()
+    if copy is False:
+        raise BufferError(f"data on {tensor.place} cannot get to {place} without a copy")
+    return tensor._copy_to(place, True)
+
+
+def _tensor(
+    original: Original,
+    data: Any,
+    dtype: Any = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Any:
+    is_foreign = not isinstance(data, paddle.Tensor) and paddle.in_dynamic_mode()
+    interface = getattr(data, "__cuda_array_interface__", None) if is_foreign else None
+    if interface is None:
+        return original(data, dtype, device, requires_grad, pin_memory=pin_memory)
+    tensor = _exchange.from_array_interface(data, interface)._to(device, dtype)
+    tensor.stop_gradient = not requires_grad
+    return tensor.pin_memory() if pin_memory else tensor
+
+
+def apply() -> None:
+    paddles_interface = paddle.Tensor.__cuda_array_interface__.fget
+    paddle.Tensor.__cuda_array_interface__ = property(
+        lambda x: _exchange.array_interface(x) if _is_ours(x) else paddles_interface(x)
+    )
+    around(paddle.Tensor, "__dlpack__")(_dlpack)
+    around(paddle.Tensor, "__dlpack_device__")(_dlpack_device)
+    around(dlpack, "to_dlpack")(_to_dlpack)
+    around(dlpack, "from_dlpack")(_from_dlpack)
+    around(paddle.tensor.creation, "tensor")(_tensor)

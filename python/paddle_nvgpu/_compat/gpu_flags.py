@@ -1,0 +1,69 @@
+"""`set_flags` and `get_flags` for the flags that only a CUDA build of Paddle defines.
+
+They are kept in the environment, where the kernels read them and child processes find them.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+
+from paddle_nvgpu._patching import around
+
+Original = Callable[..., Any]
+
+OBEYED = {
+    "FLAGS_cublas_allow_tf32": False,
+    "FLAGS_cudnn_allow_tf32": True,
+    "FLAGS_cudnn_deterministic": False,
+    "FLAGS_cudnn_exhaustive_search": False,
+}
+# These choose between kernels of Paddle's own, which the plugin does not use.
+IGNORED = {
+    "FLAGS_conv2d_disable_cudnn": False,
+    "FLAGS_conv_workspace_size_limit": 512,
+    "FLAGS_cublaslt_exhaustive_search_times": 0,
+    "FLAGS_cudnn_batchnorm_spatial_persistent": False,
+    "FLAGS_cudnn_exhaustive_search_times": -1,
+    "FLAGS_embedding_deterministic": 0,
+    "FLAGS_enable_cublas_tensor_op_math": False,
+    "FLAGS_gemm_use_half_precision_compute_type": False,
+    "FLAGS_sync_nccl_allreduce": True,
+    "FLAGS_use_fast_math": False,
+}
+DEFAULTS: dict[str, bool | int] = {**OBEYED, **IGNORED}
+
+
+def _value(name: str) -> bool | int:
+    if not (text := os.environ.get(name)):
+        return DEFAULTS[name]
+    return text[0] in "1tTyY" if isinstance(DEFAULTS[name], bool) else int(text)
+
+
+def _set_flags(original: Original, flags: Any) -> Any:
+    if not isinstance(flags, dict):
+        return original(flags)
+    for name, value in flags.items():
+        if name not in DEFAULTS:
+            original({name: value})
+        elif isinstance(value, int):
+            os.environ[name] = str(int(bool(value) if isinstance(DEFAULTS[name], bool) else value))
+        else:
+            raise ValueError(f"{name} takes a {type(DEFAULTS[name]).__name__}, not {value!r}")
+    return None
+
+
+def _get_flags(original: Original, flags: Any) -> Any:
+    if isinstance(flags, str) and flags in DEFAULTS:
+        return {flags: _value(flags)}
+    if not isinstance(flags, list | tuple):
+        return original(flags)
+    return {name: _value(name) if name in DEFAULTS else original(name)[name] for name in flags}
+
+
+def apply() -> None:
+    around(paddle.base.framework, "set_flags")(_set_flags)
+    around(paddle.base.framework, "get_flags")(_get_flags)

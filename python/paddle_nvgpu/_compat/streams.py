@@ -1,0 +1,51 @@
+"""Event timing, other libraries' streams, and memory that is safe to use on a second stream."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle.base import core
+
+from paddle_nvgpu import _backend, _places
+from paddle_nvgpu._exchange import LEGACY_DEFAULT_STREAM
+from paddle_nvgpu._patching import around
+
+Original = Callable[..., Any]
+
+
+def _elapsed_time(start: Any, end_event: Any) -> float:
+    start.synchronize()
+    end_event.synchronize()
+    return float(_backend.native().elapsed_milliseconds(start, end_event))
+
+
+def _set_stream(original: Original, stream: Any) -> Any:
+    """With Paddle's one pool, a stream gets memory that another's queued kernels still use."""
+    previous = original(stream)
+    if _places.is_ours(stream.device):
+        _backend.native().allocate_for_current_stream(_places.index_of(stream.device))
+    return previous
+
+
+def _external_stream(_: Original, data_ptr: int, device: Any = None) -> Any:
+    stream = paddle.device.Stream(_places.place_of(device))
+    _backend.native().adopt_stream(stream.stream_base, data_ptr or LEGACY_DEFAULT_STREAM)
+    return stream
+
+
+def _taking_any_device(original: Original, device: Any = None) -> Any:
+    """Paddle refuses a number here, and a tensor's `place`."""
+    ours = isinstance(device, int) or _places.is_ours(device)
+    return original(_places.place_of(device) if ours else device)
+
+
+def apply() -> None:
+    core.CustomDeviceEvent.elapsed_time = _elapsed_time
+    core.CustomDeviceStream.cuda_stream = core.CustomDeviceStream.raw_stream
+    paddle.device.Stream.cuda_stream = property(lambda stream: stream.stream_base.cuda_stream)
+    around(paddle.device, "set_stream")(_set_stream)
+    around(paddle.device, "get_stream_from_external")(_external_stream)
+    for name in ("current_stream", "synchronize", "device_to_place"):
+        around(paddle.device, name)(_taking_any_device)

@@ -1,0 +1,30 @@
+import os
+import unittest
+from unittest import mock
+
+import paddle
+
+
+class TestGpuFlags(unittest.TestCase):
+    def setUp(self):
+        self.addCleanup(mock.patch.stopall)
+        mock.patch.dict(os.environ, FLAGS_cudnn_deterministic="").start()
+
+    def test_a_flag_reaches_the_environment_that_kernels_read(self):
+        name = "FLAGS_cudnn_deterministic"
+        self.assertEqual(paddle.get_flags(name), {name: False})
+        for value in (True, False):
+            paddle.set_flags({name: value})
+            self.assertEqual(os.environ[name], str(int(value)))
+            self.assertIs(paddle.get_flags(name)[name], value)
+
+    def test_they_mix_with_paddles_own(self):
+        flags = {"FLAGS_conv_workspace_size_limit": 4000, "FLAGS_check_nan_inf": False}
+        paddle.set_flags(flags)
+        self.assertEqual(paddle.get_flags(list(flags)), flags)
+
+    def test_bad_names_and_values(self):
+        with self.assertRaisesRegex(ValueError, "FLAGS_cudnn_deterministic takes a bool, not 'x'"):
+            paddle.set_flags({"FLAGS_cudnn_deterministic": "x"})
+        with self.assertRaisesRegex(ValueError, "FLAGS_absent"):
+            paddle.set_flags({"FLAGS_absent": 1})
