@@ -124,6 +124,9 @@ class TestQuestions(DeviceCase):
         for module in (paddle, paddle.device, paddle.base, paddle.base.core):
             self.assertTrue(module.is_compiled_with_cuda())
         self.assertRegex(paddle.version.cuda(), r"^13\.\d+$")
+        self.assertRegex(paddle.version.cudnn(), r"^9\.\d+\.\d+$")
+        self.assertGreaterEqual(paddle.get_cudnn_version(), 91_900)
+        self.assertEqual(paddle.device.device_count("gpu"), len(native.devices()))
         for x, expected in ((paddle.ones([1]), True), (paddle.ones([1]).cpu(), False)):
             answers = [x.is_cuda, x.place.is_gpu_place(), isinstance(x.place, paddle.CUDAPlace)]
             self.assertEqual(answers, [expected] * 3)
@@ -140,8 +143,10 @@ class TestQuestions(DeviceCase):
 
     def test_a_traced_function_gets_the_same_answer(self):
         def function(x):
-            return x + 1 if paddle.is_compiled_with_cuda() else x - 1
+            on_gpu = paddle.is_compiled_with_cuda() and paddle.get_device() == "gpu:0"
+            return x.to("gpu") + paddle.ones([1], device="cuda") if on_gpu else x - 1
 
+        paddle.set_device("gpu")
         for full_graph in (True, False):
             traced = paddle.jit.to_static(function, full_graph=full_graph, backend=None)
             self.assert_close(traced(paddle.ones([1])), [2])
@@ -158,6 +163,7 @@ class TestCudaModules(DeviceCase):
             self.assertEqual(cuda.get_device_capability("gpu:0"), cuda.get_device_capability(0))
             self.assertGreaterEqual(cuda.max_memory_allocated(), cuda.memory_allocated("cuda"))
             self.assertGreaterEqual(cuda.memory_allocated(paddle.CUDAPlace(0)), 4 * x.size)
+            cuda.Event().record(cuda.Stream())
             cuda.synchronize()
             cuda.empty_cache()
 
@@ -171,6 +177,11 @@ class TestCudaModules(DeviceCase):
             end.record()
         self.assertGreater(start.elapsed_time(end), 0)
         self.assert_close(x, [1, 1])
+
+    def test_the_factories(self):
+        stream, event = paddle.device.cuda.create_stream(), paddle.device.cuda.create_event()
+        stream.record_event(event).synchronize()
+        self.assertTrue(event.query())
 
     def test_random_state_replays(self):
         for get, put in (

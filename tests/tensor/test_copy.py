@@ -6,6 +6,7 @@ import paddle
 from tests.support import layouts
 from tests.support.device import DeviceCase, dtype_of, to_device
 from tests.support.dtypes import ALL_TYPES, COMPLEXES, rounded
+from tests.support.graphs import as_graph, running
 from tests.support.inputs import normal
 from tests.support.op_case import OpCase
 
@@ -46,6 +47,10 @@ class TestAssign(OpCase):
     reference = np.copy
     inputs = [normal()]
     slack = 0
+
+    def test_in_a_static_graph(self):
+        with running("assign_raw"):
+            self.assert_close(as_graph(paddle.assign)(to_device([1.5, -2.0])), [1.5, -2])
 
 
 class TestContiguous(DeviceCase):

@@ -40,6 +40,12 @@ class Stream(paddle.device.Stream):
         super().__init__(_places.place_of(device), priority or NORMAL_PRIORITY)
 
 
+class Event(paddle.device.Event):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        with paddle.base.framework._dygraph_place_guard(_places.place_of()):
+            super().__init__(*args, **kwargs)
+
+
 def _on_a_gpu(function: Callable[[Any], Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def wrapper(device: Any = None) -> Any:
@@ -93,7 +99,7 @@ def apply() -> None:
     members = {
         **{name: _on_a_gpu(getattr(paddle.device, name)) for name in TAKING_A_DEVICE},
         "Stream": Stream,
-        "Event": paddle.device.Event,
+        "Event": Event,
         "stream_guard": paddle.device.stream_guard,
         "empty_cache": paddle.device.empty_cache,
         "current_device": _places.index_of,
@@ -104,8 +110,10 @@ def apply() -> None:
     }
     for module in (paddle.device.cuda, paddle.cuda):
         vars(module).update({name: members[name] for name in members.keys() & vars(module)})
+    vars(paddle.device.cuda.streams).update(Stream=Stream, Event=Event)
     replace("get_cuda_rng_state", paddle.get_cuda_rng_state, _all_rng_states)
     replace("set_cuda_rng_state", paddle.set_cuda_rng_state, _set_all_rng_states)
     around(paddle, "seed")(_seed_everything)
+    core._cuda_synchronize = paddle.device.synchronize
     core.default_cuda_generator = _generator
     core.nvprof_nvtx_push, core.nvprof_nvtx_pop = _push_range, _pop_range

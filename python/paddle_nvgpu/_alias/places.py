@@ -46,6 +46,10 @@ def _with_translated_device(original: Original, device: Any = None) -> Any:
     return original(_translated(device))
 
 
+def _with_translated_type(original: Original, device_type: Any = None) -> Any:
+    return original(_translated(device_type))
+
+
 def _new_device(original: Original, cls: Any, type: Any = None, index: int | None = None) -> Any:
     if isinstance(type, int):
         type, index = DEVICE, type
@@ -74,6 +78,7 @@ def apply() -> None:
     around(framework, "_get_paddle_place")(_with_translated_place)
     around(paddle.device, "_convert_to_place")(_with_translated_device)
     around(framework, "device_guard")(_with_translated_device)
+    around(paddle.device, "device_count")(_with_translated_type)
     around(paddle.device.Device, "__new__")(_new_device)
     around(paddle.nn.Layer, "cuda")(_layer_to_device)
     around(framework, "cuda_places")(_all_places)

@@ -4,6 +4,7 @@ the CPU wheel lacks."""
 from __future__ import annotations
 
 import functools
+import importlib.metadata
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -66,6 +67,15 @@ def _cuda_version() -> str:
     return f"{major}.{rest // 10}"
 
 
+def _cudnn_version() -> str:
+    return ".".join(importlib.metadata.version("nvidia-cudnn-cu13").split(".")[:3])
+
+
+def _cudnn_number() -> int:
+    major, minor, patch = map(int, _cudnn_version().split("."))
+    return 10_000 * major + 100 * minor + patch
+
+
 def apply() -> None:
     # `to_static` would put its own frames between.
     core.eval_frame_skip_file_prefix((__file__, around.__code__.co_filename))
@@ -73,6 +83,8 @@ def apply() -> None:
         (core, "is_compiled_with_cuda", lambda: True),
         (framework, "is_compiled_with_cuda", lambda: True),
         (paddle.version, "cuda", _cuda_version),
+        (paddle.version, "cudnn", _cudnn_version),
+        (paddle.device, "get_cudnn_version", _cudnn_number),
     ):
         truth = getattr(owner, name)
         replace(name, truth, _answering(answer, truth))

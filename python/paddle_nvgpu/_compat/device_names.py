@@ -44,6 +44,11 @@ def _cuda(_: Original, tensor: Any, device_id: Any = None, blocking: bool = True
     return moved
 
 
+def _cuda_in_a_graph(_: Original, value: Any, device_id: Any = None, blocking: bool = True) -> Any:
+    """Paddle's asks for a CUDA place, which ends the process. The copy has no gradient."""
+    return paddle._C_ops.memcpy_h2d(value, 1) if value.stop_gradient else value
+
+
 def apply() -> None:
     device_class = paddle.device.Device
     device_class._SUPPORTED_TYPES.add(DEVICE)
@@ -52,3 +57,4 @@ def apply() -> None:
     around(paddle.device, "get_default_device")(_default_device)
     around(paddle.device, "get_device_module")(_device_module)
     around(paddle.Tensor, "cuda")(_cuda)
+    around(paddle.pir.Value, "cuda")(_cuda_in_a_graph)

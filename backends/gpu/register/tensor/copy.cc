@@ -61,6 +61,11 @@ void Assign(Call& call, const Tensor& x, Tensor* out) {
   ops::assign(call, input, call.allocate(out, input.shape, input.dtype));
 }
 
+// What a static graph's assign calls.
+void AssignRaw(Call& call, const OptionalTensor& x, Tensor* out) {
+  if (x) Assign(call, *x, out);
+}
+
 void Cast(Call& call, const Tensor& x, phi::DataType dtype, Tensor* out) {
   const Tensor input = x;
   // Views of `x` must keep their values, so an in-place cast takes new memory.
@@ -104,6 +109,7 @@ NVGPU_KERNEL(fill, Fill, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(contiguous, Contiguous, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(strided_copy, StridedCopy, NVGPU_STORAGE_TYPES) {}
 NVGPU_VIEW_KERNEL(assign, Assign, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(assign_raw, AssignRaw, NVGPU_STORAGE_TYPES) {}
 NVGPU_VIEW_KERNEL(cast, Cast, NVGPU_STORAGE_TYPES) { nvgpu::output_dtype_varies(kernel); }
 NVGPU_VIEW_KERNEL(expand, Expand, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(expand_grad, ExpandGrad, NVGPU_ALL_TYPES) {}
