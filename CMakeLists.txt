@@ -32,6 +32,11 @@ add_subdirectory(backends/emulator)
 
 add_library(host OBJECT ${HOST_SOURCES})
 target_link_libraries(host PRIVATE common)
+# cuDNN's front end is large, and runs mostly while a plan is built. The last flag lets the linker
+# drop its unused functions, which name symbols that we lack.
+probe(CUDNN_FRONTEND_DIR cudnn-frontend-dir)
+set_source_files_properties(kernels/libraries/attention_cudnn.cc PROPERTIES
+  COMPILE_OPTIONS "-isystem;${CUDNN_FRONTEND_DIR};-O0;-ffunction-sections")
 
 # Paddle's headers are slow to optimise, and this code only forwards arguments.
 add_library(paddle_glue OBJECT ${PADDLE_SOURCES} ${BINDING_SOURCES})
@@ -50,7 +55,8 @@ function(add_backend name)
   target_compile_definitions(_${name} PRIVATE NVGPU_MODULE_NAME=_${name})
   target_link_libraries(_${name} PRIVATE
     common host paddle_glue ${ARGN} paddle::phi pybind11::headers Python::Module ${CMAKE_DL_LIBS})
-  target_link_options(_${name} PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
+  target_link_options(_${name} PRIVATE
+    LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions LINKER:--gc-sections)
   set_target_properties(_${name} PROPERTIES
     PREFIX "" SUFFIX ${MODULE_SUFFIX} LINKER_LANGUAGE CXX BUILD_WITH_INSTALL_RPATH ON
     INSTALL_RPATH "${LIBRARY_PATHS}")

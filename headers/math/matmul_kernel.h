@@ -12,8 +12,21 @@ void matmul(Context& ctx, const View& x, const View& y, bool transpose_x, bool t
 void matmul_grad(Context& ctx, const View& x, const View& y, const View& dout, bool transpose_x,
                  bool transpose_y, const OptionalView& dx, const OptionalView& dy);
 
+// The gradients of matmul_grad's inputs, from those of its outputs. An absent one counts as zero.
+void matmul_double_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                        const OptionalView& ddx, const OptionalView& ddy, bool transpose_x,
+                        bool transpose_y, const OptionalView& dx, const OptionalView& dy,
+                        const OptionalView& ddout);
+
+// beta * input + alpha * x @ y, where `input` broadcasts, and is not read if beta is 0.
+void addmm(Context& ctx, const View& input, const View& x, const View& y, double beta, double alpha,
+           const View& out);
+
 // x @ weight + bias, where weight is a matrix and bias broadcasts to one row.
 void linear(Context& ctx, const View& x, const View& weight, const View& bias,
             bool transpose_weight, const View& out);
+
+// `view` itself if it is real, and otherwise its conjugate in scratch memory.
+View conjugated(Context& ctx, const View& view);
 
 }  // namespace nvgpu::ops

@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <chrono>
-#include <list>
-#include <map>
-#include <mutex>
 #include <vector>
 
 #include "kernels/libraries/convolution.h"
 #include "kernels/libraries/cudnn_descriptor.h"
+#include "kernels/libraries/plan_cache.h"
 #include "kernels/primitives/cuda_status.h"
 #include "kernels/primitives/index_width.h"
 
@@ -239,45 +237,11 @@ std::optional<Plan> plan_and_run(Context& ctx, const Problem& problem) {
   return std::nullopt;
 }
 
-// Forgets the plan that was used least recently. A refusal is remembered as no plan.
-class PlanCache {
- public:
-  using Key = std::vector<int64_t>;
-
-  const std::optional<Plan>* find(const Key& key) {
-    const auto found = index_.find(key);
-    if (found == index_.end()) return nullptr;
-    entries_.splice(entries_.begin(), entries_, found->second);
-    return &found->second->second;
-  }
-
-  void insert(const Key& key, const std::optional<Plan>& plan) {
-    entries_.emplace_front(key, plan);
-    index_[key] = entries_.begin();
-    if (entries_.size() <= kMaxCachedPlans) return;
-    index_.erase(entries_.back().first);
-    entries_.pop_back();
-  }
-
- private:
-  using Entries = std::list<std::pair<Key, std::optional<Plan>>>;
-  Entries entries_;
-  std::map<Key, Entries::iterator> index_;
-};
-
-// A cache goes with its handle, so only one thread at a time uses it, and it is never destroyed.
-PlanCache& cache_of(cudnnHandle_t handle) {
-  static std::mutex mutex;
-  static auto& caches = *new std::map<cudnnHandle_t, PlanCache>;
-  const std::lock_guard lock(mutex);
-  return caches[handle];
-}
-
-PlanCache::Key key_of(const Problem& problem) {
+PlanKey key_of(const Problem& problem) {
   const auto& [x, w, y] = problem.operands;
   const Convolution& how = problem.how;
-  PlanCache::Key key{static_cast<int64_t>(problem.pass), static_cast<int64_t>(x.dtype),
-                     how.policy.allow_tf32, how.policy.deterministic, how.policy.exhaustive_search};
+  PlanKey key{static_cast<int64_t>(problem.pass), static_cast<int64_t>(x.dtype),
+              how.policy.allow_tf32, how.policy.deterministic, how.policy.exhaustive_search};
   for (const Dims* part : {&x.shape, &w.shape, &y.shape, &x.strides, &w.strides, &y.strides,
                            &how.strides, &how.padding, &how.dilations}) {
     key.insert(key.end(), part->begin(), part->end());
@@ -291,8 +255,9 @@ bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& oper
                            const Convolution& how) {
   if (kEmulated) return false;
   const Problem problem{cudnn::handle_for(ctx), pass, operands, how};
-  PlanCache& cache = cache_of(problem.handle);
-  const PlanCache::Key key = key_of(problem);
+  // A refusal is remembered as no plan.
+  auto& cache = PlanCache<std::optional<Plan>, kMaxCachedPlans>::of(problem.handle);
+  const PlanKey key = key_of(problem);
   if (const std::optional<Plan>* known = cache.find(key)) {
     if (!*known) return false;
     void* const workspace = ctx.scratch_bytes((*known)->workspace_bytes);

@@ -43,11 +43,8 @@ cublasLtHandle_t handle_of(int device) {
 
 // Paddle's flag and default. Its CPU build lacks the flag, so only the variable can set it.
 bool tf32_allowed() {
-  static const bool allowed = [] {
-    const char* const flag = std::getenv("FLAGS_cublas_allow_tf32");
-    return flag && (std::strcmp(flag, "1") == 0 || strcasecmp(flag, "true") == 0);
-  }();
-  return allowed;
+  const char* const flag = std::getenv("FLAGS_cublas_allow_tf32");
+  return flag && (std::strcmp(flag, "1") == 0 || strcasecmp(flag, "true") == 0);
 }
 
 cudaDataType_t cuda_dtype(DType dtype) {
@@ -61,10 +58,9 @@ cudaDataType_t cuda_dtype(DType dtype) {
   }
 }
 
-cublasComputeType_t compute_type(DType dtype) {
+cublasComputeType_t compute_type(DType dtype, bool uses_tf32) {
   if (real_dtype(dtype) == DType::kFloat64) return CUBLAS_COMPUTE_64F;
-  return dtype == DType::kFloat32 && tf32_allowed() ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                                    : CUBLAS_COMPUTE_32F;
+  return uses_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
 bool is_row_major(const View& view) {
@@ -91,7 +87,7 @@ struct Matrix {
 
 // cuBLAS is column-major, so it computes out' = b' a'.
 struct Problem {
-  int64_t device, dtype, batches, has_bias;
+  int64_t device, dtype, batches, has_bias, uses_tf32;
   Matrix first, second, out;
 
   bool operator<(const Problem& other) const { return std::memcmp(this, &other, sizeof other) < 0; }
@@ -122,7 +118,7 @@ class Plan {
         second_(make_layout(problem.second, dtype_, problem.batches)),
         out_(make_layout(problem.out, dtype_, problem.batches)) {
     cublasLtMatmulDesc_t operation;
-    CUBLASLT(cublasLtMatmulDescCreate, &operation, compute_type(dtype_),
+    CUBLASLT(cublasLtMatmulDescCreate, &operation, compute_type(dtype_, problem.uses_tf32),
              cuda_dtype(compute_dtype(dtype_)));
     operation_.reset(operation);
     set(CUBLASLT_MATMUL_DESC_TRANSA, problem.first.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
@@ -135,12 +131,12 @@ class Plan {
   }
 
   bool run(Context& ctx, const void* first, const void* second, const void* bias, void* out,
-           bool accumulate) {
+           const GemmOptions& options) {
     if (found_ == 0) return false;
     if (bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
     // Each pair is a real or a complex number.
-    const float singles[2][2] = {{1, 0}, {accumulate ? 1.0f : 0, 0}};
-    const double doubles[2][2] = {{1, 0}, {accumulate ? 1.0 : 0, 0}};
+    const float singles[2][2] = {{float(options.factor), 0}, {options.accumulate ? 1.0f : 0, 0}};
+    const double doubles[2][2] = {{options.factor, 0}, {options.accumulate ? 1.0 : 0, 0}};
     const auto factor = [&](int i) -> const void* {
       if (real_dtype(dtype_) == DType::kFloat64) return doubles[i];
       return singles[i];
@@ -199,10 +195,11 @@ bool is_matrix(const View& view) {
 
 bool try_gemm(Context& ctx, const View& a, const View& b, const View& out,
               const GemmOptions& options) {
+  const bool uses_tf32 = out.dtype == DType::kFloat32 && (options.allow_tf32 || tf32_allowed());
   const Problem problem{ctx.device,   static_cast<int64_t>(out.dtype),
                         out.shape[0], options.bias.has_value(),
-                        Matrix(b),    Matrix(a),
-                        Matrix(out)};
+                        uses_tf32,    Matrix(b),
+                        Matrix(a),    Matrix(out)};
   for (const Matrix& matrix : {problem.first, problem.second, problem.out}) {
     if (std::max({matrix.rows, matrix.columns, matrix.leading}) > INT32_MAX) return false;
   }
@@ -216,7 +213,7 @@ bool try_gemm(Context& ctx, const View& a, const View& b, const View& out,
   thread_local std::map<Problem, Plan> plans;
   if (plans.size() >= kMostPlans) plans.clear();
   Plan& plan = plans.try_emplace(problem, problem, bias).first->second;
-  return plan.run(ctx, b.data, a.data, bias, out.data, options.accumulate);
+  return plan.run(ctx, b.data, a.data, bias, out.data, options);
 }
 
 }  // namespace nvgpu::cublaslt

@@ -18,10 +18,11 @@ struct RowTimesColumn {
   static constexpr int kBlock = 256;
   int64_t depth, row_stride, column_stride;
   bool accumulate;
+  Scalar factor;
 
   template <class T>
   __device__ void operator()(T* out, const T* row, const T* column) const {
-    Compute<T> total = accumulate ? widen(*out) : Compute<T>(0);
+    Compute<T> total(0);
     for (int64_t start = 0; start < depth; start += kBlock) {
       Compute<T> part(0);
       for (int64_t i = start, end = min(start + kBlock, depth); i < end; ++i) {
@@ -29,7 +30,8 @@ struct RowTimesColumn {
       }
       total += part;
     }
-    *out = convert<T>(total);
+    if (factor.real != 1) total = total * scalar_as<Compute<T>>(factor);
+    *out = convert<T>(accumulate ? widen(*out) + total : total);
   }
 };
 
@@ -45,7 +47,7 @@ void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
   if (try_library(ctx, a, b, out, options)) return;
   if (options.bias) {
     if (!options.accumulate) copy(ctx, *options.bias, out);
-    multiply_batch(ctx, a, b, out, {std::nullopt, true});
+    multiply_batch(ctx, a, b, out, {std::nullopt, true, options.factor, options.allow_tf32});
     if (!options.accumulate) return;
     const View ones = constant(ctx, 1, out.dtype).broadcast_to(out.shape.with(2, 1));
     const View row = options.bias->broadcast_to(out.shape.with(1, 1));
@@ -55,8 +57,10 @@ void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
   const View columns{b.data, b.dtype, out.shape, b.strides.with(1, 0)};
   dispatch<Join<Inexact, Indices>>(out.dtype, [&](auto zero) {
     using T = decltype(zero);
-    for_each(ctx, RowTimesColumn{a.shape[2], a.strides[2], b.strides[1], options.accumulate},
-             address<T>(out), address<T>(rows), address<T>(columns));
+    for_each(
+        ctx,
+        RowTimesColumn{a.shape[2], a.strides[2], b.strides[1], options.accumulate, options.factor},
+        address<T>(out), address<T>(rows), address<T>(columns));
   });
 }
 
@@ -76,7 +80,7 @@ View as_batch(Context& ctx, const View& view, const Dims& batch) {
 
 void gemm(Context& ctx, const View& a, const View& b, const View& out, const GemmOptions& options) {
   require(a.dtype == out.dtype && b.dtype == out.dtype, "cannot multiply ", a.dtype, " by ",
-          b.dtype);
+          b.dtype, " into ", out.dtype);
   const int64_t m = matrix_shape(out)[0], n = out.shape.back(), k = a.shape.back();
   require(matrix_shape(a) == Dims{m, k} && matrix_shape(b) == Dims{k, n}, "cannot multiply ",
           a.shape, " by ", b.shape);

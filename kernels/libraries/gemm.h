@@ -9,6 +9,10 @@ struct GemmOptions {
   OptionalView bias;
   // Adds the product to what `out` holds.
   bool accumulate = false;
+  // Multiplies the product, before it is rounded. For floating-point and complex types.
+  double factor = 1;
+  // Lets float32 round its inputs to TF32 even without FLAGS_cublas_allow_tf32.
+  bool allow_tf32 = false;
 };
 
 // out[..., m, n] = a[..., m, k] @ b[..., k, n], for views of one dtype and at least two dimensions.

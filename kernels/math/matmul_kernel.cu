@@ -1,3 +1,4 @@
+#include "headers/math/arithmetic_kernel.h"
 #include "headers/math/matmul_kernel.h"
 #include "kernels/libraries/gemm.h"
 #include "kernels/primitives/copy.h"
@@ -16,12 +17,7 @@ struct Conjugate {
 
 View transposed(const View& view) { return view.transpose(view.rank() - 2, view.rank() - 1); }
 
-View adjoint(Context& ctx, const View& view) {
-  if (!is_complex(view.dtype)) return transposed(view);
-  const View conjugated = ctx.scratch(view.dtype, view.shape);
-  map<Complexes>(ctx, Conjugate{}, conjugated, view);
-  return transposed(conjugated);
-}
+View adjoint(Context& ctx, const View& view) { return transposed(ops::conjugated(ctx, view)); }
 
 View as_matrix(const View& view, bool transpose, int axis_for_a_vector) {
   require(view.rank() > 0, "a 0-d tensor has no matrix product");
@@ -81,6 +77,44 @@ void ops::matmul_grad(Context& ctx, const View& x, const View& y, const View& do
   const View incoming = dout.reshape(product_shape(a, b));
   if (dx) product_summed_to(ctx, incoming, adjoint(ctx, b), left_matrix(*dx, transpose_x));
   if (dy) product_summed_to(ctx, adjoint(ctx, a), incoming, right_matrix(*dy, transpose_y));
+}
+
+void ops::matmul_double_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                             const OptionalView& ddx, const OptionalView& ddy, bool transpose_x,
+                             bool transpose_y, const OptionalView& dx, const OptionalView& dy,
+                             const OptionalView& ddout) {
+  if (dx && !ddy) fill(ctx, 0, *dx);
+  if (dy && !ddx) fill(ctx, 0, *dy);
+  matmul_grad(ctx, ddx.value_or(x), ddy.value_or(y), dout, transpose_x, transpose_y,
+              ddy ? dx : std::nullopt, ddx ? dy : std::nullopt);
+  if (!ddout) return;
+  fill(ctx, 0, *ddout);
+  const auto add_product = [&](const View& left, const View& right) {
+    const View a = left_matrix(left, transpose_x), b = right_matrix(right, transpose_y);
+    gemm(ctx, a, b, ddout->reshape(product_shape(a, b)), {std::nullopt, true});
+  };
+  if (ddx) add_product(*ddx, y);
+  if (ddy) add_product(x, *ddy);
+}
+
+void ops::addmm(Context& ctx, const View& input, const View& x, const View& y, double beta,
+                double alpha, const View& out) {
+  const View terms = input.broadcast_to(out.shape);
+  if (beta == 0) return gemm(ctx, x, y, out, {std::nullopt, false, alpha});
+  const int64_t columns = out.shape.back();
+  if (beta == 1 && input.numel() == columns && input.at_least_1d().shape.back() == columns) {
+    return gemm(ctx, x, y, out, {unaliased(ctx, input, out).reshape({columns}), false, alpha});
+  }
+  const View a = unaliased(ctx, x, out), b = unaliased(ctx, y, out);
+  scale(ctx, terms, beta, 0, true, out);
+  gemm(ctx, a, b, out, {std::nullopt, true, alpha});
+}
+
+View ops::conjugated(Context& ctx, const View& view) {
+  if (!is_complex(view.dtype)) return view;
+  const View result = ctx.scratch(view.dtype, view.shape);
+  map<Complexes>(ctx, Conjugate{}, result, view);
+  return result;
 }
 
 void ops::linear(Context& ctx, const View& x, const View& weight, const View& bias,

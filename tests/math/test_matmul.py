@@ -4,7 +4,8 @@ import numpy as np
 import paddle
 
 from tests.support import layouts
-from tests.support.device import to_device
+from tests.support.device import DeviceCase, to_device
+from tests.support.graphs import running
 from tests.support.inputs import normal
 from tests.support.op_case import OpCase
 
@@ -61,6 +62,25 @@ class TestMatmul(Product):
             x, y = to_device(np.ones((2, 16384)), dtype), to_device(np.ones((16384, 8)), dtype)
             self.assert_close(x @ y, np.full((2, 8), 16384), slack=0)
 
+    def test_second_derivatives(self):
+        x, y, dout, ddx, ddy = (
+            self.rng.normal(size=shape)
+            for shape in [(2, 3, 4), (5, 4), (2, 3, 5), (2, 3, 4), (5, 4)]
+        )
+        for a, b in [(1, 1), (1, 0), (0, 1)]:
+            inputs = [to_device(each, grad=True) for each in (x, y, dout)]
+            out = paddle.matmul(*inputs[:2], transpose_y=True)
+            first = paddle.grad(out, inputs[:2], inputs[2], create_graph=True)
+            used = [i for i in range(2) if (a, b)[i]]
+            paddle.autograd.backward(
+                [first[i] for i in used], [to_device((ddx, ddy)[i]) for i in used]
+            )
+            self.assert_close(inputs[2].grad, a * ddx @ y.T + b * x @ ddy.T)
+            if b:
+                self.assert_close(inputs[0].grad, dout @ ddy)
+            if a:
+                self.assert_close(inputs[1].grad, np.einsum("bmn,bmk->nk", dout, ddx))
+
     def test_inner_sizes_that_differ(self):
         with self.assertRaises(ValueError):
             to_device(np.ones((2, 3))) @ to_device(np.ones((4, 2)))
@@ -87,3 +107,98 @@ class TestLinearV2(Product):
 
     def reference(x, weight, bias, transposed):
         return x @ weight + bias
+
+
+def product_of(shape):
+    return (*shape[:-2], shape[-1])
+
+
+class TestAddmm(Product):
+    op = paddle.addmm
+    in_place = paddle.addmm_
+    inputs = [normal(shape=product_of, special=(0,)), *Product.inputs]
+    shapes = PRODUCTS[:6]
+    options = [{}, {"beta": 0.5, "alpha": -2.0}, {"beta": 0.0, "alpha": 0.25}]
+
+    def reference(terms, x, y, beta=1.0, alpha=1.0):
+        return beta * terms + alpha * (x @ y)
+
+    def test_terms_that_broadcast(self):
+        _, *factors = self.draw((3, 5, 7), "float64")
+        for shape, options in self.each([(7,), (1, 7), (3, 1), (1,)]):
+            arrays = [(self.rng.normal(size=shape), "float64"), *factors]
+            self.check(arrays, options)
+            self.check_gradients(arrays, options)
+
+    def test_terms_are_ignored_if_beta_is_zero(self):
+        ones = to_device(np.ones((2, 2)))
+        self.assert_close(paddle.addmm(ones * np.nan, ones, ones, beta=0), np.full((2, 2), 2))
+
+    def test_the_product_is_scaled_before_it_is_rounded(self):
+        big = to_device(np.full((8, 8), 256), "float16")
+        self.assert_close(paddle.addmm(big, big, big, alpha=2**-10), np.full((8, 8), 768))
+
+
+class TestBaddbmm(Product):
+    op = paddle.baddbmm
+    inputs, options, reference = TestAddmm.inputs, TestAddmm.options, TestAddmm.reference
+    shapes = BATCHED[:-1]
+
+
+class TestOpsOfSavedPrograms(DeviceCase):
+    """Old programs and inference passes make these, and eager mode cannot call them."""
+
+    def run_graph(self, build, arrays, kernels):
+        program = paddle.static.Program()
+        paddle.enable_static()
+        self.addCleanup(paddle.disable_static)
+        with paddle.static.program_guard(program):
+            inputs = [paddle.static.data(f"x{i}", a.shape, "float64") for i, a in enumerate(arrays)]
+            for each in inputs:
+                each.stop_gradient = False
+            outputs = build(*inputs)
+        with running(*kernels):
+            feed = {f"x{i}": array for i, array in enumerate(arrays)}
+            return paddle.static.Executor().run(program, feed, outputs)
+
+    def check(self, name, op, y_shape, factor):
+        """The op must be a multiple of the product of a 3 x 8 and an 8 x 5 matrix."""
+        x, y, dout = (self.rng.normal(size=shape) for shape in [(3, 8), (8, 5), (3, 5)])
+
+        def build(x, y, dout):
+            out = op(x, y)
+            return [out, *paddle.static.gradients(out, [x, y], dout)]
+
+        got = self.run_graph(build, [x, y.reshape(y_shape), dout], [name, f"{name}_grad"])
+        for ours, want in zip(got, [x @ y, dout @ y.T, (x.T @ dout).reshape(y_shape)], strict=True):
+            np.testing.assert_allclose(ours, factor * want, atol=1e-12)
+
+    def test_legacy_matmul(self):
+        def op(x, y):
+            out = x.block.create_var(dtype="float64")
+            slots = {"inputs": {"X": x, "Y": y}, "outputs": {"Out": out}, "attrs": {"alpha": 0.5}}
+            x.block.append_op(type="matmul", **slots)
+            return out
+
+        paddle.enable_static()
+        with paddle.pir_utils.OldIrGuard():
+            self.check("legacy_matmul", op, (8, 5), 0.5)
+
+    def test_matmul_with_flatten(self):
+        def op(x, y):
+            return paddle._C_ops.matmul_with_flatten(x, y, 1, 2)
+
+        self.check("matmul_with_flatten", op, (2, 4, 5), 1)
+
+    def test_fc(self):
+        x, weight, bias = (self.rng.normal(size=shape) for shape in [(2, 3, 4), (4, 5), (5,)])
+
+        def build(x, weight, bias):
+            return [
+                paddle._C_ops.fc(x, weight, bias, 2, "relu", False),
+                paddle._C_ops.fc(x, weight, None, 2, "", False),
+            ]
+
+        got = self.run_graph(build, [x, weight, bias], ["fc"])
+        np.testing.assert_allclose(got[0], np.maximum(x @ weight + bias, 0), atol=1e-12)
+        np.testing.assert_allclose(got[1], x @ weight, atol=1e-12)

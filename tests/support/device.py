@@ -1,5 +1,6 @@
 """The base of every test that uses the device."""
 
+import collections
 import contextlib
 import os
 import subprocess
@@ -49,6 +50,14 @@ def index_limit(limit):
         yield
     finally:
         native.set_narrow_index_limit(usual)
+
+
+@contextlib.contextmanager
+def counting_calls():
+    """Afterwards holds how often each of our kernels ran."""
+    calls, before = collections.Counter(), collections.Counter(native.kernel_calls())
+    yield calls
+    calls.update(collections.Counter(native.kernel_calls()) - before)
 
 
 def run_python(program, timeout=300, **environment):

@@ -1,6 +1,13 @@
 #include "backends/gpu/register/kernel.h"
+#include "headers/math/arithmetic_kernel.h"
 #include "headers/math/matmul_kernel.h"
+#include "headers/nn/rectifier_kernel.h"
 #include "headers/tensor/copy_kernel.h"
+#include "kernels/primitives/copy.h"
+#include "paddle/phi/kernels/addmm_grad_kernel.h"
+#include "paddle/phi/kernels/addmm_kernel.h"
+#include "paddle/phi/kernels/baddbmm_grad_kernel.h"
+#include "paddle/phi/kernels/baddbmm_kernel.h"
 #include "paddle/phi/kernels/bmm_grad_kernel.h"
 #include "paddle/phi/kernels/bmm_kernel.h"
 #include "paddle/phi/kernels/matmul_grad_kernel.h"
@@ -8,7 +15,7 @@
 #include "paddle/phi/kernels/mv_grad_kernel.h"
 #include "paddle/phi/kernels/mv_kernel.h"
 
-// Paddle's headers for these two need Eigen, which its wheel does not ship.
+// Paddle's headers for these need Eigen, which its wheel does not ship.
 namespace phi {
 template <class T, class Context>
 void LinearV2Kernel(const Context&, const DenseTensor&, const DenseTensor&, const DenseTensor&,
@@ -16,6 +23,15 @@ void LinearV2Kernel(const Context&, const DenseTensor&, const DenseTensor&, cons
 template <class T, class Context>
 void LinearV2GradKernel(const Context&, const DenseTensor&, const DenseTensor&, const DenseTensor&,
                         const DenseTensor&, bool, DenseTensor*, DenseTensor*, DenseTensor*);
+template <class T, class Context>
+void LegacyMatmulKernel(const Context&, const DenseTensor&, const DenseTensor&, bool, bool, float,
+                        DenseTensor*);
+template <class T, class Context>
+void LegacyMatmulGradKernel(const Context&, const DenseTensor&, const DenseTensor&,
+                            const DenseTensor&, bool, bool, float, DenseTensor*, DenseTensor*);
+template <class T, class Context>
+void FCKernel(const Context&, const DenseTensor&, const DenseTensor&,
+              const paddle::optional<DenseTensor>&, int, const std::string&, bool, DenseTensor*);
 }  // namespace phi
 
 namespace nvgpu {
@@ -33,6 +49,96 @@ void MatmulGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout
                 bool transpose_y, Tensor* dx, Tensor* dy) {
   ops::matmul_grad(call, view(x), view(y), view(dout), transpose_x, transpose_y,
                    call.allocate_if_wanted(dx), call.allocate_if_wanted(dy));
+}
+
+void MatmulDoubleGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout,
+                      const OptionalTensor& ddx, const OptionalTensor& ddy, bool transpose_x,
+                      bool transpose_y, Tensor* dx, Tensor* dy, Tensor* ddout) {
+  ops::matmul_double_grad(call, view(x), view(y), view(dout), view(ddx), view(ddy), transpose_x,
+                          transpose_y, call.allocate_if_wanted(dx), call.allocate_if_wanted(dy),
+                          call.allocate_if_wanted(ddout));
+}
+
+void scale_results(Call& call, float factor, std::initializer_list<const Tensor*> results) {
+  for (const Tensor* result : results) {
+    if (result && factor != 1) ops::scale(call, view(*result), factor, 0, true, view(*result));
+  }
+}
+
+// Paddle's old executor infers no dtypes for these two.
+void give_dtype(Call& call, const Tensor& model, std::initializer_list<Tensor*> results) {
+  for (Tensor* result : results) {
+    if (result) call.allocate(result, shape_of(*result), dtype_of(model.dtype()));
+  }
+}
+
+void LegacyMatmul(Call& call, const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y,
+                  float alpha, Tensor* out) {
+  give_dtype(call, x, {out});
+  Matmul(call, x, y, transpose_x, transpose_y, out);
+  scale_results(call, alpha, {out});
+}
+void LegacyMatmulGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout,
+                      bool transpose_x, bool transpose_y, float alpha, Tensor* dx, Tensor* dy) {
+  give_dtype(call, x, {dx, dy});
+  MatmulGrad(call, x, y, dout, transpose_x, transpose_y, dx, dy);
+  scale_results(call, alpha, {dx, dy});
+}
+
+void Addmm(Call& call, const Tensor& input, const Tensor& x, const Tensor& y, float beta,
+           float alpha, Tensor* out) {
+  const View terms = view(input), a = view(x), b = view(y);
+  require(a.rank() >= 2 && b.rank() >= 2, "x and y must hold matrices, and have shapes ", a.shape,
+          " and ", b.shape);
+  ops::addmm(call, terms, a, b, beta, alpha,
+             call.allocate(out, ops::matmul_shape(a, b, false, false)));
+}
+void AddmmGrad(Call& call, const Tensor&, const Tensor& x, const Tensor& y, const Tensor& dout,
+               float alpha, float beta, Tensor* dinput, Tensor* dx, Tensor* dy) {
+  LegacyMatmulGrad(call, x, y, dout, false, false, alpha, dx, dy);
+  if (dinput) ops::expand_grad(call, view(dout), call.allocate(dinput));
+  scale_results(call, beta, {dinput});
+}
+constexpr auto Baddbmm = Addmm;
+constexpr auto BaddbmmGrad = AddmmGrad;
+
+// The first `row_axes` axes become the rows of a matrix, and the others its columns.
+View flattened(Call& call, const View& tensor, int row_axes) {
+  require(row_axes >= 0 && row_axes <= tensor.rank(), "shape ", tensor.shape,
+          " cannot be split after ", row_axes, " axes");
+  return reshaped(call, tensor,
+                  {tensor.shape.range(0, row_axes).product(),
+                   tensor.shape.range(row_axes, tensor.rank()).product()});
+}
+
+void MatmulWithFlatten(Call& call, const Tensor& x, const Tensor& y, int x_row_axes, int y_row_axes,
+                       Tensor* out) {
+  ops::matmul(call, flattened(call, view(x), x_row_axes), flattened(call, view(y), y_row_axes),
+              false, false, flattened(call, call.allocate(out), x_row_axes));
+}
+void MatmulWithFlattenGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout,
+                           int x_row_axes, int y_row_axes, Tensor* dx, Tensor* dy) {
+  const View a = flattened(call, view(x), x_row_axes), b = flattened(call, view(y), y_row_axes);
+  const auto gradient = [&](Tensor* wanted, const View& matrix) {
+    return wanted ? OptionalView(call.allocate(wanted).reshape(matrix.shape)) : std::nullopt;
+  };
+  ops::matmul_grad(call, a, b, flattened(call, view(dout), x_row_axes), false, false,
+                   gradient(dx, a), gradient(dy, b));
+}
+
+void FC(Call& call, const Tensor& x, const Tensor& weight, const OptionalTensor& bias, int row_axes,
+        const std::string& activation, bool is_padded, Tensor* out) {
+  constexpr int kWeightPadding = 4;  // rows and columns that Paddle's CPU pass appends
+  require(activation.empty() || activation == "relu", "there is no activation ", activation);
+  const View a = flattened(call, view(x), row_axes), stored = view(weight);
+  const int padding = is_padded ? kWeightPadding : 0;
+  const View b =
+      stored.slice(0, 0, stored.shape[0] - padding).slice(1, 0, stored.shape[1] - padding);
+  const View result = call.allocate(out, join(shape_of(x).range(0, row_axes), {b.shape[1]}))
+                          .reshape({a.shape[0], b.shape[1]});
+  bias ? ops::linear(call, a, b, view(*bias), false, result)
+       : ops::matmul(call, a, b, false, false, result);
+  if (!activation.empty()) ops::relu(call, result, result);
 }
 
 void Bmm(Call& call, const Tensor& x, const Tensor& y, Tensor* out) {
@@ -63,6 +169,16 @@ void LinearV2Grad(Call& call, const Tensor& x, const Tensor& weight, const Tenso
 
 NVGPU_VIEW_KERNEL(matmul, Matmul, NVGPU_INEXACT, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(matmul_grad, MatmulGrad, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(matmul_double_grad, MatmulDoubleGrad, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(legacy_matmul, LegacyMatmul, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(legacy_matmul_grad, LegacyMatmulGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(addmm, Addmm, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(addmm_grad, AddmmGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(baddbmm, Baddbmm, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(baddbmm_grad, BaddbmmGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(matmul_with_flatten, MatmulWithFlatten, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(matmul_with_flatten_grad, MatmulWithFlattenGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(fc, FC, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(bmm, Bmm, NVGPU_INEXACT) {}
 NVGPU_VIEW_KERNEL(bmm_grad, BmmGrad, NVGPU_INEXACT) {}
 NVGPU_VIEW_KERNEL(mv, Mv, NVGPU_FLOATS) {}

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <cstdlib>
 
+#include "backends/gpu/register/flags.h"
 #include "backends/gpu/register/nn/channels.h"
 #include "headers/nn/conv_kernel.h"
 #include "paddle/phi/backends/context_pool.h"
@@ -14,13 +14,6 @@ namespace {
 
 using Ints = std::vector<int>;
 using Text = std::string;
-
-// Paddle's CPU build does not define its cuDNN flags, so they are read from the environment.
-bool environment_flag(const char* name, bool by_default) {
-  const char* const value = std::getenv(name);
-  if (!value || !*value) return by_default;
-  return std::string_view("1tTyY").find(*value) != std::string_view::npos;
-}
 
 ConvPolicy current_policy() {
   return {phi::AllowTF32Cudnn() && environment_flag("FLAGS_cudnn_allow_tf32", true) &&

@@ -1,0 +1,164 @@
+// einsum, and the products that are cases of it.
+
+#include <algorithm>
+
+#include "backends/gpu/register/kernel.h"
+#include "headers/linalg/einsum_kernel.h"
+#include "paddle/phi/kernels/bilinear_grad_kernel.h"
+#include "paddle/phi/kernels/bilinear_kernel.h"
+#include "paddle/phi/kernels/dot_grad_kernel.h"
+#include "paddle/phi/kernels/dot_kernel.h"
+#include "paddle/phi/kernels/einsum_grad_kernel.h"
+#include "paddle/phi/kernels/einsum_kernel.h"
+#include "paddle/phi/kernels/kron_grad_kernel.h"
+#include "paddle/phi/kernels/kron_kernel.h"
+#include "paddle/phi/kernels/multi_dot_grad_kernel.h"
+#include "paddle/phi/kernels/multi_dot_kernel.h"
+
+namespace nvgpu {
+namespace {
+
+using Outputs = std::vector<Tensor*>;
+
+// "ij,jk->ik". Paddle's Python has spelled out any ellipsis, and split longer products into pairs.
+struct Equation {
+  Equation(const std::string& text, const std::vector<View>& inputs) {
+    const size_t arrow = text.find("->"), comma = std::min(text.find(','), arrow);
+    require(arrow != text.npos && inputs.size() == (comma < arrow ? 2 : 1), "'", text,
+            "' is not an equation of ", inputs.size(), " operands");
+    operands.push_back({text.substr(0, comma), inputs[0]});
+    if (comma < arrow) operands.push_back({text.substr(comma + 1, arrow - comma - 1), inputs[1]});
+    result = text.substr(arrow + 2);
+    require(inputs.front().dtype == inputs.back().dtype, "cannot multiply ", inputs.front().dtype,
+            " by ", inputs.back().dtype);
+  }
+
+  void differentiate(Call& call, const View& dout, const Outputs& gradients) const {
+    for (size_t i = 0; i < gradients.size(); ++i) {
+      if (!gradients[i]) continue;
+      const View gradient = call.allocate(gradients[i]).reshape(operands[i].view.shape);
+      ops::einsum_grad(call, operands, {result, dout}, i, gradient);
+    }
+  }
+
+  std::vector<Labelled> operands;
+  std::string result;
+};
+
+void Einsum(Call& call, const Tensors& inputs, const std::string& text, Tensor* out, Outputs caches,
+            Outputs saved_inputs) {
+  const Equation equation(text, views(inputs));
+  ops::einsum(call, equation.operands, {equation.result, call.allocate(out)});
+  for (Tensor* cache : caches) {
+    if (cache) call.allocate(cache, {0}, dtype_of(out->dtype()));
+  }
+  for (size_t i = 0; i < saved_inputs.size(); ++i) {
+    if (saved_inputs[i]) *saved_inputs[i] = *inputs[i];
+  }
+}
+
+void EinsumGrad(Call& call, const Tensors& inputs, const Tensors&, const Tensor& dout,
+                const std::string& text, Outputs gradients) {
+  Equation(text, views(inputs)).differentiate(call, view(dout), gradients);
+}
+
+Equation dot_equation(const Tensor& x, const Tensor& y) {
+  require(x.dims() == y.dims(), "the shapes ", shape_of(x), " and ", shape_of(y), " differ");
+  const int rank = x.dims().size();
+  return {rank == 2 ? "ni,ni->n" : rank == 1 ? "i,i->" : ",->", {view(x), view(y)}};
+}
+
+void Dot(Call& call, const Tensor& x, const Tensor& y, Tensor* out) {
+  const Equation equation = dot_equation(x, y);
+  ops::einsum(call, equation.operands, {equation.result, call.allocate(out)});
+}
+
+void DotGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, Tensor* dx,
+             Tensor* dy) {
+  dot_equation(x, y).differentiate(call, view(dout), {dx, dy});
+}
+
+// An outer product, in which each axis of `x` is followed by the same axis of `y`.
+struct Kronecker {
+  Kronecker(View x, View y) {
+    while (x.rank() < y.rank()) x = x.unsqueeze(0);
+    while (y.rank() < x.rank()) y = y.unsqueeze(0);
+    std::string left, right, both;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      both += {left.append(1, 'a' + axis).back(), right.append(1, 'A' + axis).back()};
+      split_shape = join(split_shape, {x.shape[axis], y.shape[axis]});
+    }
+    equation.emplace(left + "," + right + "->" + both, std::vector{x, y});
+  }
+
+  std::optional<Equation> equation;
+  Dims split_shape;
+};
+
+void Kron(Call& call, const Tensor& x, const Tensor& y, Tensor* out) {
+  const auto [equation, shape] = Kronecker(view(x), view(y));
+  ops::einsum(call, equation->operands, {equation->result, call.allocate(out).reshape(shape)});
+}
+
+void KronGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, Tensor* dx,
+              Tensor* dy) {
+  const auto [equation, shape] = Kronecker(view(x), view(y));
+  equation->differentiate(call, view(dout).reshape(shape), {dx, dy});
+}
+
+void Bilinear(Call& call, const Tensor& x, const Tensor& y, const Tensor& weight,
+              const OptionalTensor& bias, Tensor* out) {
+  ops::bilinear(call, view(x), view(y), view(weight), view(bias), call.allocate(out));
+}
+
+void BilinearGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& weight,
+                  const Tensor& dout, Tensor* dx, Tensor* dy, Tensor* dweight, Tensor* dbias) {
+  ops::bilinear_grad(call, view(x), view(y), view(weight), view(dout), call.allocate_if_wanted(dx),
+                     call.allocate_if_wanted(dy), call.allocate_if_wanted(dweight),
+                     call.allocate_if_wanted(dbias));
+}
+
+// A vector is a row at the start of the chain, and a column at its end.
+std::vector<View> chain_of(const Tensors& inputs) {
+  std::vector<View> matrices = views(inputs);
+  require(matrices.size() >= 2, "the product needs at least two tensors");
+  if (matrices.front().rank() == 1) matrices.front() = matrices.front().unsqueeze(0);
+  if (matrices.back().rank() == 1) matrices.back() = matrices.back().unsqueeze(1);
+  for (const View& matrix : matrices) require(matrix.rank() == 2, matrix.shape, " is no matrix");
+  return matrices;
+}
+
+View as_product_of(const std::vector<View>& matrices, const View& result) {
+  return result.reshape({matrices.front().shape[0], matrices.back().shape[1]});
+}
+
+void MultiDot(Call& call, const Tensors& inputs, Tensor* out) {
+  const std::vector<View> matrices = chain_of(inputs);
+  ops::multi_dot(call, matrices, as_product_of(matrices, call.allocate(out)));
+}
+
+void MultiDotGrad(Call& call, const Tensors& inputs, const Tensor& dout, Outputs wanted) {
+  const std::vector<View> matrices = chain_of(inputs);
+  std::vector<OptionalView> gradients(matrices.size());
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (!wanted[i]) continue;
+    const View& matrix = matrices[i];
+    gradients[i] =
+        call.allocate(wanted[i], shape_of(*inputs[i]), matrix.dtype).reshape(matrix.shape);
+  }
+  ops::multi_dot_grad(call, matrices, as_product_of(matrices, view(dout)), gradients);
+}
+
+}  // namespace
+}  // namespace nvgpu
+
+NVGPU_VIEW_KERNEL(einsum, Einsum, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(einsum_grad, EinsumGrad, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(dot, Dot, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(dot_grad, DotGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(kron, Kron, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(kron_grad, KronGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(bilinear, Bilinear, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(bilinear_grad, BilinearGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(multi_dot, MultiDot, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(multi_dot_grad, MultiDotGrad, NVGPU_FLOATS) {}

@@ -1,0 +1,31 @@
+#pragma once
+
+// The three ways to compute attention. No input is empty. Those named try_ return false, having
+// written nothing, for a case that they do not serve.
+
+#include "headers/nn/attention_kernel.h"
+
+namespace nvgpu {
+
+// A few queries against a cache of keys, in one launch and with no plan.
+bool try_decoding_attention(Context& ctx, const Attention& problem, const View& out);
+
+// cuDNN's fused kernels, for half types.
+bool try_fused_attention(Context& ctx, const Attention& problem, const View& out,
+                         const LateOutput& stats);
+bool try_fused_attention_grad(Context& ctx, const Attention& problem, const View& out,
+                              const View& stats, const View& dout,
+                              const AttentionGradients& gradients);
+
+// Matrix products and a softmax, for one run of queries at a time.
+void plain_attention(Context& ctx, const Attention& problem, const View& out);
+void plain_attention_grad(Context& ctx, const Attention& problem, const View& dout,
+                          const AttentionGradients& gradients);
+
+// `view` itself if its last axis is dense and every row starts a pack, and otherwise a dense copy.
+View with_aligned_rows(Context& ctx, const View& view);
+
+// A mask as the floating-point terms that it adds to the scores.
+void write_mask_terms(Context& ctx, const View& mask, const View& terms);
+
+}  // namespace nvgpu

@@ -1,0 +1,199 @@
+// The gradient computes the weights again, so that nothing of size queries x keys is kept.
+
+#include <algorithm>
+
+#include "headers/math/arithmetic_kernel.h"
+#include "headers/nn/dropout_kernel.h"
+#include "headers/nn/softmax_kernel.h"
+#include "kernels/libraries/attention.h"
+#include "kernels/libraries/gemm.h"
+#include "kernels/primitives/rows.cuh"
+
+namespace nvgpu {
+namespace {
+
+// 256 MB of float32: enough that the matrix products fill a GPU.
+constexpr int64_t kMostScores = 1 << 26;
+
+// For scores [matrix, query, head of the group, key].
+struct VisibleSoftmax {
+  bool causal;
+  int64_t first_query, queries, group_size;
+
+  template <class Row>
+  __device__ void operator()(Row& row) const {
+    using A = typename Row::Value;
+    const int64_t last = causal ? first_query + row.index() / group_size % queries : row.length();
+    const auto seen = [=](int64_t key, A score) { return key <= last ? score : -infinity<A>(); };
+    const A peak = maximum(row.reduce(Larger{}, seen), std::numeric_limits<A>::lowest());
+    const auto weight = [=](int64_t key, A score) { return fast_exp(seen(key, score) - peak); };
+    const A total = row.reduce(Plus{}, weight);
+    const A share = total == 0 ? 0 : 1 / total;
+    row.write([=](int64_t key, A score) { return weight(key, score) * share; });
+  }
+};
+
+View transposed(const View& matrices) { return matrices.transpose(1, 2); }
+
+// There is one matrix for each batch entry and key head. The query heads that share a key head
+// are neighbouring rows of it, so keys are never repeated.
+class Matrices {
+ public:
+  Matrices(Context& ctx, const Attention& problem)
+      : ctx_(ctx),
+        problem_(problem),
+        dtype_(compute_dtype(problem.q.dtype)),
+        count_(problem.batch() * problem.k.shape[2]) {}
+
+  View like(const View& tensor) const {
+    const int64_t rows = tensor.shape[1] * tensor.shape[2] / problem_.k.shape[2];
+    return ctx_.scratch(dtype_, {count_, rows, tensor.shape[3]});
+  }
+  View from(const View& tensor) const {
+    const View matrices = like(tensor), source = grouped(tensor);
+    copy(ctx_, source, matrices.reshape(source.shape));
+    return matrices;
+  }
+  void store(const View& matrices, const View& tensor) const {
+    const View target = grouped(tensor);
+    copy(ctx_, matrices.reshape(target.shape), target);
+  }
+
+ private:
+  // [batch, key head, position, head of the group, width]
+  View grouped(const View& tensor) const {
+    const Dims& shape = tensor.shape;
+    const int64_t key_heads = problem_.k.shape[2];
+    return tensor.reshape({shape[0], shape[1], key_heads, shape[2] / key_heads, shape[3]})
+        .transpose(1, 2);
+  }
+
+  Context& ctx_;
+  const Attention& problem_;
+  DType dtype_;
+  int64_t count_;
+};
+
+// A run of queries, and the keys that they may see.
+struct Run {
+  int64_t first, queries, keys, group_size;
+
+  View rows_of(const View& matrices) const {
+    return matrices.slice(1, first * group_size, queries * group_size);
+  }
+  View keys_of(const View& matrices) const { return matrices.slice(1, 0, keys); }
+};
+
+class Weights {
+ public:
+  Weights(Context& ctx, const Attention& problem, const Matrices& matrices)
+      : q(matrices.from(problem.q)), k(matrices.from(problem.k)), ctx_(ctx), problem_(problem) {
+    ops::scale(ctx, q, problem.scale(), 0, true, q);
+    const int64_t per_query = problem.batch() * problem.heads() * problem.keys();
+    run_length_ = std::clamp<int64_t>(std::min(kMostScores, narrow_index_limit()) / per_query, 1,
+                                      problem.queries());
+    capacity_ = run_length_ * per_query;
+    weights_ = buffer(q.dtype);
+    if (problem.dropout > 0) kept_ = buffer(DType::kUInt8);
+    if (problem.mask) {
+      const View stored = problem.mask->without_broadcast();
+      mask_ = stored.dtype == q.dtype ? stored : ctx.scratch(q.dtype, stored.shape);
+      if (stored.dtype != q.dtype) write_mask_terms(ctx, stored, *mask_);
+    }
+  }
+
+  template <class Visit>
+  void for_each_run(Visit visit) const {
+    for (int64_t first = 0; first < problem_.queries(); first += run_length_) {
+      const int64_t queries = std::min(run_length_, problem_.queries() - first);
+      const int64_t keys =
+          problem_.causal ? std::min(first + queries, problem_.keys()) : problem_.keys();
+      visit(Run{first, queries, keys, problem_.group_size()});
+    }
+  }
+
+  // Room for the scores of any run. Scratch memory lasts for the whole op, so runs share it.
+  View buffer(DType dtype) const { return ctx_.scratch(dtype, {capacity_}); }
+  View scores_in(const View& buffer, const Run& run) const {
+    const Dims shape{q.shape[0], run.queries * run.group_size, run.keys};
+    return View::dense(buffer.data, buffer.dtype, shape);
+  }
+
+  View before_dropout(const Run& run) const {
+    const View scores = scores_in(weights_, run);
+    gemm(ctx_, run.rows_of(q), transposed(run.keys_of(k)), scores);
+    if (mask_) {
+      const View terms = mask_->broadcast_to(problem_.scores_shape())
+                             .reshape({problem_.batch(), problem_.k.shape[2], run.group_size,
+                                       problem_.queries(), problem_.keys()})
+                             .transpose(2, 3)
+                             .slice(2, run.first, run.queries)
+                             .slice(4, 0, run.keys);
+      ops::add(ctx_, scores.reshape(terms.shape), terms, scores.reshape(terms.shape));
+    }
+    const VisibleSoftmax softmax{problem_.causal, run.first, run.queries, run.group_size};
+    dispatch<Types<float, double>>(scores.dtype, [&](auto zero) {
+      for_each_row<decltype(zero)>(ctx_, softmax, 2, scores, scores);
+    });
+    return scores;
+  }
+
+  // Drops the same elements whenever it is called for a run.
+  View drop(const Run& run, const View& values, const View& out) const {
+    if (!kept_) return values;
+    const RandomStream random{0, static_cast<uint64_t>(run.first),
+                              problem_.dropout_seed->as<uint64_t>()};
+    ops::dropout(ctx_, random, values, problem_.dropout, 1 / (1 - problem_.dropout), out,
+                 scores_in(*kept_, run));
+    return out;
+  }
+
+  const View q, k;  // `q` is scaled
+
+ private:
+  Context& ctx_;
+  const Attention& problem_;
+  int64_t run_length_, capacity_;
+  View weights_;
+  OptionalView kept_, mask_;
+};
+
+}  // namespace
+
+void plain_attention(Context& ctx, const Attention& problem, const View& out) {
+  const Matrices matrices(ctx, problem);
+  const Weights weights(ctx, problem, matrices);
+  const View v = matrices.from(problem.v), result = matrices.like(out);
+  weights.for_each_run([&](const Run& run) {
+    const View all = weights.before_dropout(run);
+    gemm(ctx, weights.drop(run, all, all), run.keys_of(v), run.rows_of(result));
+  });
+  matrices.store(result, out);
+}
+
+void plain_attention_grad(Context& ctx, const Attention& problem, const View& dout,
+                          const AttentionGradients& gradients) {
+  const Matrices matrices(ctx, problem);
+  const Weights weights(ctx, problem, matrices);
+  const View v = matrices.from(problem.v), incoming = matrices.from(dout);
+  const View dq = matrices.like(problem.q), dk = matrices.like(problem.k);
+  const View dv = matrices.like(problem.v), spare = weights.buffer(v.dtype);
+  const GemmOptions accumulate{std::nullopt, true};
+  fill(ctx, 0, dk);
+  fill(ctx, 0, dv);
+  weights.for_each_run([&](const Run& run) {
+    const View all = weights.before_dropout(run), slopes = weights.scores_in(spare, run);
+    gemm(ctx, transposed(weights.drop(run, all, slopes)), run.rows_of(incoming), run.keys_of(dv),
+         accumulate);
+    gemm(ctx, run.rows_of(incoming), transposed(run.keys_of(v)), slopes);
+    ops::softmax_grad(ctx, all, weights.drop(run, slopes, slopes), -1, slopes);
+    gemm(ctx, slopes, run.keys_of(weights.k), run.rows_of(dq));
+    gemm(ctx, transposed(slopes), run.rows_of(weights.q), run.keys_of(dk), accumulate);
+  });
+  ops::scale(ctx, dq, problem.scale(), 0, true, dq);
+  matrices.store(dq, gradients.dq);
+  matrices.store(dk, gradients.dk);
+  matrices.store(dv, gradients.dv);
+}
+
+}  // namespace nvgpu

@@ -1,0 +1,17 @@
+"""Where an op on a tensor will run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import paddle
+from paddle.base.framework import _current_expected_place_, in_pir_mode
+
+
+def runs_on_device(tensor: Any) -> bool:
+    """A static graph's values have no place, so for them the current device decides."""
+    if paddle.in_dynamic_mode():
+        return bool(tensor.place.is_custom_place())
+    place = paddle.base.core.Place()
+    place.set_place(_current_expected_place_())
+    return bool(in_pir_mode() and place.is_custom_place())

@@ -1,0 +1,162 @@
+"""Sends Paddle's attention functions and MultiHeadAttention to the fused kernel, `flash_attn`.
+
+Paddle's own code remains for what that kernel lacks: attention weights as a result, and the
+gradient of a mask. `sdpa_kernel(SDPBackend.MATH)` chooses it for everything.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle import _C_ops
+from paddle.nn.attention.sdpa import SDPBackend, _backend_enabled
+from paddle.nn.layer.transformer import MultiHeadAttention, _convert_attention_mask
+
+from paddle_nvgpu._compat._placement import runs_on_device
+
+Function = Callable[..., Any]
+
+# By default Paddle enables MATH alone, just as a user who insists on it would. This extra entry
+# tells the two apart, since sdpa_kernel turns off all that it was not given.
+NOTHING_CHOSEN = "paddle_nvgpu"
+FUSED_BACKENDS = (NOTHING_CHOSEN, SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION)
+HEADS_AND_LENGTH_SWAPPED = [0, 2, 1, 3]
+
+
+def _may_fuse(query: Any, mask: Any) -> bool:
+    if not (runs_on_device(query) and any(map(_backend_enabled.get, FUSED_BACKENDS))):
+        return False
+    if mask is not None and not mask.stop_gradient and paddle.is_grad_enabled():
+        return False
+    if paddle.in_dynamic_mode():
+        return not query.is_dist()
+    # A saved float32 program must load on the CPU, which has no flash_attn.
+    is_half = paddle.base.data_feeder.convert_dtype(query.dtype) in ("float16", "uint16")
+    return is_half or paddle.base.core._get_amp_attrs()._amp_level != paddle.base.core.AmpLevel.O0
+
+
+def _fit_together(query: Any, key: Any, value: Any, grouped: bool = True) -> bool:
+    """Paddle's own code also broadcasts the batch, and has its own errors for the rest."""
+    q, k, v = query.shape, key.shape, value.shape
+    if not (len(q) == len(k) == len(v) == 4 and q[0] == k[0] == v[0] and k[2] == v[2]):
+        return False
+    return bool(q[2] == k[2] or (grouped and k[2] > 0 and q[2] % k[2] == 0))
+
+
+def _attend(query: Any, key: Any, value: Any, mask: Any, dropout: float, causal: bool) -> Any:
+    return _C_ops.flash_attn(query, key, value, None, mask, dropout, causal, False, False, "")[0]
+
+
+def _fusing_scaled_dot_product(original: Function) -> Function:
+    @functools.wraps(original)
+    def scaled_dot_product_attention(
+        query: Any,
+        key: Any,
+        value: Any,
+        attn_mask: Any = None,
+        dropout_p: float = 0.0,
+        is_causal: bool = False,
+        training: bool = True,
+        backend: str | None = None,
+        scale: float | None = None,
+        enable_gqa: bool = True,
+        name: str | None = None,
+    ) -> Any:
+        inputs = [query, key, value]
+        mask = None if is_causal else attn_mask  # as in Paddle
+        if _may_fuse(query, mask):
+            is_batched = query.ndim != 3
+            q, k, v = inputs if is_batched else [each.unsqueeze(0) for each in inputs]
+            if _fit_together(q, k, v, enable_gqa):
+                # The kernel always divides by the root of the width.
+                factor = scale * q.shape[3] ** 0.5 if scale else 1
+                q = q if abs(factor - 1) < 1e-12 else q * factor
+                out = _attend(q, k, v, mask, dropout_p if training else 0.0, is_causal)
+                return out if is_batched else out.squeeze(0)
+        options = (dropout_p, is_causal, training, backend, scale, enable_gqa, name)
+        return original(*inputs, attn_mask, *options)
+
+    return scaled_dot_product_attention
+
+
+def _fusing_flash_attention(original: Function) -> Function:
+    """Replaces the function that flash_attention and its packed form fall back to."""
+
+    @functools.wraps(original)
+    def attention(
+        query: Any,
+        key: Any,
+        value: Any,
+        *,
+        dropout_rate: float,
+        causal: bool,
+        return_softmax: bool,
+        training: bool,
+    ) -> tuple[Any, Any]:
+        if return_softmax or not (_may_fuse(query, None) and _fit_together(query, key, value)):
+            options = (dropout_rate, causal, return_softmax, training)
+            return tuple(original(query, key, value, None, *options))
+        if causal and query.shape[1] != key.shape[1]:
+            warnings.warn(
+                "with causal=True query i sees keys 0 to i, as on the CPU, while paddlepaddle-gpu "
+                "aligns the last query with the last key. For cached decoding, give "
+                "scaled_dot_product_attention a mask",
+                stacklevel=3,
+            )
+        return _attend(query, key, value, None, dropout_rate if training else 0.0, causal), None
+
+    return attention
+
+
+def _project(layer: Any, inputs: tuple[Any, Any, Any], cache: Any) -> tuple[list[Any], Any]:
+    """q, k and v as [batch, length, heads, width], and the new cache."""
+    kind = type(layer)
+    is_stock = (
+        kind._prepare_qkv is MultiHeadAttention._prepare_qkv
+        and kind.compute_kv is MultiHeadAttention.compute_kv
+    )
+    if cache is None and is_stock:  # saves six transposes, each of which costs host time
+        shape = [0, 0, layer.num_heads, layer.head_dim]
+        pairs = zip((layer.q_proj, layer.k_proj, layer.v_proj), inputs, strict=True)
+        return [_C_ops.reshape(project(x), shape) for project, x in pairs], None
+    q, k, v, *updated = layer._prepare_qkv(*inputs, cache)
+    swapped = [each.transpose(HEADS_AND_LENGTH_SWAPPED) for each in (q, k, v)]
+    return swapped, updated[0] if updated else None
+
+
+def _fusing_layer(original: Function) -> Function:
+    @functools.wraps(original)
+    def forward(
+        self: Any,
+        query: Any,
+        key: Any = None,
+        value: Any = None,
+        attn_mask: Any = None,
+        cache: Any = None,
+    ) -> Any:
+        inputs = (query, query if key is None else key, query if value is None else value)
+        shares_batch = all(each.shape[0] == query.shape[0] for each in (cache or inputs[1:]))
+        if self.need_weights or not (shares_batch and _may_fuse(query, attn_mask)):
+            return original(self, query, key, value, attn_mask, cache)
+        (q, k, v), cache = _project(self, inputs, cache)
+        mask = _convert_attention_mask(attn_mask, q.dtype)
+        mixed = _attend(q, k, v, mask, self.dropout if self.training else 0.0, False)
+        out = self.out_proj(_C_ops.reshape(mixed, [0, 0, mixed.shape[2] * mixed.shape[3]]))
+        return out if cache is None else (out, cache)
+
+    return forward
+
+
+def apply() -> None:
+    _backend_enabled[NOTHING_CHOSEN] = True
+    functional = paddle.nn.functional
+    fused = _fusing_scaled_dot_product(functional.scaled_dot_product_attention)
+    functional.scaled_dot_product_attention = functional.sdpa.scaled_dot_product_attention = fused
+    flash: Any = importlib.import_module("paddle.nn.functional.flash_attention")
+    flash._math_attention = _fusing_flash_attention(flash._math_attention)
+    MultiHeadAttention.forward = _fusing_layer(MultiHeadAttention.forward)

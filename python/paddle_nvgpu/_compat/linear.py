@@ -1,0 +1,43 @@
+"""Makes `linear` add its bias inside the matrix product, which Paddle does only in CUDA builds."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle import _C_ops
+
+from paddle_nvgpu._compat._placement import runs_on_device
+
+FLOATS = frozenset(
+    getattr(dtypes, name)
+    for dtypes, names in (
+        (paddle, ("float16", "bfloat16", "float32", "float64")),
+        (paddle.base.core.DataType, ("FLOAT16", "BFLOAT16", "FLOAT32", "FLOAT64")),
+    )
+    for name in names
+)
+
+
+def _is_plain_layer(weight: Any, bias: Any) -> bool:
+    """Paddle's own function also takes batches of weights, and any bias that broadcasts."""
+    dtype = weight.dtype
+    return weight.ndim == 2 and bias.shape == weight.shape[1:] and bias.dtype == dtype in FLOATS
+
+
+def _fusing(original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def linear(x: Any, weight: Any, bias: Any = None, name: str | None = None) -> Any:
+        if bias is not None and runs_on_device(x) and _is_plain_layer(weight, bias):
+            return _C_ops.linear_v2(x, weight, bias, False)
+        return original(x, weight, bias, name)
+
+    return linear
+
+
+def apply() -> None:
+    if not paddle.get_flags("FLAGS_use_legacy_linear")["FLAGS_use_legacy_linear"]:
+        functional = paddle.nn.functional
+        functional.linear = functional.common.linear = _fusing(functional.linear)

@@ -1,0 +1,60 @@
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+
+from tests.support.device import DeviceCase, counting_calls, dtype_of, to_device, to_host
+
+
+class TestLinear(DeviceCase):
+    def setUp(self):
+        super().setUp()
+        self.arrays = [self.rng.normal(size=shape) for shape in [(2, 3, 8), (8, 5), (5,)]]
+        self.tensors = [to_device(each, "float32", grad=True) for each in self.arrays]
+        self.exact = self.arrays[0] @ self.arrays[1] + self.arrays[2]
+
+    def test_paddle_still_needs_the_fix(self):
+        with counting_calls() as calls:
+            F.linear.__wrapped__(*self.tensors)
+        self.assertNotIn("linear_v2", calls)
+
+    def test_one_kernel_each_way(self):
+        def linear(x, weight, bias):
+            return F.linear(x, weight, bias)
+
+        for function in (linear, *(paddle.jit.to_static(linear, full_graph=f) for f in (0, 1))):
+            for tensor in self.tensors:
+                tensor.clear_gradient(False)
+            with counting_calls() as calls:
+                out = function(*self.tensors)
+                out.backward()
+            self.assertEqual((calls["linear_v2"], calls["linear_v2_grad"], calls["add"]), (1, 1, 0))
+            self.assert_close(out, self.exact)
+            self.assert_close(self.tensors[2].grad, np.full(5, 6))
+
+    def test_auto_cast(self):
+        with paddle.amp.auto_cast(dtype="float16"):
+            out = F.linear(*self.tensors)
+        out.backward()
+        self.assertEqual((dtype_of(out), dtype_of(self.tensors[2].grad)), ("float16", "float32"))
+        self.assert_close(out, self.exact, slack=2)
+
+    def test_second_derivatives(self):
+        x, weight, bias = self.tensors
+        (slope,) = paddle.grad(F.linear(x, weight, bias), x, create_graph=True)
+        (slope * slope).sum().backward()
+        self.assert_close(weight.grad, np.repeat(12 * self.arrays[1].sum(1, keepdims=True), 5, 1))
+
+    def test_inputs_of_every_rank(self):
+        x, weight, bias = self.tensors
+        self.assert_close(F.linear(x[0, 0], weight, bias), self.exact[0, 0])
+        self.assert_close(F.linear(x[:0], weight, bias), self.exact[:0])
+
+    def test_what_the_kernel_does_not_take(self):
+        x, weight, bias = self.tensors
+        self.assert_close(F.linear(x, weight, bias.expand([3, 5])), self.exact)
+        self.assert_close(F.linear(x, weight.expand([2, 8, 5]), bias), self.exact)
+
+    def test_cpu_tensors(self):
+        out = F.linear(*(each.cpu() for each in self.tensors))
+        self.assertTrue(out.place.is_cpu_place())
+        np.testing.assert_allclose(to_host(out), self.exact, atol=1e-5)
