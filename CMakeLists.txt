@@ -46,7 +46,7 @@ target_compile_options(paddle_glue PRIVATE -O1)
 target_precompile_headers(paddle_glue PRIVATE
   <paddle/phi/backends/custom/custom_context.h> <paddle/phi/core/kernel_registry.h>)
 
-set(LIBRARY_PATHS paddle/libs nvidia/cu13/lib nvidia/cudnn/lib nvidia/nccl/lib)
+set(LIBRARY_PATHS paddle/libs paddle_nvgpu nvidia/cu13/lib nvidia/cudnn/lib nvidia/nccl/lib)
 list(TRANSFORM LIBRARY_PATHS PREPEND $ORIGIN/../)
 
 # Each build is both the plugin that the loader opens and a Python module.
@@ -64,6 +64,7 @@ function(add_backend name)
 endfunction()
 add_backend(cuda cuda_kernels cuda::runtime)
 add_backend(emulator emulated_kernels emulator)
+add_dependencies(_emulator emulated_nccl)
 
 add_library(nvgpu_loader MODULE backends/gpu/loader/loader.cc)
 target_link_libraries(nvgpu_loader PRIVATE common ${CMAKE_DL_LIBS})

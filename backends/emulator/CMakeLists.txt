@@ -11,3 +11,9 @@ target_compile_options(emulated_kernels PRIVATE
 
 add_library(emulator OBJECT ${EMULATOR_SOURCES})
 target_link_libraries(emulator PRIVATE common)
+
+# Opened in place of NCCL, so that the code that calls NCCL is the same in both builds.
+add_library(emulated_nccl MODULE ${EMULATED_NCCL_SOURCES})
+target_link_libraries(emulated_nccl PRIVATE common)
+target_compile_options(emulated_nccl PRIVATE -O1 -fwrapv)
+install(TARGETS emulated_nccl DESTINATION paddle_nvgpu COMPONENT emulator)

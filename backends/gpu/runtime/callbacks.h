@@ -9,6 +9,7 @@
 
 namespace nvgpu {
 
+void add_collective_callbacks(C_DeviceInterface& interface);
 void add_device_callbacks(C_DeviceInterface& interface);
 void add_memory_callbacks(C_DeviceInterface& interface);
 void add_profiler_callbacks(C_DeviceInterface& interface);

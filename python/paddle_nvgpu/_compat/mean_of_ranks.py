@@ -1,0 +1,42 @@
+"""Makes `ReduceOp.AVG` work. Paddle asks a CUDA build's NCCL version, and cannot tell a plugin."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from paddle.base import core
+
+from paddle_nvgpu import _backend
+from paddle_nvgpu._patching import around
+
+REDUCTIONS = ("all_reduce", "reduce", "reduce_scatter", "reduce_scatter_tensor")
+
+
+def _nccl_version() -> int:
+    return int(_backend.native().nccl_version())
+
+
+def _is_mean(argument: object) -> bool:
+    return isinstance(argument, core.ReduceOp) and argument == core.ReduceOp.AVG
+
+
+def _as_sum(argument: object) -> object:
+    return core.ReduceOp.SUM if _is_mean(argument) else argument
+
+
+def _reduce(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    if not any(map(_is_mean, (*args, *kwargs.values()))):
+        return original(*args, **kwargs)
+    _backend.native().take_sums_as_means(True)
+    try:
+        return original(*map(_as_sum, args), **{k: _as_sum(v) for k, v in kwargs.items()})
+    finally:
+        _backend.native().take_sums_as_means(False)
+
+
+def apply() -> None:
+    core.nccl_version = _nccl_version
+    for name in REDUCTIONS:
+        around(core.ProcessGroupCustom, name)(_reduce)
+        around(core.ProcessGroupCustom, f"{name}_on_calc_stream")(_reduce)
