@@ -12,10 +12,12 @@ import paddle
 import torch
 from paddle_nvgpu import _backend
 
-from benchmarks import everyday_ops, first_ops, tiny_ops
+from benchmarks import everyday_ops, first_ops, tiny_ops, training
 from benchmarks.harness import Case, copy_bandwidth, disagreement, seconds_each
+from benchmarks.training_setup import SETUPS
 
 SUITES = {"first": first_ops.cases, "everyday": everyday_ops.cases, "tiny": tiny_ops.cases}
+SUITE_NAMES = [*SUITES, "training"]
 # Wide enough for bfloat16, which PyTorch sometimes sums in its own precision.
 MOST_DISAGREEMENT = 0.05
 
@@ -42,10 +44,12 @@ def print_table(cases: Iterable[Case], bandwidth: float) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITE_NAMES)}")
     parser.add_argument("--match", default="", help="only ops whose names match this pattern")
+    parser.add_argument("--compile", action="store_true", help="train with torch.compile too")
+    parser.add_argument("--profile", action="store_true", help="list a training step's kernels")
     arguments = parser.parse_args()
-    if unknown := set(arguments.suites) - set(SUITES):
+    if unknown := set(arguments.suites) - set(SUITE_NAMES):
         parser.error(f"there is no suite {', '.join(sorted(unknown))}")
     if _backend.loaded_backend() != "cuda" or not torch.cuda.is_available():
         parser.exit(1, "The benchmarks need a GPU that both frameworks can use.\n")
@@ -57,7 +61,11 @@ def main() -> int:
         f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, copy {bandwidth / 1e12:.2f} TB/s"
     )
     agreed = True
-    for suite in arguments.suites or SUITES:
+    for suite in arguments.suites or SUITE_NAMES:
+        if suite == "training":
+            setups = [setup for setup in SETUPS if re.search(arguments.match, setup.name)]
+            agreed &= training.print_table(setups, arguments.compile, arguments.profile)
+            continue
         chosen = (case for case in SUITES[suite]() if re.search(arguments.match, case.name))
         agreed &= print_table(chosen, bandwidth)
     return 0 if agreed else 1

@@ -6,7 +6,11 @@
 
 namespace nvgpu::ops {
 
-void sgd(Context& ctx, const Parameter& parameter);
+struct SgdSlot {
+  Parameter parameter;
+};
+
+void sgd(Context& ctx, const std::vector<SgdSlot>& slots);
 
 struct MomentumSlot {
   Parameter parameter;

@@ -24,7 +24,13 @@ struct Momentum : Rule<A, 1> {
 
 }  // namespace
 
-void ops::sgd(Context& ctx, const Parameter& parameter) { update_one<Sgd>(ctx, parameter, {}); }
+void ops::sgd(Context& ctx, const std::vector<SgdSlot>& slots) {
+  for_each_precision(slots, [&](auto zero, const auto& chosen) {
+    Updates<Sgd<decltype(zero)>> updates(ctx);
+    for (const SgdSlot* slot : chosen) updates.add({}, slot->parameter, {});
+    updates.flush();
+  });
+}
 
 void ops::momentum(Context& ctx, const std::vector<MomentumSlot>& slots, double mu, bool nesterov,
                    double grad_scale) {

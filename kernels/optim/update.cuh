@@ -40,6 +40,14 @@ const A* device_number(Context& ctx, const View& view, const char* name) {
   return converted(ctx, view, kDType<A>).template as<A>();
 }
 
+// The same for a number that a kernel changes, and which therefore cannot be converted.
+template <class A>
+A* scalar_state(const View& state, const char* name) {
+  require(state.numel() == 1 && state.dtype == kDType<A>, name, " must be one ", kDType<A>,
+          ", but has shape ", state.shape, " and dtype ", state.dtype);
+  return state.as<A>();
+}
+
 template <class R, class Sequence = std::make_index_sequence<R::kStates>>
 struct Update;
 

@@ -1,4 +1,5 @@
 #include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/nn/wide_loss.h"
 #include "headers/nn/cross_entropy_kernel.h"
 #include "paddle/phi/kernels/cross_entropy_grad_kernel.h"
 #include "paddle/phi/kernels/cross_entropy_kernel.h"
@@ -13,9 +14,10 @@ void CrossEntropyWithSoftmax(Call& call, const Tensor& logits, const Tensor& lab
                              int axis, Tensor* softmax, Tensor* loss) {
   const View x = view(logits);
   const Dims rows = x.shape.with(normalize_axis(axis, x.rank()), 1);
+  const DType loss_dtype = loss_is_wide ? compute_dtype(x.dtype) : x.dtype;
   ops::cross_entropy_with_softmax(
       call, x, view(label), {soft_label, use_softmax, ignore_index, axis},
-      call.allocate(softmax, x.shape, x.dtype), call.allocate(loss, rows, x.dtype));
+      call.allocate(softmax, x.shape, x.dtype), call.allocate(loss, rows, loss_dtype));
 }
 
 void CrossEntropyWithSoftmaxGrad(Call& call, const Tensor& label, const Tensor& softmax,

@@ -66,4 +66,9 @@ inline void states_may_be_wider(const phi::KernelKey& key, phi::Kernel* kernel) 
   }
 }
 
+// For an input that Paddle converts to the kernel's dtype, which would round a learning rate.
+inline void input_is_wide(const phi::KernelKey& key, phi::Kernel* kernel, int input) {
+  kernel->InputAt(input).SetDataType(paddle_dtype(compute_dtype(dtype_of(key.dtype()))));
+}
+
 }  // namespace nvgpu

@@ -1,5 +1,6 @@
 #include "backends/gpu/register/borrowing.h"
 #include "backends/gpu/register/elementwise.h"
+#include "backends/gpu/register/optim/postponed_zeros.h"
 #include "headers/tensor/copy_kernel.h"
 #include "paddle/phi/kernels/assign_kernel.h"
 #include "paddle/phi/kernels/cast_kernel.h"
@@ -22,7 +23,12 @@ void reset(Tensor* out, const Tensor& model, phi::DataType dtype) {
 
 void Full(Call& call, const phi::IntArray& shape, const phi::Scalar& value, phi::DataType dtype,
           Tensor* out) {
-  ops::full(call, scalar(value), call.allocate(out, dims(shape), dtype_of(dtype)));
+  const View target = call.allocate(out, dims(shape), dtype_of(dtype));
+  const Scalar number = scalar(value);
+  if (postponed_zeros && is_floating(target.dtype) && number.real == 0) {
+    return postponed_zeros->push_back(*out);
+  }
+  ops::full(call, number, target);
 }
 
 void FullLike(Call& call, const Tensor& x, const phi::Scalar& value, phi::DataType, Tensor* out) {

@@ -1,0 +1,117 @@
+"""Whole training steps under bfloat16 autocast: step time, host time and peak memory.
+
+`python -m benchmarks training` runs them beside PyTorch. `python -m benchmarks.training` runs tiny
+versions in Paddle alone, which works on the emulator.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import gc
+import statistics
+import time
+from collections.abc import Iterator
+
+from benchmarks.training_setup import SETUPS, Setup, Trainer
+
+WARM_UP_STEPS = 3
+RUNS = 5
+STEPS_PER_RUN = 4
+# The frameworks start from the same weights, and then round in different places.
+MOST_LOSS_DIFFERENCE = 0.03
+KERNELS_LISTED = 30
+
+
+@dataclasses.dataclass(frozen=True)
+class Measurement:
+    losses: list[float]
+    step_seconds: float
+    host_seconds: float
+    peak_bytes: int
+
+    def agrees_with(self, other: Measurement) -> bool:
+        pairs = zip(self.losses, other.losses, strict=True)
+        return all(abs(mine - theirs) <= MOST_LOSS_DIFFERENCE * theirs for mine, theirs in pairs)
+
+
+def _time(trainer: Trainer, steps: int) -> tuple[float, float]:
+    """Seconds a step until the device has finished, and until the host has issued it."""
+    trainer.synchronize()
+    start = time.perf_counter()
+    for _ in range(steps):
+        trainer.step()
+    issued = time.perf_counter()
+    trainer.synchronize()
+    return (time.perf_counter() - start) / steps, (issued - start) / steps
+
+
+def measure(trainer: Trainer) -> Measurement:
+    losses = [float(trainer.step()) for _ in range(WARM_UP_STEPS)]
+    trainer.reset_peak_bytes()
+    step = statistics.median(_time(trainer, STEPS_PER_RUN)[0] for _ in range(RUNS))
+    # One step at a time, or the host would wait for room in the launch queue.
+    host = statistics.median(_time(trainer, 1)[1] for _ in range(RUNS))
+    return Measurement(losses, step, host, trainer.peak_bytes())
+
+
+def _trainers(setup: Setup, compiled: bool) -> Iterator[tuple[str, Trainer]]:
+    """Makes one at a time, so that each one's peak memory is its own."""
+    from benchmarks.training_paddle import PaddleTrainer
+    from benchmarks.training_torch import TorchTrainer, initial_weights
+
+    yield "nvgpu", PaddleTrainer(setup, initial_weights(setup))
+    yield "PyTorch", TorchTrainer(setup)
+    if compiled:
+        yield "torch.compile", TorchTrainer(setup, compiled=True)
+
+
+def _kernel_table(title: str, trainer: Trainer) -> str:
+    from benchmarks.training_torch import kernel_times
+
+    kernels = kernel_times(trainer)
+    total = sum(seconds for _, _, seconds in kernels)
+    launches = sum(count for _, count, _ in kernels)
+    rows = [f"| `{name[:150]}` | {n} | {seconds * 1e3:.3f} |" for name, n, seconds in kernels]
+    head = [f"\n| {title} | Launches | ms |", "|---|--:|--:|"]
+    return "\n".join([*head, f"| All | {launches} | {total * 1e3:.3f} |", *rows[:KERNELS_LISTED]])
+
+
+def print_table(setups: list[Setup], compiled: bool, profile: bool) -> bool:
+    """Returns whether the frameworks agreed on the losses."""
+    print("\n| Step | Framework | ms | Host ms | Peak GiB | Times nvgpu's time | Third loss |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    agreed, profiles = True, []
+    for setup in setups:
+        results: dict[str, Measurement] = {}
+        for framework, trainer in _trainers(setup, compiled):
+            result = results[framework] = measure(trainer)
+            agrees = result.agrees_with(results["nvgpu"])
+            agreed &= agrees
+            cells = [
+                setup.name,
+                framework,
+                f"{result.step_seconds * 1e3:.1f}",
+                f"{result.host_seconds * 1e3:.1f}",
+                f"{result.peak_bytes / 2**30:.2f}",
+                f"{result.step_seconds / results['nvgpu'].step_seconds:.2f}",
+                f"{result.losses[-1]:.3f}" + ("" if agrees else ", which disagrees"),
+            ]
+            print("|", " | ".join(cells), "|", flush=True)
+            if profile:
+                profiles.append(_kernel_table(f"{setup.name}, {framework}", trainer))
+            del trainer
+            gc.collect()
+    print(*profiles, sep="\n")
+    return agreed
+
+
+def main() -> None:
+    from benchmarks.training_paddle import PaddleTrainer
+
+    for setup in SETUPS:
+        trainer = PaddleTrainer(setup.tiny())
+        print(setup.name, *(f"{float(trainer.step()):.3f}" for _ in range(2)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

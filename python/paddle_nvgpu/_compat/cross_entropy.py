@@ -1,0 +1,85 @@
+"""Takes the needless work out of `cross_entropy` with hard labels and no class weights.
+
+Autocast copies bfloat16 logits to float32 first, which moves 3.5 times the bytes, although our
+kernel computes in float32 anyway. Float16 keeps the copy: small probabilities, which are saved for
+the gradient, would underflow in it. Paddle also runs three ops on the labels that only weights use.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import cast
+
+import paddle
+from paddle.base.core import AmpLevel
+from paddle.base.framework import _dygraph_tracer
+from paddle.utils.decorator_utils import ParamAliasDecorator
+
+from paddle_nvgpu import _backend
+
+# The kernel's name in autocast's lists.
+OP = "softmax_with_cross_entropy"
+
+
+def _is_ours(logits: object) -> bool:
+    return isinstance(logits, paddle.Tensor) and logits.is_dense() and logits.place.is_custom_place()
+
+
+def _autocast_widens(logits: paddle.Tensor) -> bool:
+    tracer = _dygraph_tracer()
+    if tracer._amp_level == AmpLevel.O0 or logits.dtype != paddle.bfloat16:
+        return False
+    return OP in tracer._get_amp_op_list()[1]
+
+
+def _in_float32(loss: Callable[[], paddle.Tensor]) -> paddle.Tensor:
+    tracer, set_loss_is_wide = _dygraph_tracer(), _backend.native().set_loss_is_wide
+    level, was_wide = tracer._amp_level, set_loss_is_wide(True)
+    tracer._amp_level = AmpLevel.O0
+    try:
+        return loss()
+    finally:
+        tracer._amp_level = level
+        set_loss_is_wide(was_wide)
+
+
+def _mean_of_all(logits: paddle.Tensor, label: paddle.Tensor, ignore_index: int) -> paddle.Tensor:
+    if label.ndim < logits.ndim:
+        label = paddle._C_ops.unsqueeze(label, [-1])
+    run = paddle._C_ops.cross_entropy_with_softmax
+    return paddle._C_ops.mean_all(run(logits, label, False, True, True, ignore_index, -1)[1])
+
+
+def _trimmed(original: Callable[..., paddle.Tensor]) -> Callable[..., paddle.Tensor]:
+    @functools.wraps(original)
+    @ParamAliasDecorator({"label": ["target"]})
+    def cross_entropy(
+        input: paddle.Tensor,
+        label: paddle.Tensor,
+        weight: paddle.Tensor | None = None,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        soft_label: bool = False,
+        axis: int = -1,
+        use_softmax: bool = True,
+        label_smoothing: float = 0.0,
+        name: str | None = None,
+    ) -> paddle.Tensor:
+        options = (ignore_index, reduction, soft_label, axis, use_softmax, label_smoothing, name)
+        loss = functools.partial(original, input, label, weight, *options)
+        plain = weight is None and use_softmax and not soft_label and not label_smoothing
+        if not (plain and paddle.in_dynamic_mode() and _is_ours(input)):
+            return loss()
+        # Paddle's mean leaves ignored rows out of its count only if their label is not negative.
+        is_mean_of_all = reduction == "mean" and ignore_index < 0 and 0 not in input.shape
+        if is_mean_of_all and axis == -1 and input.ndim > 0 and input.ndim - label.ndim in (0, 1):
+            loss = functools.partial(_mean_of_all, input, label, ignore_index)
+        return _in_float32(loss) if _autocast_widens(input) else loss()
+
+    return cast("Callable[..., paddle.Tensor]", cross_entropy)
+
+
+def apply() -> None:
+    functional = paddle.nn.functional
+    functional.cross_entropy = functional.loss.cross_entropy = _trimmed(functional.cross_entropy)

@@ -1,0 +1,25 @@
+import inspect
+import warnings
+
+import numpy as np
+import paddle
+
+from tests.support.device import DeviceCase, to_device
+
+
+class TestPythonNumbers(DeviceCase):
+    def test_one_element(self):
+        for shape in ((), (1,), (1, 1)):
+            for dtype in ("float32", "bfloat16"):
+                x = to_device(np.full(shape, 2.5), dtype)
+                self.assertEqual((float(x), int(x), complex(x)), (2.5, 2, 2.5))
+
+    def test_more_elements_are_refused(self):
+        with self.assertRaisesRegex(AssertionError, "one element"):
+            float(paddle.ones([2]))
+
+    def test_paddle_still_needs_the_fix(self):
+        # Older releases of NumPy only warn.
+        with self.assertRaises((TypeError, DeprecationWarning)), warnings.catch_warnings():
+            warnings.simplefilter("error")
+            inspect.unwrap(paddle.Tensor.__float__)(paddle.ones([1]))
