@@ -57,9 +57,8 @@ def main() -> int:
     paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
     paddle.set_device("nvgpu")
     bandwidth = copy_bandwidth()
-    print(
-        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, copy {bandwidth / 1e12:.2f} TB/s"
-    )
+    card = torch.cuda.get_device_name()
+    print(f"{card}, PyTorch {torch.__version__}, copy {bandwidth / 1e12:.2f} TB/s")
     agreed = True
     for suite in arguments.suites or SUITE_NAMES:
         if suite == "training":

@@ -23,7 +23,9 @@ OP = "softmax_with_cross_entropy"
 
 
 def _is_ours(logits: object) -> bool:
-    return isinstance(logits, paddle.Tensor) and logits.is_dense() and logits.place.is_custom_place()
+    return (
+        isinstance(logits, paddle.Tensor) and logits.is_dense() and logits.place.is_custom_place()
+    )
 
 
 def _autocast_widens(logits: paddle.Tensor) -> bool:

@@ -115,7 +115,9 @@ def _batching(original: Callable[..., Any]) -> Callable[..., Any]:
         grouped = isinstance(parameters_and_grads, dict)
         pairs = parameters_and_grads["params"] if grouped else parameters_and_grads
         eager = paddle.base.in_dygraph_mode()
-        make_recipe = eager and pairs and pairs[0][0].place.is_custom_place() and _recipe_maker(self)
+        make_recipe = (
+            eager and pairs and pairs[0][0].place.is_custom_place() and _recipe_maker(self)
+        )
         if not make_recipe:
             return original(self, parameters_and_grads, param_group_idx)
 

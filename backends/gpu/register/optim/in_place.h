@@ -58,12 +58,14 @@ inline const Tensor& shared_or_own(const Tensors& list, size_t i, size_t count) 
   return *list[list.size() == 1 ? 0 : i];
 }
 
-// Outputs after the first are states, which may be wider than a half-precision parameter.
-inline void states_may_be_wider(const phi::KernelKey& key, phi::Kernel* kernel) {
-  if (!is_half(dtype_of(key.dtype()))) return;
+// Outputs after the first are states.
+inline void state_dtypes_vary(phi::Kernel* kernel) {
   for (size_t i = 1; i < kernel->args_def().output_defs().size(); ++i) {
     output_dtype_varies(kernel, i);
   }
+}
+inline void states_may_be_wider(const phi::KernelKey& key, phi::Kernel* kernel) {
+  if (is_half(dtype_of(key.dtype()))) state_dtypes_vary(kernel);
 }
 
 // For an input that Paddle converts to the kernel's dtype, which would round a learning rate.
