@@ -24,8 +24,10 @@ namespace py = pybind11;
 // Null unless `object` is an ordinary tensor with data: not sparse, and not distributed.
 const Tensor* plain_tensor(py::handle object) {
   static const py::handle type = py::object(py::module_::import("paddle").attr("Tensor")).release();
-  if (!PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()))) return nullptr;
-  const paddle::Tensor& held = reinterpret_cast<paddle::pybind::TensorObject*>(object.ptr())->tensor;
+  if (!PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())))
+    return nullptr;
+  const paddle::Tensor& held =
+      reinterpret_cast<paddle::pybind::TensorObject*>(object.ptr())->tensor;
   if (!held.defined() || !held.is_dense_tensor()) return nullptr;
   const auto* const tensor = static_cast<const Tensor*>(held.impl().get());
   return tensor->initialized() ? tensor : nullptr;

@@ -10,8 +10,8 @@ namespace {
 void SGDDense(Call& call, const Tensor& param, const Tensor& learning_rate, const Tensor& grad,
               const OptionalTensor& master, bool multi_precision, Tensor* param_out,
               Tensor* master_out) {
-  const ops::SgdSlot slot{parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
-                           param_out, master_out)};
+  const ops::SgdSlot slot{parameter(call, param, grad, learning_rate, master.get_ptr(),
+                                    multi_precision, param_out, master_out)};
   ops::sgd(call, {slot});
 }
 
@@ -54,7 +54,10 @@ void MergedMomentum(Call& call, const Tensors& params, const Tensors& grads,
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(sgd, SGDDense, NVGPU_FLOATS) { nvgpu::states_may_be_wider(kernel_key, kernel); nvgpu::input_is_wide(kernel_key, kernel, 1); }
+NVGPU_KERNEL(sgd, SGDDense, NVGPU_FLOATS) {
+  nvgpu::states_may_be_wider(kernel_key, kernel);
+  nvgpu::input_is_wide(kernel_key, kernel, 1);
+}
 NVGPU_KERNEL(momentum, MomentumDense, NVGPU_FLOATS) {
   nvgpu::states_may_be_wider(kernel_key, kernel);
 }

@@ -1,0 +1,210 @@
+#include "headers/math/arithmetic_kernel.h"
+#include "headers/nn/cross_entropy_kernel.h"
+#include "headers/nn/many_class_loss_kernel.h"
+#include "headers/nn/pointwise_loss_kernel.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/for_range.cuh"
+#include "kernels/primitives/index_range.cuh"
+#include "kernels/primitives/indexing.h"
+#include "kernels/primitives/map.cuh"
+#include "kernels/primitives/sum_to.h"
+
+namespace nvgpu {
+namespace {
+
+// Fills in one row of Steps.
+struct WalkTree {
+  const int64_t *labels, *given_nodes, *given_turns;
+  int64_t classes, depth;
+  IndexRange class_range;
+  int64_t* nodes;
+  float *turns, *taken;
+
+  __device__ void operator()(int64_t row) const {
+    // In a complete tree, place p has the children 2p and 2p + 1, and the root has place 1.
+    int64_t label = labels[row];
+    int64_t place = !given_nodes && class_range.resolve(label) ? classes + label : 0;
+    bool ended = false;
+    for (int64_t i = row * depth; i < (row + 1) * depth; ++i, place /= 2) {
+      const int64_t node = given_nodes ? given_nodes[i] : place / 2 - 1;
+      const bool turn = given_nodes ? given_turns[i] : place % 2;
+      ended |= node < 0;
+      nodes[i] = ended ? 0 : node;
+      turns[i] = ended ? 0.5f : turn;
+      taken[i] = !ended;
+    }
+  }
+};
+
+const int64_t* integers(Context& ctx, const OptionalView& values) {
+  return values ? densified(ctx, converted(ctx, *values, DType::kInt64)).as<int64_t>() : nullptr;
+}
+
+// Each is [rows, depth]. Past the end of a way the logit is 0 and the turn 1/2, which costs log 2
+// and has no gradient.
+struct Steps {
+  View nodes, turns, taken;
+
+  Steps(Context& ctx, const View& x, const View& weight, const ops::TreePaths& paths) {
+    require(x.rank() == 2 && weight.rank() == 2 && x.shape[1] == weight.shape[1],
+            "an input of shape ", x.shape, " does not fit a weight of shape ", weight.shape);
+    const Dims shape{x.shape[0], paths.depth()};
+    require(paths.label.numel() == shape[0], "there are ", shape[0],
+            " rows, but the label has shape ", paths.label.shape);
+    require(!paths.nodes || (paths.nodes->shape == shape && paths.turns->shape == shape),
+            "path_table and path_code must both have shape ", shape);
+    nodes = ctx.scratch(DType::kInt64, shape);
+    turns = ctx.scratch(DType::kFloat32, shape);
+    taken = ctx.scratch(DType::kFloat32, shape);
+    for_range(
+        ctx, shape[0],
+        WalkTree{integers(ctx, paths.label), integers(ctx, paths.nodes), integers(ctx, paths.turns),
+                 paths.classes, shape[1], IndexRange::from_zero(ctx, paths.classes),
+                 nodes.as<int64_t>(), turns.as<float>(), taken.as<float>()});
+  }
+
+  View index() const { return nodes.reshape({nodes.numel(), 1}); }
+
+  // The row of `table` at each step, as [rows, depth, columns] in the compute type.
+  View look_up(Context& ctx, const View& table) const {
+    const View found = ctx.scratch(table.dtype, {nodes.numel(), table.shape[1]});
+    gather(ctx, table, 0, index(), found);
+    return converted(ctx, found, compute_dtype(table.dtype))
+        .reshape(join(nodes.shape, {table.shape[1]}));
+  }
+
+  // The gradient of look_up.
+  void add_up(Context& ctx, const View& terms, const View& table) const {
+    const View rows = converted(ctx, terms.reshape({nodes.numel(), table.shape[1]}), table.dtype);
+    scatter(ctx, constant(ctx, 0, table.dtype), 0, index(), rows, ScatterMode::kAdd, table);
+  }
+};
+
+View as_column(const View& values) { return values.reshape({values.numel(), 1}); }
+
+template <class A>
+struct Margin {
+  static constexpr int kLanes = 1;
+  A angle_factor, angle_margin, cosine_margin, scale;
+
+  static Margin of(const ops::Margins& m) {
+    return {A(m.angle_factor), A(m.angle_margin), A(m.cosine_margin), A(m.scale)};
+  }
+  __device__ bool turns() const { return angle_factor != 1 || angle_margin != 0; }
+  // Rounding can take the cosine of two unit vectors past 1.
+  __device__ static A angle_of(A cosine) { return acos(minimum(maximum(cosine, A(-1)), A(1))); }
+
+  __device__ void operator()(A& logit, A cosine, int64_t label, int64_t position) const {
+    if (label == position) {
+      if (turns()) cosine = cos(angle_factor * angle_of(cosine) + angle_margin);
+      cosine -= cosine_margin;
+    }
+    logit = scale * cosine;
+  }
+};
+
+template <class A>
+struct MarginGrad {
+  static constexpr int kLanes = 1;
+  Margin<A> margin;
+
+  __device__ void operator()(A& gradient, A cosine, int64_t label, int64_t position) const {
+    gradient *= margin.scale;
+    if (label != position || !margin.turns()) return;
+    const A angle = margin.angle_factor * margin.angle_of(cosine) + margin.angle_margin;
+    const A squared_sine = (1 - cosine) * (1 + cosine);
+    gradient *= squared_sine <= 0 ? 0 : margin.angle_factor * sin(angle) / sqrt(squared_sine);
+  }
+};
+
+// No label equals it, so none is ignored.
+constexpr ops::CrossEntropyOptions kHardLabels{false, true, lowest<int64_t>(), -1};
+
+View row_labels(Context& ctx, const View& label, const View& cosines) {
+  const Dims rows = cosines.shape.with(cosines.rank() - 1, 1);
+  require(label.numel() == rows.product() && !is_floating(label.dtype), "expected one integer",
+          " label for each row of shape ", cosines.shape, ", but got shape ", label.shape,
+          " and dtype ", label.dtype);
+  return converted(ctx, label, DType::kInt64).reshape(rows);
+}
+
+}  // namespace
+
+int64_t ops::TreePaths::depth() const {
+  require(nodes.has_value() == turns.has_value(), "path_table and path_code go together");
+  if (nodes) return nodes->at_least_1d().shape.back();
+  int64_t levels = 0;
+  while ((int64_t{1} << levels) < classes) ++levels;
+  return levels;
+}
+
+void ops::hsigmoid_loss(Context& ctx, const View& x, const View& weight, const OptionalView& bias,
+                        const TreePaths& paths, const View& loss, const View& logits) {
+  const Steps steps(ctx, x, weight, paths);
+  const View products = steps.look_up(ctx, weight);
+  const DType wide = products.dtype;
+  multiply(ctx, products, converted(ctx, x, wide).unsqueeze(1), products);
+  const View terms = ctx.scratch(wide, logits.shape);
+  sum_to(ctx, products, terms.unsqueeze(2));
+  if (bias) add(ctx, terms, steps.look_up(ctx, as_column(*bias)).select(2, 0), terms);
+  multiply(ctx, terms, converted(ctx, steps.taken, wide), terms);
+  copy(ctx, terms, logits);
+  sigmoid_cross_entropy(ctx, terms, {steps.turns}, terms);
+  sum_to(ctx, terms, loss);
+}
+
+void ops::hsigmoid_loss_grad(Context& ctx, const View& x, const View& weight,
+                             const TreePaths& paths, const View& logits, const View& dloss,
+                             const OptionalView& dx, const OptionalView& dweight,
+                             const OptionalView& dbias) {
+  const Steps steps(ctx, x, weight, paths);
+  const View terms = steps.look_up(ctx, weight);
+  const DType wide = terms.dtype;
+  const View dlogits = ctx.scratch(wide, logits.shape);
+  sigmoid_cross_entropy_grad(ctx, converted(ctx, logits, wide), {steps.turns},
+                             converted(ctx, dloss, wide), dlogits);
+  if (dbias) steps.add_up(ctx, dlogits, as_column(*dbias));
+  if (dx) {
+    multiply(ctx, terms, dlogits.unsqueeze(2), terms);
+    sum_to(ctx, terms, dx->unsqueeze(1));
+  }
+  if (dweight) {
+    multiply(ctx, converted(ctx, x, wide).unsqueeze(1), dlogits.unsqueeze(2), terms);
+    steps.add_up(ctx, terms, *dweight);
+  }
+}
+
+void ops::margin_cross_entropy(Context& ctx, const View& cosines, const View& label,
+                               const Margins& margins, const View& softmax, const View& loss) {
+  const View labels = row_labels(ctx, label, cosines);
+  const View logits =
+      is_half(cosines.dtype) ? ctx.scratch(DType::kFloat32, cosines.shape) : softmax;
+  dispatch<Types<float, double>>(logits.dtype, [&](auto zero) {
+    using A = decltype(zero);
+    for_each(ctx, Margin<A>::of(margins), write<A>(logits),
+             read<A>(converted(ctx, cosines, logits.dtype)), read<int64_t>(labels),
+             coordinate(logits.shape, logits.rank() - 1));
+  });
+  const View losses = ctx.scratch(logits.dtype, labels.shape);
+  cross_entropy_with_softmax(ctx, logits, labels, kHardLabels, logits, losses);
+  copy(ctx, losses, loss);
+  if (logits.dtype != softmax.dtype) copy(ctx, logits, softmax);
+}
+
+void ops::margin_cross_entropy_grad(Context& ctx, const View& cosines, const View& label,
+                                    const View& softmax, const View& dloss, const Margins& margins,
+                                    const View& dcosines) {
+  const View labels = row_labels(ctx, label, cosines);
+  const View wide = is_half(cosines.dtype) ? ctx.scratch(DType::kFloat32, cosines.shape) : dcosines;
+  cross_entropy_with_softmax_grad(ctx, labels, converted(ctx, softmax, wide.dtype),
+                                  converted(ctx, dloss, wide.dtype), kHardLabels, wide);
+  dispatch<Types<float, double>>(wide.dtype, [&](auto zero) {
+    using A = decltype(zero);
+    for_each(ctx, MarginGrad<A>{Margin<A>::of(margins)}, update<A>(wide),
+             read<A>(converted(ctx, cosines, wide.dtype)), read<int64_t>(labels),
+             coordinate(wide.shape, wide.rank() - 1));
+  });
+  if (wide.dtype != dcosines.dtype) copy(ctx, wide, dcosines);
+}
+
+}  // namespace nvgpu

@@ -1,0 +1,96 @@
+import numpy as np
+import paddle.nn.functional as F
+from scipy import special
+
+from tests.support.device import on_cpu, to_device
+from tests.support.inputs import Input, indices, normal, uniform
+from tests.support.op_case import OpCase
+
+CLASSES = 6
+
+
+def tree_loss(x, weight, bias, ways, depth):
+    """Each way is a list of (node, turn)."""
+    losses = [(depth - len(way)) * np.log(2) for way in ways]
+    for row, way in enumerate(ways):
+        for node, turn in way:
+            logit = x[row] @ weight[node] + bias[node, 0]
+            losses[row] -= special.log_expit(logit if turn else -logit)
+    return np.reshape(losses, (-1, 1))
+
+
+ROWS = normal(special=())
+WEIGHT = normal(0.5, shape=lambda s: (CLASSES - 1, s[1]), special=())
+BIAS = normal(shape=lambda s: (CLASSES - 1, 1), special=())
+LABEL = indices(lambda s: CLASSES, negative=False, shape=lambda s: s[:1])
+
+
+class TestHsigmoidLoss(OpCase):
+    inputs = [ROWS, LABEL, WEIGHT, BIAS]
+    shapes = [(9, 5), (1, 16), (300, 3)]
+
+    def op(x, label, weight, bias):
+        return F.hsigmoid_loss(x, label, CLASSES, weight, bias)
+
+    def reference(x, label, weight, bias):
+        codes = [f"{CLASSES + each:b}" for each in label]
+        ways = [[(int(c[:i], 2) - 1, c[i] == "1") for i in range(1, len(c))] for c in codes]
+        return tree_loss(x, weight, bias, ways, 3)
+
+    def test_without_a_bias_it_agrees_with_the_cpu(self):
+        for classes in (2, 8, 9):
+            x, weight = self.rng.normal(size=(classes, 3)), self.rng.normal(size=(classes - 1, 3))
+            arrays = (x, np.arange(classes), weight)
+            with on_cpu():
+                *first, last = map(to_device, arrays)
+                expected = F.hsigmoid_loss(*first, classes, last).numpy()
+            *first, last = map(to_device, arrays)
+            self.assert_close(F.hsigmoid_loss(*first, classes, last), expected, 4)
+
+
+def table(low, high):
+    return Input(lambda rng, s, _: rng.integers(low, high, s), lambda s: (s[0], 4), "int64", False)
+
+
+class TestHsigmoidLossWithATreeOfItsOwn(OpCase):
+    kernel = "hsigmoid_loss"
+    inputs = [ROWS, WEIGHT, BIAS, table(-1, CLASSES - 1), table(0, 2)]
+    shapes = [(9, 5)]
+
+    def op(x, weight, bias, nodes, turns):
+        return F.hsigmoid_loss(x, nodes[:, 0], CLASSES, weight, bias, nodes, turns)
+
+    def reference(x, weight, bias, nodes, turns):
+        on_way = np.minimum.accumulate(nodes >= 0, axis=1)
+        ways = [np.stack([nodes, turns], -1)[row][on_way[row]] for row in range(len(x))]
+        return tree_loss(x, weight, bias, ways, 4)
+
+
+class TestMarginCrossEntropy(OpCase):
+    inputs = [
+        uniform(-0.9, 0.9, special=(-1, 1, 1.01, np.nan)),
+        indices(lambda s: s[1], negative=False, shape=lambda s: s[:1]),
+    ]
+    shapes = [(9, 5), (2, 1), (3, 700)]
+    options = [
+        {"margin1": 1.0, "margin2": 0.5, "margin3": 0.0},
+        {"margin1": 1.0, "margin2": 0.0, "margin3": 0.25},
+        {"margin1": 1.5, "margin2": 0.25, "margin3": 0.125},
+    ]
+    test_result_dtypes_are_those_of_the_cpu = None  # its kernel only raises
+
+    def op(x, label, **margins):
+        return F.margin_cross_entropy(x, label, **margins, scale=4.0, reduction=None)
+
+    def reference(x, label, margin1, margin2, margin3):
+        own = (np.arange(len(x)), label)
+        if (margin1, margin2) != (1, 0):
+            x[own] = np.cos(margin1 * np.arccos(np.clip(x[own], -1, 1)) + margin2)
+        x[own] -= margin3
+        return -special.log_softmax(4 * x, 1)[own][:, None]
+
+    def test_the_softmax_outlives_the_backward_pass(self):
+        x = to_device([[0.25, 0.5]], grad=True)
+        loss, softmax = F.margin_cross_entropy(x, to_device([0]), 1, 0, 0.25, 2, None, True)
+        loss.backward()
+        self.assert_close(softmax, special.softmax([[0, 1]]))
