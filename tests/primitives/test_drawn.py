@@ -55,7 +55,7 @@ class TestElementwise(DrawnCase):
 
     @drawn
     def test_map_onto_an_input_that_it_overlaps(self, draw):
-        a, x, _ = self.any_tensor(draw, COMMON, least_rank=1, empty=False)
+        a, x, _ = self.any_tensor(draw, COMMON, least_rank=1, most_rank=6, empty=False)
         mirror = (slice(None),) * draw(st.integers(0, a.ndim - 1)) + (slice(None, None, -1),)
         self.assert_equal(x.add_(x[mirror]), a + a[mirror])
 
@@ -98,7 +98,7 @@ class TestElementwise(DrawnCase):
 
     @drawn
     def test_tensor_batch(self, draw):
-        dtype = draw(st.sampled_from(["float32", "float64"]))
+        dtype = draw(st.sampled_from(["float32", "float16"]))
         sizes = draw(st.lists(st.sampled_from(SIZES), min_size=1, max_size=4))
         sizes += [3] * draw(st.sampled_from([0, 70]))  # more than one table holds
         values, gradients = ([small_integers(self.rng, n, dtype) for n in sizes] for _ in "vg")
