@@ -19,4 +19,7 @@ void clip(Context& ctx, const View& x, const Scalar& low, const Scalar& high, co
 void clip_grad(Context& ctx, const View& x, const View& dout, const Scalar& low, const Scalar& high,
                const View& dx);
 
+// The neighbour of `x` in its own dtype, on the side of `y`. Both broadcast to `out`.
+void nextafter(Context& ctx, const View& x, const View& y, const View& out);
+
 }  // namespace nvgpu::ops

@@ -15,6 +15,11 @@ void relu6_grad(Context& ctx, const View& out, const View& dout, const View& dx)
 void leaky_relu(Context& ctx, const View& x, double alpha, const View& out);
 void leaky_relu_grad(Context& ctx, const View& x, const View& dout, double alpha, const View& dx);
 
+// A leaky ReLU whose `alpha` is learnt, and broadcasts to `x`.
+void prelu(Context& ctx, const View& x, const View& alpha, const View& out);
+void prelu_grad(Context& ctx, const View& x, const View& alpha, const View& dout,
+                const OptionalView& dx, const OptionalView& dalpha);
+
 void thresholded_relu(Context& ctx, const View& x, float threshold, float value, const View& out);
 void thresholded_relu_grad(Context& ctx, const View& x, const View& dout, float threshold,
                            float value, const View& dx);

@@ -59,6 +59,31 @@ void round_with(Context& ctx, const Op& op, const View& x, const View& out) {
   round_with(ctx, op, x.imag(), out.imag());
 }
 
+// On the bits, since a half type's neighbour in float would round back to where it started.
+struct NextAfter {
+  int64_t infinity_bits;
+
+  template <class Word>
+  __device__ Word operator()(Word x, Word y) const {
+    constexpr Word kSign = lowest<Word>(), kSize = highest<Word>();
+    const Word x_size = x & kSize, y_size = y & kSize;
+    if (x_size > infinity_bits) return x;
+    if (y_size > infinity_bits || x == y || (x_size | y_size) == 0) return y;
+    if (x_size == 0) return (y & kSign) | 1;
+    const bool outwards = (x < 0) == (y < 0) && y_size > x_size;
+    return outwards ? x + 1 : x - 1;
+  }
+};
+
+int64_t infinity_bits(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat16: return 0x7c00;
+    case DType::kBFloat16: return 0x7f80;
+    case DType::kFloat32: return 0x7f800000;
+    default: return 0x7ff0000000000000;
+  }
+}
+
 }  // namespace
 
 void ops::floor(Context& ctx, const View& x, const View& out) {
@@ -93,6 +118,12 @@ void ops::clip(Context& ctx, const View& x, const Scalar& low, const Scalar& hig
 void ops::clip_grad(Context& ctx, const View& x, const View& dout, const Scalar& low,
                     const Scalar& high, const View& dx) {
   map<Clippable>(ctx, Clip{low, high}, dx, x, dout);
+}
+
+void ops::nextafter(Context& ctx, const View& x, const View& y, const View& out) {
+  map<Types<int16_t, int32_t, int64_t>>(ctx, NextAfter{infinity_bits(out.dtype)}, as_bits(out),
+                                        as_bits(converted(ctx, x, out.dtype)),
+                                        as_bits(converted(ctx, y, out.dtype)));
 }
 
 }  // namespace nvgpu

@@ -1,6 +1,5 @@
 #include "headers/math/sign_kernel.h"
-#include "kernels/primitives/copy.h"
-#include "kernels/primitives/map.cuh"
+#include "kernels/math/binary_gradient.cuh"
 
 namespace nvgpu {
 namespace {
@@ -35,6 +34,42 @@ struct AbsGrad {
   }
 };
 
+struct CopySign {
+  template <class A>
+  __device__ A operator()(A x, A y) const {
+    if constexpr (std::is_integral_v<A>) {
+      return (x < 0) == (y < 0) ? x : 0 - static_cast<std::make_unsigned_t<A>>(x);
+    } else {
+      return copysign(x, y);
+    }
+  }
+};
+
+struct CopySignGrad {
+  template <class A>
+  __device__ A operator()(A dout, A x, A y) const {
+    return x == 0 ? 0 : dout * Sign{}(x)*copysign(A(1), y);
+  }
+};
+
+struct Heaviside {
+  template <class A>
+  __device__ A operator()(A x, A y) const {
+    return x == 0 ? y : A(x > 0);
+  }
+};
+
+struct GradIfZero {
+  template <class A>
+  __device__ A operator()(A dout, A x) const {
+    return x == 0 ? dout : 0;
+  }
+};
+
+auto zeros(Context& ctx) {
+  return [&ctx](const View& gradient) { fill(ctx, 0, gradient); };
+}
+
 using Signed = Join<Inexact, Indices>;
 
 }  // namespace
@@ -58,5 +93,24 @@ void ops::abs_grad(Context& ctx, const View& x, const View& dout, const View& dx
 }
 
 void ops::sign(Context& ctx, const View& x, const View& out) { map<Numbers>(ctx, Sign{}, out, x); }
+
+void ops::copysign(Context& ctx, const View& x, const View& y, const View& out) {
+  if (out.dtype == DType::kBool || out.dtype == DType::kUInt8) return copy(ctx, x, out);
+  map<Join<Floats, Indices, Types<int8_t, int16_t>>>(ctx, CopySign{}, out, x, y);
+}
+
+void ops::copysign_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                        const OptionalView& dx, const OptionalView& dy) {
+  write_gradients(dout, dx, dy, summed(ctx, CopySignGrad{}, dout, x, y), zeros(ctx));
+}
+
+void ops::heaviside(Context& ctx, const View& x, const View& y, const View& out) {
+  map<Join<Floats, Indices>>(ctx, Heaviside{}, out, x, y);
+}
+
+void ops::heaviside_grad(Context& ctx, const View& x, const View&, const View& dout,
+                         const OptionalView& dx, const OptionalView& dy) {
+  write_gradients(dout, dx, dy, zeros(ctx), summed(ctx, GradIfZero{}, dout, x));
+}
 
 }  // namespace nvgpu

@@ -1,5 +1,11 @@
 #include "headers/math/special_kernel.h"
+#include "kernels/math/bessel.cuh"
+#include "kernels/math/polygamma.cuh"
 #include "kernels/primitives/derivative.cuh"
+
+#ifdef NVGPU_EMULATOR
+#include "backends/emulator/inverse_erf.h"
+#endif
 
 namespace nvgpu {
 namespace {
@@ -15,12 +21,94 @@ struct Erf {
   }
 };
 
+struct Erfinv {
+  static constexpr int kLanes = 4;
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    return erfinv(x);
+  }
+  template <class A>
+  __device__ A slope(A out) const {
+    return A(1 / M_2_SQRTPI) * exp(out * out);
+  }
+};
+
+struct Lgamma {
+  static constexpr int kLanes = 1;
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    return lgamma(x);
+  }
+  template <class A>
+  __device__ A slope(A x) const {
+    return digamma(x);
+  }
+};
+
+struct Digamma {
+  static constexpr int kLanes = 1;
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    return digamma(x);
+  }
+};
+
+struct PolygammaGrad {
+  static constexpr int kLanes = 1;
+  Polygamma next_order;
+
+  template <class A>
+  __device__ A operator()(A x, A dout) const {
+    return dout * next_order(x);
+  }
+};
+
 }  // namespace
 
 void ops::erf(Context& ctx, const View& x, const View& out) { map<Floats>(ctx, Erf{}, out, x); }
 
 void ops::erf_grad(Context& ctx, const View& x, const View& dout, const View& dx) {
   map_gradient<Floats>(ctx, Erf{}, dx, x, dout);
+}
+
+void ops::erfinv(Context& ctx, const View& x, const View& out) {
+  map<Floats>(ctx, Erfinv{}, out, x);
+}
+
+void ops::erfinv_grad(Context& ctx, const View& out, const View& dout, const View& dx) {
+  map_gradient<Floats>(ctx, Erfinv{}, dx, out, dout);
+}
+
+void ops::lgamma(Context& ctx, const View& x, const View& out) {
+  map<Floats>(ctx, Lgamma{}, out, x);
+}
+
+void ops::lgamma_grad(Context& ctx, const View& x, const View& dout, const View& dx) {
+  map_gradient<Floats>(ctx, Lgamma{}, dx, x, dout);
+}
+
+void ops::polygamma(Context& ctx, const View& x, int64_t n, const View& out) {
+  require(n >= 0, "n must not be negative, but is ", n);
+  if (n == 0) return map<Floats>(ctx, Digamma{}, out, x);
+  map<Floats>(ctx, Polygamma(n), out, x);
+}
+
+void ops::polygamma_grad(Context& ctx, const View& x, const View& dout, int64_t n, const View& dx) {
+  map<Floats>(ctx, PolygammaGrad{Polygamma(n + 1)}, dx, x, dout);
+}
+
+void ops::bessel_i(Context& ctx, const View& x, int order, bool scaled, const View& out) {
+  if (order == 0) return map<Floats>(ctx, BesselI<0>{scaled}, out, x);
+  map<Floats>(ctx, BesselI<1>{scaled}, out, x);
+}
+
+void ops::bessel_i_grad(Context& ctx, const View& x, const View& dout, int order, bool scaled,
+                        const View& dx) {
+  if (order == 0) return map_gradient<Floats>(ctx, BesselI<0>{scaled}, dx, x, dout);
+  map_gradient<Floats>(ctx, BesselI<1>{scaled}, dx, x, dout);
 }
 
 }  // namespace nvgpu

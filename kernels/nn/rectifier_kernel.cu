@@ -1,4 +1,5 @@
 #include "headers/nn/rectifier_kernel.h"
+#include "kernels/math/binary_gradient.cuh"
 #include "kernels/primitives/derivative.cuh"
 
 namespace nvgpu {
@@ -91,6 +92,27 @@ struct LeakyRelu {
   }
 };
 
+struct Prelu {
+  template <class A>
+  __device__ A operator()(A x, A alpha) const {
+    return x > 0 ? x : x * alpha;
+  }
+};
+
+struct PreluGrad {
+  template <class A>
+  __device__ A operator()(A dout, A x, A alpha) const {
+    return x > 0 ? dout : dout * alpha;
+  }
+};
+
+struct PreluAlphaGrad {
+  template <class A>
+  __device__ A operator()(A dout, A x) const {
+    return x > 0 ? 0 : dout * x;
+  }
+};
+
 struct HardSigmoid {
   float steepness, offset;
 
@@ -138,6 +160,18 @@ void ops::leaky_relu(Context& ctx, const View& x, double alpha, const View& out)
 void ops::leaky_relu_grad(Context& ctx, const View& x, const View& dout, double alpha,
                           const View& dx) {
   map_gradient<Floats>(ctx, LeakyRelu{alpha}, dx, x, dout);
+}
+
+void ops::prelu(Context& ctx, const View& x, const View& alpha, const View& out) {
+  map<Floats>(ctx, Prelu{}, out, x, alpha);
+}
+
+void ops::prelu_grad(Context& ctx, const View& x, const View& alpha, const View& dout,
+                     const OptionalView& dx, const OptionalView& dalpha) {
+  write_gradients(
+      dout, dx, dalpha,
+      [&](const View& gradient) { map<Floats>(ctx, PreluGrad{}, gradient, dout, x, alpha); },
+      summed(ctx, PreluAlphaGrad{}, dout, x));
 }
 
 void ops::thresholded_relu(Context& ctx, const View& x, float threshold, float value,

@@ -1,6 +1,7 @@
 import numpy as np
 import paddle
 
+from tests.math.binary import Binary
 from tests.support.device import to_device
 from tests.support.dtypes import FLOATS
 from tests.support.inputs import normal
@@ -89,3 +90,21 @@ class TestClip(Unary):
     def test_crossed_bounds(self):
         with self.assertRaisesRegex(ValueError, "min is 2 and max is 1"):
             to_device([1.0]).clip(2, 1)
+
+
+class TestNextafter(Binary):
+    op = paddle.nextafter
+    reference = np.nextafter
+    inputs = [normal(grad=False, special=(np.nan,))] * 2
+
+    def test_every_bit(self):
+        values = [0.0, -0.0, 1, -1, 2.5, np.inf, -np.inf, np.nan]
+        for dtype in ("float16", "float32", "float64"):
+            ends = np.finfo(dtype)
+            x = np.array([*values, ends.max, -ends.smallest_subnormal], dtype)
+            got = paddle.nextafter(to_device(x[:, None]), to_device(x)).numpy()
+            np.testing.assert_array_equal(got, np.nextafter(x[:, None], x))
+
+    def test_bfloat16(self):
+        x, y = to_device([1, 1, -2], "bfloat16"), to_device([2, 0, -np.inf], "bfloat16")
+        self.assert_close(paddle.nextafter(x, y), [1 + 2**-7, 1 - 2**-8, -2 - 2**-6], slack=0)

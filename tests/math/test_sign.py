@@ -1,6 +1,7 @@
 import numpy as np
 import paddle
 
+from tests.math.binary import Binary
 from tests.support.device import to_device
 from tests.support.dtypes import COMPLEXES
 from tests.support.inputs import normal
@@ -32,3 +33,31 @@ class TestSign(Unary):
 
     def test_complex_zero(self):
         self.assert_close(paddle.sign(to_device([0j])), [0])
+
+
+class TestCopysign(Binary):
+    op = paddle.copysign
+    in_place = paddle.copysign_
+
+    def reference(x, y):
+        if x.dtype.kind == "i":
+            return np.where(y < 0, -np.abs(x), np.abs(x))
+        return np.copysign(x, y) if x.dtype.kind == "f" else x + np.zeros_like(y)
+
+    def test_the_sign_of_zero(self):
+        got = paddle.copysign(to_device([0.0, -0.0, 2]), to_device([-1, 1, -0.0]))
+        self.assertEqual(np.signbit(got.numpy()).tolist(), [True, False, True])
+
+    def test_gradient_at_zero_and_infinity(self):
+        self.assert_gradients([0, np.inf, -2], [-1], [0, -1, 1], [0])
+
+
+class TestHeaviside(Binary):
+    op = paddle.heaviside
+
+    def reference(x, y):
+        return np.where(x == 0, y, (x > 0).astype(y.dtype))
+
+    def test_gradient_at_zero(self):
+        for dtype in ("float32", "int64"):
+            self.assert_gradients([0, 1, -1, 0], [5], [0, 0, 0, 0], [2], dtype)

@@ -1,8 +1,10 @@
 import numpy as np
+import paddle
 import paddle.nn.functional as F
 
 from tests.support.device import to_device
 from tests.support.inputs import normal
+from tests.support.op_case import OpCase
 from tests.support.unary import Unary
 
 
@@ -110,3 +112,30 @@ class TestHardswish(Unary):
 
     def test_gradient_at_the_corners(self):
         self.assert_close(self.gradient_at([-3, 0, 3]), [0, 0.5, 1])
+
+
+class TestPrelu(OpCase):
+    op = F.prelu
+    inputs = [normal(), normal(shape=lambda shape: shape[1:2])]
+    shapes = [(3, 5, 7), (4, 3), (0, 3, 2), (2, 1, 9), (2, 6, 16, 20)]
+
+    def reference(x, weight):
+        return np.where(x > 0, x, x * weight.reshape(-1, *[1] * (x.ndim - 2)))
+
+
+class TestPreluChannelsLast(OpCase):
+    kernel = "prelu"
+    inputs = [normal(), normal(shape=lambda shape: shape[-1:])]
+    shapes = [(3, 5, 7), (2, 3, 4, 16)]
+
+    def op(x, weight):
+        return F.prelu(x, weight, "NHWC")
+
+    def reference(x, weight):
+        return np.where(x > 0, x, x * weight)
+
+    def test_one_weight_for_all_or_for_each(self):
+        x, weights = self.rng.normal(size=(2, 2, 3, 4))
+        for mode, weight in (("all", weights[0, 0, 0]), ("element", weights[:1])):
+            got = paddle._C_ops.prelu(to_device(x), to_device(weight), "NCHW", mode)
+            self.assert_close(got, self.reference(x, weight))

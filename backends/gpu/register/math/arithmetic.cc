@@ -1,4 +1,5 @@
 #include "backends/gpu/register/elementwise.h"
+#include "backends/gpu/register/math/legacy_axis.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "paddle/phi/kernels/add_n_kernel.h"
 #include "paddle/phi/kernels/elementwise_add_grad_kernel.h"
@@ -47,25 +48,37 @@ void AddN(Call& call, const std::vector<const phi::TensorBase*>& inputs, Tensor*
   ops::add_n(call, terms, call.allocate(out));
 }
 
+OptionalView allocate_gradient(Call& call, Tensor* gradient, const Tensor& input,
+                               const Tensor& dout, int axis) {
+  if (!gradient) return std::nullopt;
+  const bool dtype_inferred = gradient->dtype() == input.dtype();  // not in legacy programs
+  return starting_at(axis, dout,
+                     dtype_inferred
+                         ? call.allocate_like(gradient, dout)
+                         : call.allocate(gradient, shape_of(*gradient), dtype_of(input.dtype())));
+}
+
 template <auto op>
-void linear_grad(Call& call, const Tensor&, const Tensor&, const Tensor& dout, int, Tensor* dx,
-                 Tensor* dy) {
-  op(call, view(dout), call.allocate_like_if_wanted(dx, dout),
-     call.allocate_like_if_wanted(dy, dout));
+void linear_grad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, int axis,
+                 Tensor* dx, Tensor* dy) {
+  op(call, view(dout), allocate_gradient(call, dx, x, dout, axis),
+     allocate_gradient(call, dy, y, dout, axis));
 }
 constexpr auto AddGrad = linear_grad<ops::add_grad>;
 constexpr auto SubtractGrad = linear_grad<ops::subtract_grad>;
 
-void MultiplyGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, int, Tensor* dx,
-                  Tensor* dy) {
-  ops::multiply_grad(call, view(x), view(y), view(dout), call.allocate_like_if_wanted(dx, dout),
-                     call.allocate_like_if_wanted(dy, dout));
+void MultiplyGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, int axis,
+                  Tensor* dx, Tensor* dy) {
+  ops::multiply_grad(call, starting_at(axis, dout, view(x)), starting_at(axis, dout, view(y)),
+                     view(dout), allocate_gradient(call, dx, x, dout, axis),
+                     allocate_gradient(call, dy, y, dout, axis));
 }
 
-void DivideGrad(Call& call, const Tensor&, const Tensor& y, const Tensor& out, const Tensor& dout,
-                int, Tensor* dx, Tensor* dy) {
-  ops::divide_grad(call, view(y), view(out), view(dout), call.allocate_like_if_wanted(dx, dout),
-                   call.allocate_like_if_wanted(dy, dout));
+void DivideGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& out, const Tensor& dout,
+                int axis, Tensor* dx, Tensor* dy) {
+  ops::divide_grad(call, starting_at(axis, dout, view(y)), view(out), view(dout),
+                   allocate_gradient(call, dx, x, dout, axis),
+                   allocate_gradient(call, dy, y, dout, axis));
 }
 
 }  // namespace

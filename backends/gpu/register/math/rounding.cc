@@ -4,6 +4,7 @@
 #include "paddle/phi/kernels/activation_kernel.h"
 #include "paddle/phi/kernels/clip_grad_kernel.h"
 #include "paddle/phi/kernels/clip_kernel.h"
+#include "paddle/phi/kernels/elementwise_kernel.h"
 #include "paddle/phi/kernels/trunc_grad_kernel.h"
 #include "paddle/phi/kernels/trunc_kernel.h"
 
@@ -20,6 +21,7 @@ constexpr auto Ceil = unary<ops::ceil>;
 constexpr auto Trunc = unary<ops::trunc>;
 constexpr auto Rint = unary<ops::rint>;
 constexpr auto Round = unary<ops::round, int>;
+constexpr auto Nextafter = binary<ops::nextafter>;
 
 void step_grad(Call& call, const Tensor&, Tensor* dx) { ops::step_grad(call, call.allocate(dx)); }
 constexpr auto FloorGrad = step_grad;
@@ -53,3 +55,4 @@ NVGPU_VIEW_KERNEL(round, Round, NVGPU_INEXACT, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(round_grad, RoundGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(clip, Clip, NVGPU_FLOATS, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(clip_grad, ClipGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(nextafter, Nextafter, NVGPU_FLOATS) {}

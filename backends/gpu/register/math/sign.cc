@@ -1,7 +1,10 @@
+#include "backends/gpu/register/math/binary_grad.h"
 #include "backends/gpu/register/math/retyped.h"
 #include "headers/math/sign_kernel.h"
 #include "paddle/phi/kernels/abs_grad_kernel.h"
 #include "paddle/phi/kernels/abs_kernel.h"
+#include "paddle/phi/kernels/elementwise_grad_kernel.h"
+#include "paddle/phi/kernels/elementwise_kernel.h"
 #include "paddle/phi/kernels/sign_kernel.h"
 
 namespace nvgpu {
@@ -10,6 +13,10 @@ namespace {
 constexpr auto Abs = retyping_unary<ops::abs, real_dtype>;
 constexpr auto AbsGrad = binary<ops::abs_grad>;
 constexpr auto Sign = unary<ops::sign>;
+constexpr auto CopySign = binary<ops::copysign>;
+constexpr auto CopySignGrad = binary_grad<ops::copysign_grad>;
+constexpr auto Heaviside = binary<ops::heaviside>;
+constexpr auto HeavisideGrad = binary_grad<ops::heaviside_grad>;
 
 }  // namespace
 }  // namespace nvgpu
@@ -19,3 +26,7 @@ NVGPU_VIEW_KERNEL(abs_grad, AbsGrad, NVGPU_INEXACT, NVGPU_INDICES) {
   nvgpu::input_is_real(kernel_key, kernel, 1);
 }
 NVGPU_VIEW_KERNEL(sign, Sign, NVGPU_NUMBERS) {}
+NVGPU_VIEW_KERNEL(copysign, CopySign, NVGPU_REALS, bool) {}
+NVGPU_VIEW_KERNEL(copysign_grad, CopySignGrad, NVGPU_REALS, bool) {}
+NVGPU_VIEW_KERNEL(heaviside, Heaviside, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(heaviside_grad, HeavisideGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
