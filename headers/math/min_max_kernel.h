@@ -10,6 +10,12 @@ namespace nvgpu::ops {
 void max(Context& ctx, const View& x, const View& out);
 void min(Context& ctx, const View& x, const View& out);
 
+// Of all the whole numbers in `x`, or zeros if there are none. This waits for the device.
+struct IntegerRange {
+  int64_t least, greatest;
+};
+IntegerRange integer_range(Context& ctx, const View& x);
+
 // The elements that equal the result share its gradient.
 void min_max_grad(Context& ctx, const View& x, const View& out, const View& dout, const View& dx);
 

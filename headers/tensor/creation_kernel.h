@@ -29,7 +29,4 @@ void one_hot(Context& ctx, const View& labels, const View& out);
 // out[..., i] = i < lengths[...]
 void sequence_mask(Context& ctx, const View& lengths, const View& out);
 
-// The largest of `lengths`, and at least 0. It waits for the device.
-int64_t longest_length(Context& ctx, const View& lengths);
-
 }  // namespace nvgpu::ops

@@ -86,6 +86,16 @@ void ops::min(Context& ctx, const View& x, const View& out) {
   reduce<Ordered, Min>(ctx, out, x);
 }
 
+ops::IntegerRange ops::integer_range(Context& ctx, const View& x) {
+  if (x.empty()) return {};
+  const View values = converted(ctx, x, DType::kInt64);
+  const Dims single = Dims::filled(x.rank(), 1);
+  IntegerRange* const range = ctx.scratch_array<IntegerRange>(1);
+  min(ctx, values, View::dense(&range->least, values.dtype, single));
+  max(ctx, values, View::dense(&range->greatest, values.dtype, single));
+  return ctx.download(range);
+}
+
 void ops::min_max_grad(Context& ctx, const View& x, const View& out, const View& dout,
                        const View& dx) {
   const View chosen = ctx.scratch(DType::kBool, x.shape);

@@ -5,7 +5,6 @@
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/index_range.cuh"
 #include "kernels/primitives/map.cuh"
-#include "kernels/primitives/reduce.cuh"
 
 namespace nvgpu {
 namespace {
@@ -154,14 +153,6 @@ void ops::sequence_mask(Context& ctx, const View& lengths, const View& out) {
     for_each(ctx, IsWithinLength{}, write<bool>(mask), read<double>(limits),
              coordinate(out.shape, lengths.rank()));
   });
-}
-
-int64_t ops::longest_length(Context& ctx, const View& lengths) {
-  if (lengths.empty()) return 0;
-  const View longest = ctx.scratch(DType::kInt64, {});
-  reduce_as<int64_t, int64_t>(ctx, Fold<int64_t, Larger>{}, longest,
-                              converted(ctx, lengths, DType::kInt64));
-  return std::max<int64_t>(ctx.download(longest.as<int64_t>()), 0);
 }
 
 }  // namespace nvgpu

@@ -81,14 +81,14 @@ class TestBinomial(RandomCase):
     def test_distribution(self):
         cases = [(1, 0.3), (19, 0.5), (20, 0.5), (100, 0.97), (1000, 0.8), (1e9, 2e-9), (1e9, 0.3)]
         for count, probability in cases:
-            got = paddle._C_ops.binomial(filled(count), filled(probability))
+            got = paddle.binomial(filled(count), filled(probability))
             self.assertEqual(dtype_of(got), "int64")
             self.assert_follows(to_host(got), stats.binom(int(count), probability))
 
     def test_certain_and_invalid_parameters(self):
         count = to_device([5, 5, 5, 5, 0, -1, np.inf])
         probability = to_device([0, 1, 2, np.nan, 0.5, 0.5, 0.5])
-        self.assert_close(paddle._C_ops.binomial(count, probability), [0, 5, 5, 0, 0, 0, 0])
+        self.assert_close(paddle.binomial(count, probability), [0, 5, 5, 0, 0, 0, 0])
 
 
 class TestStandardGamma(RandomCase):

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "backends/gpu/register/kernel.h"
+#include "headers/math/min_max_kernel.h"
 #include "headers/tensor/copy_kernel.h"
 #include "headers/tensor/creation_kernel.h"
 #include "paddle/phi/kernels/arange_kernel.h"
@@ -47,8 +48,9 @@ int64_t range_length(const Scalar& start, const Scalar& end, const Scalar& step,
                            : (end.real - start.real) / step.real;
   require(std::abs(steps) < kLongest, "there are too many steps of ", step.real, " from ",
           start.real, " to ", end.real);
-  if (!exact)
+  if (!exact) {
     return std::max(kind == End::kIncluded ? std::floor(steps) + 1 : std::ceil(steps), 0.0);
+  }
 
   const __int128 direction = step.integer > 0 ? 1 : -1;
   const __int128 span = direction * end.integer - direction * start.integer;
@@ -167,9 +169,10 @@ void OneHot(Call& call, const Tensor& x, const phi::Scalar& classes, Tensor* out
 void SequenceMaskScalar(Call& call, const Tensor& x, const phi::Scalar& max_length,
                         phi::DataType dtype, Tensor* out) {
   const View lengths = view(x);
-  const int64_t given = max_length.to<int64_t>();
-  const Dims shape = join(lengths.shape, {given < 0 ? ops::longest_length(call, lengths) : given});
-  ops::sequence_mask(call, lengths, call.allocate(out, shape, dtype_of(dtype)));
+  int64_t width = max_length.to<int64_t>();
+  if (width < 0) width = std::max<int64_t>(ops::integer_range(call, lengths).greatest, 0);
+  ops::sequence_mask(call, lengths,
+                     call.allocate(out, join(lengths.shape, {width}), dtype_of(dtype)));
 }
 
 }  // namespace

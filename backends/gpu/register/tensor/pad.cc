@@ -82,8 +82,9 @@ void Pad3dGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntAr
   const VolumePadding padding(amounts, format);
   const View padded = padding.channels_first(view(dout));
   const View target = padding.channels_first(call.allocate(dx, shape_of(x)));
-  if (mode != "constant")
+  if (mode != "constant") {
     return ops::pad3d_grad(call, padded, padding.before, pad_mode(mode), target);
+  }
   ops::pad(call, padded, join({0, 0}, negated(padding.before)), 0, target);
 }
 
