@@ -15,8 +15,10 @@ const T& attribute(const T& value) {
 }
 inline Scalar attribute(const phi::Scalar& value) { return scalar(value); }
 
-// The input whose memory order an output of its shape should take.
+// The input whose memory order an output of its shape should take. A gradient that reuses the
+// memory of `y` must lie as it does.
 inline const Tensor& layout_model(const Tensor& x, const Tensor& y, const Tensor* out) {
+  if (out->IsSharedWith(y) && y.dims() == out->dims()) return y;
   return x.dims() == out->dims() ? x : y;
 }
 

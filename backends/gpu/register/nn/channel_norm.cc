@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include "backends/gpu/register/elementwise.h"
 #include "backends/gpu/register/nn/channels.h"
 #include "backends/gpu/register/nn/normalization.h"
 #include "headers/nn/channel_norm_kernel.h"
@@ -64,7 +65,7 @@ void backward(Call& call, const Tensor& x, const OptionalTensor& scale, const Op
               Tensor* dbias) {
   const View dy = format(view(dout));  // first, since `dx` may be `dout` itself
   ops::channel_norm_grad(call, format(view(x)), dy, norm, saved, frozen,
-                         format(call.allocate_like_if_wanted(dx, x)),
+                         format(call.allocate_like_if_wanted(dx, dx ? layout_model(x, dout, dx) : x)),
                          allocate_gradient(call, dscale, scale.get_ptr()),
                          allocate_gradient(call, dbias, bias.get_ptr()));
 }

@@ -31,6 +31,12 @@ class DataFormat {
   bool last_;
 };
 
+// Dense with the channels last, and not also dense with them first.
+inline bool is_channels_last_activation(const View& view) {
+  return (view.rank() == 4 || view.rank() == 5) && !view.is_dense() &&
+         view.move_axis(1, view.rank() - 1).is_dense();
+}
+
 // Paddle leaves an output's strides unset only when it calls a STRIDED kernel, in eager mode.
 // Static graphs, and eager mode with FLAGS_use_stride_kernel=0, take every tensor to be dense.
 inline bool may_choose_strides(const Tensor& out) {

@@ -56,9 +56,7 @@ struct Layer {
   // Tensor cores work channels-last, so half types stay that way in memory between layers, under
   // the shape that the user expects.
   View allocate_output(Call& call, Tensor* out) const {
-    if (format.channels_last() || conv_order(x) == ChannelOrder::kFirst)
-      return format(call.allocate(out));
-    return allocate_ordered(call, out, strides_in(ChannelOrder::kLast, Dims::filled(x.rank(), 2)));
+    return allocate_activation(call, out, format, conv_order(x));
   }
 
   DataFormat format;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/nn/channels.h"
 #include "headers/tensor/concat_kernel.h"
 #include "paddle/phi/kernels/concat_grad_kernel.h"
 #include "paddle/phi/kernels/concat_kernel.h"
@@ -21,7 +21,18 @@ View allocate_piece(Call& call, Tensor* out, const Dims& shape, DType dtype) {
   return out ? call.allocate(out, shape, dtype) : View::dense(nullptr, dtype, shape);
 }
 
-void join_pieces(Call& call, const std::vector<View>& pieces, int64_t given_axis, Tensor* out) {
+// Networks join activations between convolutions, which want them to stay channels-last.
+// Moves the channels of all the views last, and returns where `axis` has gone.
+int move_channels_last(View& whole, std::vector<View>& pieces, int axis) {
+  const int last = whole.rank() - 1;
+  whole = whole.move_axis(1, last);
+  for (View& piece : pieces) {
+    if (!piece.empty()) piece = piece.move_axis(1, last);
+  }
+  return axis == 1 ? last : std::max(axis - 1, 0);
+}
+
+void join_pieces(Call& call, std::vector<View> pieces, int64_t given_axis, Tensor* out) {
   require(!pieces.empty(), "there is nothing to join");
   const auto filled = std::find_if_not(pieces.begin(), pieces.end(), std::mem_fn(&View::empty));
   const View& model = filled == pieces.end() ? pieces[0] : *filled;
@@ -37,7 +48,13 @@ void join_pieces(Call& call, const std::vector<View>& pieces, int64_t given_axis
             " cannot be joined");
     if (fits) length += piece.shape[axis];
   }
-  ops::concat(call, pieces, axis, call.allocate(out, model.shape.with(axis, length), model.dtype));
+  const Dims shape = model.shape.with(axis, length);
+  if (!is_channels_last_activation(model) || shape != shape_of(*out)) {
+    return ops::concat(call, pieces, axis, call.allocate(out, shape, model.dtype));
+  }
+  View whole = allocate_activation(call, out, DataFormat("NCHW"), ChannelOrder::kLast);
+  const int stored_axis = move_channels_last(whole, pieces, axis);
+  ops::concat(call, pieces, stored_axis, whole);
 }
 
 void Concat(Call& call, const Tensors& x, const phi::Scalar& axis, Tensor* out) {
@@ -46,12 +63,17 @@ void Concat(Call& call, const Tensors& x, const phi::Scalar& axis, Tensor* out) 
 
 void ConcatGrad(Call& call, const Tensors& x, const Tensor& dout, const phi::Scalar& axis,
                 Outputs dx) {
-  const View whole = view(dout);
+  View whole = view(dout);
+  const bool channels_last = is_channels_last_activation(whole);
   std::vector<View> pieces;
   for (size_t i = 0; i < x.size(); ++i) {
-    pieces.push_back(allocate_piece(call, dx[i], shape_of(*x[i]), whole.dtype));
+    const bool follows = channels_last && dx[i] && dx[i]->numel() > 0;
+    pieces.push_back(follows ? call.allocate_like(dx[i], *x[i])
+                             : allocate_piece(call, dx[i], shape_of(*x[i]), whole.dtype));
   }
-  ops::split(call, whole, normalize_axis(axis.to<int64_t>(), whole.rank()), pieces);
+  int stored_axis = normalize_axis(axis.to<int64_t>(), whole.rank());
+  if (channels_last) stored_axis = move_channels_last(whole, pieces, stored_axis);
+  ops::split(call, whole, stored_axis, pieces);
 }
 
 // One of the lengths may be -1, for what the others leave.

@@ -1,6 +1,7 @@
 #include "backends/gpu/register/borrowing.h"
 #include "backends/gpu/register/elementwise.h"
 #include "backends/gpu/register/optim/postponed_zeros.h"
+#include "backends/gpu/register/nn/needless_copy.h"
 #include "headers/tensor/copy_kernel.h"
 #include "paddle/phi/kernels/assign_kernel.h"
 #include "paddle/phi/kernels/cast_kernel.h"
@@ -42,6 +43,7 @@ void Fill(Call& call, const Tensor&, const phi::Scalar& value, Tensor* out) {
 }
 
 void Contiguous(Call& call, const Tensor& x, Tensor* out) {
+  if (is_needless_copy(x)) return static_cast<void>(*out = x);
   const Tensor input = x;  // `out` may be `x` itself
   reset(out, input, input.dtype());
   ops::assign(call, view(input), call.allocate(out));
