@@ -137,12 +137,24 @@ std::vector<Descriptor> ranked_configs(const Descriptor& graph, cudnnBackendHeur
   return configs;
 }
 
+// A later cuDNN may know more notes than this header does.
+constexpr int64_t kMaxNotes = 64;
+
+bool compiles_a_kernel(const Descriptor& engine) {
+  cudnnBackendBehaviorNote_t notes[kMaxNotes];
+  const int64_t count =
+      engine.read(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, kMaxNotes, notes);
+  return std::count(notes, notes + std::min(count, kMaxNotes),
+                    CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION);
+}
+
 bool is_allowed(const Descriptor& config, const Problem& problem) {
   const Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
   cudnnBackendDescriptor_t slot = engine.get();
   config.read(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &slot);
-  // A later cuDNN may know more notes than this header does.
-  constexpr int64_t kMaxNotes = 64;
+  // That would stall a network at every new input size.
+  if (!problem.how.policy.exhaustive_search && compiles_a_kernel(engine)) return false;
+
   cudnnBackendNumericalNote_t notes[kMaxNotes];
   const int64_t count =
       engine.read(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, kMaxNotes, notes);

@@ -119,7 +119,8 @@ View Call::allocate(Tensor* out, const Dims& shape, DType dtype) {
 View Call::allocate_like(Tensor* out, const Tensor& model) {
   // Unlike an op in place, a gradient that takes over the model's memory has no strides yet.
   const bool takes_over = out->strides().size() != out->dims().size() && out->IsSharedWith(model);
-  const bool follows_model = (!out->has_allocation() || takes_over) && model.dims() == out->dims() &&
+  const bool follows_model = (!out->has_allocation() || takes_over) &&
+                             model.dims() == out->dims() &&
                              model.strides().size() == model.dims().size();
   View result = allocate(out);
   if (follows_model && model.strides() != out->strides() && !result.empty()) {

@@ -64,10 +64,11 @@ void backward(Call& call, const Tensor& x, const OptionalTensor& scale, const Op
               const SavedStatistics& saved, bool frozen, Tensor* dx, Tensor* dscale,
               Tensor* dbias) {
   const View dy = format(view(dout));  // first, since `dx` may be `dout` itself
-  ops::channel_norm_grad(call, format(view(x)), dy, norm, saved, frozen,
-                         format(call.allocate_like_if_wanted(dx, dx ? layout_model(x, dout, dx) : x)),
-                         allocate_gradient(call, dscale, scale.get_ptr()),
-                         allocate_gradient(call, dbias, bias.get_ptr()));
+  ops::channel_norm_grad(
+      call, format(view(x)), dy, norm, saved, frozen,
+      format(call.allocate_like_if_wanted(dx, dx ? layout_model(x, dout, dx) : x)),
+      allocate_gradient(call, dscale, scale.get_ptr()),
+      allocate_gradient(call, dbias, bias.get_ptr()));
 }
 
 void BatchNorm(Call& call, const Tensor& x, const Tensor& mean, const Tensor& variance,

@@ -18,10 +18,11 @@ enum class Frame { kOther, kCopy, kAutograd };
 // Trans2Contiguous lies at most this far above, even with nothing inlined.
 constexpr int kMostFrames = 8;
 
-// Their kernels give a reused buffer the order of the gradient in it. Others would write it densely.
-constexpr const char* kReusingNodes[] = {"Add",       "Subtract",    "Relu", "Relu6",   "LeakyRelu",
-                                         "Hardswish", "Hardsigmoid", "Silu", "Sigmoid", "Swish",
-                                         "Tanh",      "Mish",        "Elu",  "GroupNorm"};
+// Their kernels give a reused buffer the order of the gradient in it. Others would write it
+// densely.
+constexpr const char* kReusingNodes[] = {
+    "Add",  "Subtract", "Relu",  "Relu6", "LeakyRelu", "Hardswish", "Hardsigmoid",
+    "Silu", "Sigmoid",  "Swish", "Tanh",  "Mish",      "Elu",       "GroupNorm"};
 
 // `name` is mangled.
 Frame frame_named(std::string_view name) {
@@ -65,7 +66,8 @@ struct Walk {
 }  // namespace
 
 bool is_needless_copy(const Tensor& x) {
-  if (x.dims().size() < 4 || !x.initialized() || !is_channels_last_activation(view(x))) return false;
+  if (x.dims().size() < 4 || !x.initialized() || !is_channels_last_activation(view(x)))
+    return false;
   Walk walk;
   _Unwind_Backtrace(Walk::step, &walk);
   return walk.found;

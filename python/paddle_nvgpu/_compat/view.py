@@ -1,0 +1,42 @@
+"""Lets `view` take an activation that a convolution left channels-last in memory.
+
+On the CPU such a tensor is dense, so code may view it as any shape. Here it first becomes dense,
+in place, so that the view still shares its memory.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle import _C_ops
+
+
+def _is_channels_last(x: Any) -> bool:
+    return (
+        isinstance(x, paddle.Tensor)
+        and x.place.is_custom_place()
+        and x.ndim > 2
+        and x.strides[1] == 1
+        and not x.is_contiguous()
+    )
+
+
+def _retrying_dense(original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def view(x: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return original(x, *args, **kwargs)
+        except ValueError:
+            if not _is_channels_last(x):
+                raise
+        return original(x.contiguous(), *args, **kwargs)
+
+    return view
+
+
+def apply() -> None:
+    for name in ("view_shape", "view_dtype"):
+        setattr(_C_ops, name, _retrying_dense(getattr(_C_ops, name)))
