@@ -88,16 +88,19 @@ bool is_pointwise(const ConvOperands& operands, const Convolution& how) {
          x.shape.with(1, y.shape[1]) == y.shape;
 }
 
-void pointwise(Context& ctx, const ConvOperands& operands) {
+void pointwise(Context& ctx, const ConvOperands& operands, const ConvPolicy& policy) {
   const auto& [x, w, y] = operands;
   const int64_t batch = x.shape[0], inputs = x.shape[1], outputs = y.shape[1];
   const int64_t positions = x.numel() / (batch * inputs);
   const View matrix = w.reshape({outputs, inputs});
+  GemmOptions options;
+  options.allow_tf32 = policy.allow_tf32;
   if (positions == 1) {  // as in squeeze and excitation, where one product serves the whole batch
     return gemm(ctx, x.reshape({batch, inputs}), matrix.transpose(0, 1),
-                y.reshape({batch, outputs}));
+                y.reshape({batch, outputs}), options);
   }
-  gemm(ctx, matrix, x.reshape({batch, inputs, positions}), y.reshape({batch, outputs, positions}));
+  gemm(ctx, matrix, x.reshape({batch, inputs, positions}), y.reshape({batch, outputs, positions}),
+       options);
 }
 
 }  // namespace
@@ -107,7 +110,7 @@ bool try_planless_convolution(Context& ctx, ConvPass pass, const ConvOperands& o
   const auto& [x, w, y] = operands;
   if (pass != ConvPass::kForward || x.dtype != DType::kFloat32) return false;
   if (!x.is_dense() || !w.is_dense() || !y.is_dense()) return false;
-  if (is_pointwise(operands, how)) return pointwise(ctx, operands), true;
+  if (is_pointwise(operands, how)) return pointwise(ctx, operands, how.policy), true;
   if (!is_narrow_depthwise(operands, how)) return false;
   const int64_t side = w.shape[2] == w.shape[3] ? w.shape[2] : 0;
   (side == 3 ? depthwise<3> : side == 5 ? depthwise<5> : depthwise<0>)(ctx, operands, how);

@@ -77,8 +77,6 @@ def _cudnn_number() -> int:
 
 
 def apply() -> None:
-    # `to_static` would put its own frames between.
-    core.eval_frame_skip_file_prefix((__file__, around.__code__.co_filename))
     for owner, name, answer in (
         (core, "is_compiled_with_cuda", lambda: True),
         (framework, "is_compiled_with_cuda", lambda: True),
