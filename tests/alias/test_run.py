@@ -71,15 +71,17 @@ class TestRun(unittest.TestCase):
             import multiprocessing
 
             def work():
-                import paddle
-                paddle.set_device("gpu")
+                import os, paddle
+                paddle.set_device(f"gpu:{os.environ['FLAGS_selected_gpus']}")
                 x = paddle.ones([2])
                 print(x.place, paddle._C_ops.fake_quantize_abs_max(x, 8, 1)[0].tolist())
 
             if __name__ == "__main__":
                 multiprocessing.get_context("spawn").Process(target=work).start()
         """
-        done = self.run_program(program, FLAGS_enable_api_kernel_fallback="1")
+        done = self.run_program(
+            program, FLAGS_enable_api_kernel_fallback="1", FLAGS_selected_nvgpus="0"
+        )
         self.assertEqual(done.stdout, "Place(nvgpu:0) [127.0, 127.0]\n", done.stderr)
         last_line = done.stderr.splitlines()[-1]
         self.assertEqual(last_line, "paddle-nvgpu: these ops ran on the CPU: fake_quantize_abs_max")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 from typing import Any
@@ -73,7 +74,15 @@ def _new_profiler(original: Original, profiler: Any, *, targets: Any = None, **o
     return original(profiler, targets=targets, **options)
 
 
+def _share_selection() -> None:
+    """The launcher gives a rank its device in the first variable, and programs read the second."""
+    names = (f"FLAGS_selected_{DEVICE}s", "FLAGS_selected_gpus")
+    if selected := next(filter(None, map(os.environ.get, names)), None):
+        os.environ.update(dict.fromkeys(names, selected))
+
+
 def apply() -> None:
+    _share_selection()
     replace("CUDAPlace", core.CUDAPlace, CUDAPlace)
     around(framework, "_get_paddle_place")(_with_translated_place)
     around(paddle.device, "_convert_to_place")(_with_translated_device)
