@@ -12,11 +12,16 @@ import paddle
 import torch
 from paddle_nvgpu import _backend
 
-from benchmarks import everyday_ops, first_ops, tiny_ops, training
+from benchmarks import everyday_ops, first_ops, linear_algebra, tiny_ops, training
 from benchmarks.harness import Case, copy_bandwidth, disagreement, seconds_each
 from benchmarks.training_setup import SETUPS
 
-SUITES = {"first": first_ops.cases, "everyday": everyday_ops.cases, "tiny": tiny_ops.cases}
+SUITES = {
+    "first": first_ops.cases,
+    "everyday": everyday_ops.cases,
+    "tiny": tiny_ops.cases,
+    "linalg": linear_algebra.cases,
+}
 SUITE_NAMES = [*SUITES, "training"]
 # Wide enough for bfloat16, which PyTorch sometimes sums in its own precision.
 MOST_DISAGREEMENT = 0.05
