@@ -3,11 +3,10 @@
 #include "backends/gpu/bindings/paddle_objects.h"
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/ordering.h"
+#include "backends/gpu/runtime/thread_streams.h"
 #include "kernels/primitives/cuda_status.h"
-#include "paddle/phi/backends/context_pool.h"
 #include "paddle/phi/backends/event.h"
 #include "paddle/phi/backends/stream.h"
-#include "paddle/phi/core/memory/allocation/allocator_facade.h"
 
 namespace nvgpu {
 namespace {
@@ -40,13 +39,6 @@ void adopt_stream(py::handle wrapper, uintptr_t handle) {
   new (&stream) Stream(place, stream_at(handle));
 }
 
-void allocate_for_current_stream(int device) {
-  const phi::CustomPlace place(kDeviceType, device);
-  auto& context = *static_cast<phi::CustomContext*>(phi::DeviceContextPool::Instance().Get(place));
-  auto& allocators = paddle::memory::allocation::AllocatorFacade::Instance();
-  context.SetAllocator(allocators.GetAllocator(place, context.stream()).get());
-}
-
 std::pair<size_t, size_t> free_and_total_memory(int device) {
   const DeviceScope scope(device);
   size_t free = 0, total = 0;
@@ -58,8 +50,8 @@ const Bindings bindings([](py::module_& module) {
   module.def("elapsed_milliseconds", elapsed_milliseconds, "Between two finished events.");
   module.def("adopt_stream", adopt_stream,
              "Makes one of Paddle's streams stand for another library's, which it does not own.");
-  module.def("allocate_for_current_stream", allocate_for_current_stream,
-             "Makes a device's ops take memory from the pool of its current stream.");
+  module.def("use_a_pool_per_stream", use_a_pool_per_stream);
+  module.def("give_thread_its_own_stream", give_thread_its_own_stream);
   module.def("order_streams", [](int device, uintptr_t earlier, uintptr_t later) {
     order_streams(device, stream_at(earlier), stream_at(later));
   });

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "backends/gpu/runtime/thread_streams.h"
 #include "paddle/phi/backends/context_pool.h"
 
 namespace nvgpu {
@@ -28,8 +29,19 @@ phi::DDim paddle_dims(const Dims& values) {
   return phi::DDim(values.begin(), values.size());
 }
 
+// A size that wrapped around would get a small block, and the kernel would write past it.
+void require_countable(const Dims& shape, DType dtype) {
+  double bytes = size_of(dtype);
+  for (const int64_t size : shape) bytes *= size;
+  if (bytes < 0x1p62) return;
+  fail(ErrorKind::kOutOfMemory, "a ", dtype, " tensor of shape ", shape, " needs ", bytes,
+       " bytes");
+}
+
 const phi::CustomContext& context_for(const phi::CustomContext& current, int device) {
-  if (device < 0 || device == current.GetPlace().GetDeviceId()) return current;
+  if (device < 0) device = current.GetPlace().GetDeviceId();
+  if (const phi::CustomContext* const own = own_context(device)) return *own;
+  if (device == current.GetPlace().GetDeviceId()) return current;
   return static_cast<const phi::CustomContext&>(
       *phi::DeviceContextPool::Instance().Get(phi::CustomPlace(kDeviceType, device)));
 }
@@ -97,6 +109,7 @@ View Call::allocate(Tensor* out, const Dims& shape) {
 View Call::allocate(Tensor* out, const Dims& shape, DType dtype) {
   require(std::all_of(shape.begin(), shape.end(), [](int64_t size) { return size >= 0; }),
           "the output's shape ", shape, " has a negative size");
+  require_countable(shape, dtype);
   const std::shared_ptr<phi::Allocation> previous = out->Holder();
   View result = View::dense(nullptr, dtype, shape);
   phi::DenseTensorMeta meta = out->meta();

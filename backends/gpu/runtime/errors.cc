@@ -1,6 +1,8 @@
 #include "backends/gpu/runtime/errors.h"
 
+#include "backends/gpu/runtime/devices.h"
 #include "paddle/common/enforce.h"
+#include "paddle/phi/core/memory/malloc.h"
 
 namespace nvgpu {
 namespace {
@@ -15,10 +17,22 @@ common::ErrorCode paddle_code(ErrorKind kind) {
   }
 }
 
+// Kernels' code and libraries' handles need memory from outside Paddle's cache, which may hold it
+// all.
+std::string release_cached_memory() {
+  int device = 0;
+  size_t free = 0, total = 0;
+  if (cudaGetDevice(&device) != cudaSuccess) return "";
+  paddle::memory::Release(phi::CustomPlace(kDeviceType, device));
+  if (cudaMemGetInfo(&free, &total) != cudaSuccess) return "";
+  return describe(". With the cache released, ", free >> 20, " of ", total >> 20, " MiB are free");
+}
+
 }  // namespace
 
 void throw_to_paddle(const Error& error, const char* op) {
-  const std::string message = describe("nvgpu", op ? " " : "", op ? op : "", ": ", error.what());
+  std::string message = describe("nvgpu", op ? " " : "", op ? op : "", ": ", error.what());
+  if (op && error.kind == ErrorKind::kOutOfMemory) message += release_cached_memory();
   throw common::enforce::EnforceNotMet(common::ErrorSummary(paddle_code(error.kind), message),
                                        "paddle-nvgpu", 0);
 }

@@ -1,4 +1,7 @@
 #include "backends/gpu/runtime/callbacks.h"
+#include "backends/gpu/runtime/ordering.h"
+#include "backends/gpu/runtime/thread_streams.h"
+#include "paddle/phi/backends/custom/custom_context.h"
 
 namespace nvgpu {
 namespace {
@@ -8,7 +11,8 @@ constexpr size_t kAlignment = 256;
 
 void allocate(C_Device device, void** pointer, size_t size) {
   const DeviceScope scope(device->id);
-  const cudaError_t status = cudaMalloc(pointer, size);
+  // Atomics on narrow types touch the whole word around their element.
+  const cudaError_t status = cudaMalloc(pointer, (size + 3) / 4 * 4);
   if (status != cudaErrorMemoryAllocation) return check_cuda(status, "allocate device memory");
   // Given a null pointer, Paddle empties its cache, tries again, and then raises MemoryError.
   cudaGetLastError();
@@ -25,15 +29,25 @@ void deallocate(C_Device, void* pointer, size_t) { cudaFree(pointer); }
 void deallocate_pinned(C_Device, void* pointer, size_t) { cudaFreeHost(pointer); }
 
 // Addresses are unique across the host and all devices, so CUDA finds the direction itself.
-void copy_async(C_Device, C_Stream stream, void* target, const void* source, size_t size) {
-  check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDefault, cuda_stream(stream)),
-             "copy memory");
+void queue_copy(cudaStream_t stream, void* target, const void* source, size_t size) {
+  check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDefault, stream), "copy memory");
+}
+
+// Paddle names the shared stream even in a thread that has its own, so the copy is put in order on
+// both.
+void copy_async(C_Device device, C_Stream stream, void* target, const void* source, size_t size) {
+  const cudaStream_t named = cuda_stream(stream);
+  const phi::CustomContext* const own = own_context(device->id);
+  const cudaStream_t current = own ? static_cast<cudaStream_t>(own->stream()) : named;
+  order_streams(device->id, current, named);
+  queue_copy(named, target, source, size);
+  order_streams(device->id, named, current);
 }
 
 // Paddle has waited for its own stream. This one holds up no other thread's work.
 void copy(C_Device device, void* target, const void* source, size_t size) {
   const DeviceScope scope(device->id);
-  copy_async(device, reinterpret_cast<C_Stream>(cudaStreamPerThread), target, source, size);
+  queue_copy(cudaStreamPerThread, target, source, size);
   check_cuda(cudaStreamSynchronize(cudaStreamPerThread), "copy memory");
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -22,11 +23,14 @@ def _elapsed_time(start: Any, end_event: Any) -> float:
 
 
 def _set_stream(original: Original, stream: Any) -> Any:
-    """With Paddle's one pool, a stream gets memory that another's queued kernels still use."""
-    previous = original(stream)
+    """Paddle has one current stream for all threads, and one pool of memory for all streams."""
     if _places.is_ours(stream.device):
-        _backend.native().allocate_for_current_stream(_places.index_of(stream.device))
-    return previous
+        device = _places.index_of(stream.device)
+        _backend.native().use_a_pool_per_stream(device)
+        # Paddle's own threads must go on following the main one.
+        if threading.current_thread() is not threading.main_thread():
+            _backend.native().give_thread_its_own_stream(device)
+    return original(stream)
 
 
 def _external_stream(_: Original, data_ptr: int, device: Any = None) -> Any:

@@ -1,0 +1,134 @@
+#include "backends/gpu/runtime/thread_streams.h"
+
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "backends/gpu/runtime/devices.h"
+#include "paddle/phi/api/include/context_pool.h"
+#include "paddle/phi/backends/context_pool.h"
+#include "paddle/phi/backends/custom/custom_context.h"
+#include "paddle/phi/core/memory/allocation/allocator_facade.h"
+
+namespace nvgpu {
+namespace {
+
+using paddle::memory::allocation::Allocator;
+using paddle::memory::allocation::AllocatorFacade;
+using SharedContext = std::shared_future<std::unique_ptr<phi::DeviceContext>>;
+
+phi::CustomContext& current_context(const phi::Place& place) {
+  return *static_cast<phi::CustomContext*>(phi::DeviceContextPool::Instance().Get(place));
+}
+
+class PoolOfCurrentStream final : public Allocator {
+ public:
+  PoolOfCurrentStream(const phi::Place& place, std::shared_ptr<Allocator> default_pool)
+      : place_(place), default_pool_(std::move(default_pool)) {}
+
+  phi::Allocator::AllocationPtr Allocate(size_t size) override {
+    Allocator* const pool =
+        AllocatorFacade::Instance().GetAllocator(place_, current_context(place_).stream()).get();
+    return (pool == this ? *default_pool_ : *pool).Allocate(size);
+  }
+  bool IsAllocThreadSafe() const override { return true; }
+  void Accept(paddle::memory::AllocatorVisitor* visitor) override {
+    default_pool_->Accept(visitor);
+  }
+
+ private:
+  phi::Allocation* AllocateImpl(size_t) override { return nullptr; }  // only Allocate would call it
+  // Any one pool releases them all.
+  uint64_t ReleaseImpl(const phi::Place& place) override { return default_pool_->Release(place); }
+
+  phi::Place place_;
+  std::shared_ptr<Allocator> default_pool_;
+};
+
+SharedContext new_context_like(const phi::CustomContext& model, int device) {
+  auto context = std::make_unique<phi::CustomContext>(phi::CustomPlace(kDeviceType, device));
+  context->SetAllocator(&model.GetAllocator());
+  context->SetZeroAllocator(&model.GetZeroAllocator());
+  context->SetHostAllocator(&model.GetHostAllocator());
+  context->SetHostZeroAllocator(
+      AllocatorFacade::Instance().GetZeroAllocator(phi::CPUPlace()).get());
+  context->SetGenerator(model.GetGenerator());
+  context->SetHostGenerator(model.GetHostGenerator());
+  std::promise<std::unique_ptr<phi::DeviceContext>> ready;
+  ready.set_value(std::move(context));
+  return ready.get_future();
+}
+
+// Contexts are never destroyed, since a static graph keeps the one that it first ran with. A thread
+// that ends leaves its own for the next.
+class ThreadContexts {
+ public:
+  ~ThreadContexts() {
+    phi::DeviceContextPool::SetDeviceContexts(nullptr);
+    const std::lock_guard lock(spare().mutex);
+    for (auto& [place, context] : by_place_)
+      spare().by_device.emplace(place.GetDeviceId(), context);
+  }
+
+  const phi::CustomContext* find(int device) const {
+    return device >= 0 && device < static_cast<int>(by_device_.size()) ? by_device_[device]
+                                                                       : nullptr;
+  }
+
+  void add(int device) {
+    const phi::CustomPlace place(kDeviceType, device);
+    // Eager mode keeps the first context that it sees for all threads, so it must see this one.
+    const auto& shared = *static_cast<const phi::CustomContext*>(
+        paddle::experimental::DeviceContextPool::Instance().Get(place));
+    const SharedContext own = adopt_or_create(shared, device);
+    auto* const context = static_cast<phi::CustomContext*>(own.get().get());
+    context->SetStream(shared.GetStream());
+    by_place_[place] = own;
+    by_device_.resize(device_count());
+    by_device_[device] = context;
+    phi::DeviceContextPool::SetDeviceContexts(&by_place_);
+  }
+
+ private:
+  struct Spare {
+    std::mutex mutex;
+    std::multimap<int, SharedContext> by_device;
+  };
+  static Spare& spare() {
+    static Spare& shared = *new Spare;
+    return shared;
+  }
+
+  static SharedContext adopt_or_create(const phi::CustomContext& model, int device) {
+    const std::lock_guard lock(spare().mutex);
+    if (const auto left = spare().by_device.extract(device)) return left.mapped();
+    return new_context_like(model, device);
+  }
+
+  std::map<phi::Place, SharedContext> by_place_;
+  std::vector<const phi::CustomContext*> by_device_;
+};
+
+thread_local ThreadContexts thread_contexts;
+
+}  // namespace
+
+// `to_tensor` and others ask the facade, not the context, so its entry is replaced too.
+void use_a_pool_per_stream(int device) {
+  const phi::CustomPlace place(kDeviceType, device);
+  phi::CustomContext& context = current_context(place);
+  auto& entry =
+      const_cast<std::shared_ptr<Allocator>&>(AllocatorFacade::Instance().GetAllocator(place));
+  const bool is_graph_pool = entry.get() != &context.GetAllocator();
+  if (is_graph_pool || dynamic_cast<PoolOfCurrentStream*>(entry.get())) return;
+  entry = std::make_shared<PoolOfCurrentStream>(place, entry);
+  context.SetAllocator(entry.get());
+}
+
+void give_thread_its_own_stream(int device) {
+  if (!own_context(device)) thread_contexts.add(device);
+}
+
+const phi::CustomContext* own_context(int device) { return thread_contexts.find(device); }
+
+}  // namespace nvgpu
