@@ -42,6 +42,10 @@ void conv_transpose(Context& ctx, const View& x, const View& weight, const Convo
 void conv_transpose_grad(Context& ctx, const View& x, const View& weight, const View& dout,
                          const Convolution& how, const OptionalView& dx,
                          const OptionalView& dweight);
+void conv_transpose_double_grad(Context& ctx, const View& x, const View& weight, const View& dout,
+                                const OptionalView& ddx, const OptionalView& ddweight,
+                                const Convolution& how, const OptionalView& dx,
+                                const OptionalView& dweight, const OptionalView& ddout);
 
 }  // namespace ops
 }  // namespace nvgpu

@@ -93,6 +93,22 @@ void run(Context& ctx, ConvPass pass, ConvOperands operands, const Convolution& 
   }
 }
 
+// For an op that is linear in x and in the weight.
+template <auto forward, auto backward>
+void double_grad(Context& ctx, const View& x, const View& weight, const View& dout,
+                 const OptionalView& ddx, const OptionalView& ddweight, const Convolution& how,
+                 const OptionalView& dx, const OptionalView& dweight, const OptionalView& ddout) {
+  if (dx) ddweight ? backward(ctx, x, *ddweight, dout, how, dx, {}) : fill(ctx, 0, *dx);
+  if (dweight) ddx ? backward(ctx, *ddx, weight, dout, how, {}, dweight) : fill(ctx, 0, *dweight);
+  if (!ddout) return;
+  ddx ? forward(ctx, *ddx, weight, how, *ddout) : fill(ctx, 0, *ddout);
+  if (ddweight) {
+    const View term = ctx.scratch(ddout->dtype, ddout->shape);
+    forward(ctx, x, *ddweight, how, term);
+    ops::add(ctx, *ddout, term, *ddout);
+  }
+}
+
 }  // namespace
 
 // Tensor cores read channels-last, and cuDNN's float64 kernels channels-first.
@@ -119,15 +135,7 @@ void ops::conv_double_grad(Context& ctx, const View& x, const View& weight, cons
                            const OptionalView& ddx, const OptionalView& ddweight,
                            const Convolution& how, const OptionalView& dx,
                            const OptionalView& dweight, const OptionalView& ddout) {
-  if (dx) ddweight ? conv_transpose(ctx, dout, *ddweight, how, *dx) : fill(ctx, 0, *dx);
-  if (dweight) ddx ? conv_grad(ctx, *ddx, weight, dout, how, {}, dweight) : fill(ctx, 0, *dweight);
-  if (!ddout) return;
-  ddx ? conv(ctx, *ddx, weight, how, *ddout) : fill(ctx, 0, *ddout);
-  if (ddweight) {
-    const View term = ctx.scratch(ddout->dtype, ddout->shape);
-    conv(ctx, x, *ddweight, how, term);
-    add(ctx, *ddout, term, *ddout);
-  }
+  double_grad<conv, conv_grad>(ctx, x, weight, dout, ddx, ddweight, how, dx, dweight, ddout);
 }
 
 void ops::conv_transpose(Context& ctx, const View& x, const View& weight, const Convolution& how,
@@ -142,6 +150,15 @@ void ops::conv_transpose_grad(Context& ctx, const View& x, const View& weight, c
   const View dy = arranged(ctx, dout, order);
   if (dx) run(ctx, ConvPass::kForward, {dy, weight, *dx}, how, order);
   if (dweight) run(ctx, ConvPass::kWeightGrad, {dy, *dweight, x}, how, order);
+}
+
+void ops::conv_transpose_double_grad(Context& ctx, const View& x, const View& weight,
+                                     const View& dout, const OptionalView& ddx,
+                                     const OptionalView& ddweight, const Convolution& how,
+                                     const OptionalView& dx, const OptionalView& dweight,
+                                     const OptionalView& ddout) {
+  double_grad<conv_transpose, conv_transpose_grad>(ctx, x, weight, dout, ddx, ddweight, how, dx,
+                                                   dweight, ddout);
 }
 
 }  // namespace nvgpu

@@ -203,7 +203,9 @@ class TestLayers(DeviceCase):
         self.assert_close(layer.bias.grad, [0, 0])
         self.assert_close(layer._variance, [1, 1])
 
-    def test_sync_batch_norm_refuses_to_train_on_several_ranks(self):
+    def test_sync_batch_norm_kernel_refuses_to_train_on_several_ranks(self):
         self.enter_context(unittest.mock.patch.dict(os.environ, PADDLE_TRAINERS_NUM="2"))
         with self.assertRaisesRegex(NotImplementedError, "among 2 ranks"):
-            paddle.nn.SyncBatchNorm(4)(to_device(self.x, "float32"))
+            paddle.nn.SyncBatchNorm.forward.__wrapped__(
+                paddle.nn.SyncBatchNorm(4), to_device(self.x, "float32")
+            )

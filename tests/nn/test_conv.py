@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import numpy as np
@@ -215,19 +216,30 @@ class TestConv3dTranspose(ConvCase):
 class TestSecondDerivatives(DeviceCase):
     def test_against_linearity(self):
         """<dx, u> + <dw, v> is <dy, conv(u, w) + conv(x, v)>, whose gradients are known."""
-        for op, axes in ((F.conv2d, 2), (F.conv3d, 3)):
-            x, u = self.rng.normal(size=(2, 2, 3, *[4] * axes))
-            w, v = self.rng.normal(size=(2, 5, 3, *[2] * axes))
-            dy = self.rng.normal(size=conv(x, w).shape)
+        for op, reference, w_shape, options in (
+            (F.conv2d, conv, (5, 3, 2, 2), {}),
+            (F.conv3d, conv, (5, 3, 2, 2, 2), {}),
+            (TestDepthwiseConv2d.op, conv, (6, 1, 2, 2), {"groups": 3}),
+            (F.conv2d_transpose, conv_transpose, (3, 5, 2, 2), {"stride": 2}),
+        ):
+            x, u, x_step = self.rng.normal(size=(3, 2, 3, *[4] * (len(w_shape) - 2)))
+            w, v, w_step = self.rng.normal(size=(3, *w_shape))
+            exact = functools.partial(reference, **options)
+            dy = self.rng.normal(size=exact(x, w).shape)
             inputs = [to_device(values, grad=True) for values in (x, w, dy)]
-            dx, dw = paddle.grad(op(*inputs[:2]), inputs[:2], inputs[2], create_graph=True)
-            second = paddle.grad([dx, dw], inputs, [to_device(u), to_device(v)])
+            out = op(*inputs[:2], **options)
+            dx, dw = paddle.grad(out, inputs[:2], inputs[2], create_graph=True)
+            second = paddle.grad([dx, dw], inputs, [to_device(u), to_device(v)], retain_graph=True)
 
-            self.assert_close(second[2], conv(u, w) + conv(x, v), 4)
-            self.assert_close(second[0], conv_transpose(dy, v), 4)
-            self.assert_close(
-                second[1], conv(u.swapaxes(0, 1), dy.swapaxes(0, 1)).swapaxes(0, 1), 4
+            self.assert_close(second[2], exact(u, w) + exact(x, v), 4)
+            self.assertAlmostEqual(
+                np.vdot(to_host(second[0]), x_step), np.vdot(dy, exact(x_step, v))
             )
+            self.assertAlmostEqual(
+                np.vdot(to_host(second[1]), w_step), np.vdot(dy, exact(u, w_step))
+            )
+            # A gradient penalty uses dx alone.
+            self.assert_close(paddle.grad(dx, inputs[2], to_device(u))[0], exact(u, w), 4)
 
 
 class TestMemoryOrder(DeviceCase):

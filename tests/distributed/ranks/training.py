@@ -33,6 +33,26 @@ def init_fleet(split_param=False, **degrees):
     fleet.init(is_collective=True, strategy=strategy)
 
 
+class TestSyncBatchNorm(DeviceCase):
+    def test_uneven_batches_give_the_statistics_of_the_whole(self):
+        values, weights = self.rng.normal(3, 2, size=(2, 5, 4, 2, 3))
+
+        def run(layer, rows):
+            x = to_device(values[rows], "float32", grad=True)
+            out = layer(x)
+            out.backward(to_device(weights[rows], "float32"))
+            return out, x.grad
+
+        whole, shared = nn.BatchNorm2D(4), nn.SyncBatchNorm(4)
+        own = slice(RANK, None, 2)
+        for got, want in zip(run(shared, own), run(whole, slice(None)), strict=True):
+            self.assert_close(got, to_host(want)[own], slack=4)
+        self.assert_close(shared._mean, to_host(whole._mean))
+        self.assert_close(shared._variance, to_host(whole._variance))
+        paddle.distributed.all_reduce(shared.weight.grad)
+        self.assert_close(shared.weight.grad, to_host(whole.weight.grad), slack=8)
+
+
 class TestTraining(DeviceCase):
     def setUp(self):
         super().setUp()

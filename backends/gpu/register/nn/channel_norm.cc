@@ -148,12 +148,13 @@ void BatchNormGradGrad(Call& call, const Tensor& x, const OptionalTensor& scale,
       allocate_gradient(call, dscale, scale.get_ptr()), format(call.allocate_if_wanted(ddout)));
 }
 
-// Statistics of one rank alone would be wrong numbers with no sign of it.
+// Statistics of one rank alone would be wrong numbers with no sign of it. In eager mode,
+// _compat/sync_batch_norm.py shares them and does not come here.
 void refuse_several_ranks() {
   const char* const ranks = std::getenv("PADDLE_TRAINERS_NUM");
   if (!ranks || std::atoi(ranks) <= 1) return;
   fail(ErrorKind::kUnsupported, "statistics cannot be shared among ", ranks,
-       " ranks; use BatchNorm, which keeps those of each rank apart");
+       " ranks here; use nn.SyncBatchNorm in eager mode, or BatchNorm");
 }
 
 void SyncBatchNorm(Call& call, const Tensor& x, const Tensor& mean, const Tensor& variance,

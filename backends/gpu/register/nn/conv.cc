@@ -86,17 +86,19 @@ constexpr auto Conv3DGrad = backward<ops::conv_grad>;
 constexpr auto DepthwiseConv = Conv3D;
 constexpr auto DepthwiseConvGrad = Conv3DGrad;
 
-void Conv3DDoubleGrad(Call& call, const Tensor& x, const Tensor& filter, const Tensor& dout,
-                      const OptionalTensor& ddx, const OptionalTensor& ddfilter,
-                      const Ints& strides, const Ints& paddings, const Text& algorithm, int groups,
-                      const Ints& dilations, const Text& data_format, Tensor* dx, Tensor* dfilter,
-                      Tensor* ddout) {
+template <auto op>
+void second_backward(Call& call, const Tensor& x, const Tensor& filter, const Tensor& dout,
+                     const OptionalTensor& ddx, const OptionalTensor& ddfilter, const Ints& strides,
+                     const Ints& paddings, const Text& algorithm, int groups, const Ints& dilations,
+                     const Text& data_format, Tensor* dx, Tensor* dfilter, Tensor* ddout) {
   const Layer layer(x, filter, strides, paddings, algorithm, groups, dilations, data_format);
   const DataFormat& format = layer.format;
-  ops::conv_double_grad(call, layer.x, layer.weight, format(view(dout)), format(view(ddx)),
-                        view(ddfilter), layer.how, format(call.allocate_if_wanted(dx)),
-                        call.allocate_if_wanted(dfilter), format(call.allocate_if_wanted(ddout)));
+  op(call, layer.x, layer.weight, format(view(dout)), format(view(ddx)), view(ddfilter), layer.how,
+     format(call.allocate_if_wanted(dx)), call.allocate_if_wanted(dfilter),
+     format(call.allocate_if_wanted(ddout)));
 }
+
+constexpr auto Conv3DDoubleGrad = second_backward<ops::conv_double_grad>;
 
 // The two-dimensional kernels take `groups` and `dilations` the other way round.
 void Conv(Call& call, const Tensor& x, const Tensor& filter, const Ints& strides,
@@ -140,6 +142,18 @@ void transposed_grad(Call& call, const Tensor& x, const Tensor& filter, const Te
                                      dilations, data_format, dx, dfilter);
 }
 
+void Conv2dTransposeDoubleGrad(Call& call, const Tensor& x, const Tensor& filter,
+                               const Tensor& dout, const Tensor& ddx, const Tensor& ddfilter,
+                               const Ints& strides, const Ints& paddings,
+                               const Ints& /*output_padding*/, const phi::IntArray& /*output_size*/,
+                               const Text& algorithm, int groups, const Ints& dilations,
+                               const Text& data_format, Tensor* dx, Tensor* dfilter,
+                               Tensor* ddout) {
+  second_backward<ops::conv_transpose_double_grad>(call, x, filter, dout, ddx, ddfilter, strides,
+                                                   paddings, algorithm, groups, dilations,
+                                                   data_format, dx, dfilter, ddout);
+}
+
 constexpr auto Conv2dTranspose = transposed<phi::IntArray>;
 constexpr auto Conv2dTransposeGrad = transposed_grad<phi::IntArray>;
 constexpr auto Conv3dTranspose = transposed<Ints>;
@@ -158,8 +172,10 @@ NVGPU_VIEW_KERNEL(conv3d_grad, Conv3DGrad, NVGPU_FLOATS) {}
 NVGPU_KERNEL(conv3d_double_grad, Conv3DDoubleGrad, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(depthwise_conv2d, DepthwiseConv, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(depthwise_conv2d_grad, DepthwiseConvGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(depthwise_conv2d_double_grad, Conv3DDoubleGrad, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(conv2d_transpose, Conv2dTranspose, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(conv2d_transpose_grad, Conv2dTransposeGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(conv2d_transpose_double_grad, Conv2dTransposeDoubleGrad, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(conv3d_transpose, Conv3dTranspose, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(conv3d_transpose_grad, Conv3dTransposeGrad, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(depthwise_conv2d_transpose, DepthwiseConv2dTranspose, NVGPU_FLOATS) {}

@@ -1,0 +1,61 @@
+"""Makes `SyncBatchNorm` share its statistics among ranks, which the kernel alone cannot do."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+
+from paddle_nvgpu._patching import around
+
+
+def _summed(local: Any) -> Any:
+    total = local.clone()
+    paddle.distributed.all_reduce(total)
+    return total
+
+
+class _SumOverRanks(paddle.autograd.PyLayer):
+    """Every rank's loss depends on the sum, so the gradients are summed too."""
+
+    @staticmethod
+    def forward(_: Any, local: Any) -> Any:
+        return _summed(local)
+
+    @staticmethod
+    def backward(_: Any, gradient: Any) -> Any:
+        return _summed(gradient)
+
+
+def _normalized(layer: Any, x: Any) -> Any:
+    """`x` has its channels last. Ranks may hold batches of different sizes."""
+    others = list(range(x.ndim - 1))
+    count = paddle.full([1], math.prod(x.shape[:-1]), x.dtype)
+    totals = _SumOverRanks.apply(paddle.concat([x.sum(others), count]))
+    count = totals[-1].detach()
+    mean = totals[:-1] / count
+    centred = x - mean
+    variance = _SumOverRanks.apply(centred.square().sum(others)) / count
+    with paddle.no_grad():
+        for running, current in ((layer._mean, mean), (layer._variance, variance)):
+            running.lerp_(current.astype(running.dtype), 1 - layer._momentum)
+    gain = (variance + layer._epsilon).rsqrt() * layer.weight.astype(x.dtype)
+    return centred * gain + layer.bias.astype(x.dtype)
+
+
+def _forward(original: Callable[..., Any], layer: Any, x: Any) -> Any:
+    on_device = paddle.in_dynamic_mode() and x.place.is_custom_place()
+    if not (on_device and layer.training and paddle.distributed.get_world_size() > 1):
+        return original(layer, x)
+    layer._check_data_format()
+    channels = 1 if layer._data_format == "NCHW" else -1
+    wide = x if x.dtype == paddle.float64 else x.astype("float32")
+    with paddle.amp.auto_cast(enable=False):
+        out = _normalized(layer, wide.moveaxis(channels, -1))
+    return out.moveaxis(-1, channels).astype(x.dtype)
+
+
+def apply() -> None:
+    around(paddle.nn.SyncBatchNorm, "forward")(_forward)
