@@ -12,7 +12,7 @@ import paddle
 import torch
 from paddle_nvgpu import _backend
 
-from benchmarks import everyday_ops, first_ops, linear_algebra, tiny_ops, training
+from benchmarks import everyday_ops, first_ops, layer_ops, linear_algebra, tiny_ops, training
 from benchmarks.harness import Case, copy_bandwidth, disagreement, seconds_each
 from benchmarks.training_setup import SETUPS
 
@@ -20,6 +20,7 @@ SUITES = {
     "first": first_ops.cases,
     "everyday": everyday_ops.cases,
     "tiny": tiny_ops.cases,
+    "layers": layer_ops.cases,
     "linalg": linear_algebra.cases,
 }
 SUITE_NAMES = [*SUITES, "training"]
