@@ -21,4 +21,12 @@ struct MomentumSlot {
 void momentum(Context& ctx, const std::vector<MomentumSlot>& slots, double mu, bool nesterov,
               double grad_scale);
 
+struct LarsSettings {
+  double mu, trust, epsilon, grad_scale;
+};
+
+// Momentum whose rate follows the ratio of the parameter's norm to its gradient's. Without a decay
+// the rate is left alone.
+void lars(Context& ctx, const MomentumSlot& slot, const LarsSettings& settings);
+
 }  // namespace nvgpu::ops

@@ -1,3 +1,4 @@
+#include "headers/math/vector_norm_kernel.h"
 #include "headers/optim/sgd_kernel.h"
 #include "kernels/optim/update.cuh"
 
@@ -22,6 +23,30 @@ struct Momentum : Rule<A, 1> {
   }
 };
 
+template <class A>
+struct Lars : Rule<A, 1> {
+  const A *weight_norm, *grad_norm;
+  A mu, trust, epsilon, grad_scale, l2_decay;
+
+  __device__ bool prepare() {
+    const A pull = *grad_norm * fabs(grad_scale);
+    if (l2_decay > 0 && *weight_norm > 0 && pull > 0) {
+      this->rate *= trust * *weight_norm / (pull + l2_decay * *weight_norm + epsilon);
+    }
+    return true;
+  }
+  __device__ void operator()(A& weight, A grad, A& velocity) const {
+    velocity = mu * velocity + this->rate * (grad_scale * grad + l2_decay * weight);
+    weight -= velocity;
+  }
+};
+
+View norm_of(Context& ctx, const View& x) {
+  const View norm = ctx.scratch(compute_dtype(x.dtype), {1});
+  ops::p_norm(ctx, converted(ctx, x, norm.dtype).flatten(), 2, norm);
+  return norm;
+}
+
 }  // namespace
 
 void ops::sgd(Context& ctx, const std::vector<SgdSlot>& slots) {
@@ -43,6 +68,13 @@ void ops::momentum(Context& ctx, const std::vector<MomentumSlot>& slots, double 
     }
     updates.flush();
   });
+}
+
+void ops::lars(Context& ctx, const MomentumSlot& slot, const LarsSettings& settings) {
+  const Parameter& parameter = slot.parameter;
+  update_one<Lars>(ctx, parameter, {&slot.velocity}, norm_of(ctx, parameter.exact()),
+                   norm_of(ctx, parameter.grad), settings.mu, settings.trust, settings.epsilon,
+                   settings.grad_scale, slot.l2_decay);
 }
 
 }  // namespace nvgpu

@@ -1,6 +1,9 @@
+import numpy as np
 import paddle
 
 from tests.optim.optimizer_case import RATE, OptimizerCase
+from tests.support.device import to_device
+from tests.support.graphs import as_graph
 
 
 class TestSgd(OptimizerCase):
@@ -28,3 +31,34 @@ class TestMomentum(OptimizerCase):
     def test_more_tensors_than_one_launch_takes(self):
         options = {"momentum": 0.5, "weight_decay": 0.25, "use_multi_tensor": True}
         self.check("float32", options, shapes=[(i % 7 + 1,) for i in range(70)] + [(9000,), (3,)])
+
+
+class TestLars(OptimizerCase):
+    options = [{"lars_weight_decay": 0.25, "rescale_grad": 0.5}, {"lars_weight_decay": 0.0}]
+
+    def optimizer(self, learning_rate, parameters, **options):
+        kind = paddle.incubate.optimizer.LarsMomentumOptimizer
+        return kind(learning_rate, 0.75, 0.5, parameter_list=parameters, epsilon=0.125, **options)
+
+    def rule(s, weight, grad, step, lars_weight_decay, rescale_grad=1):
+        grad, rate, norm = rescale_grad * grad, RATE, np.linalg.norm(weight)
+        if lars_weight_decay:
+            rate *= 0.5 * norm / (np.linalg.norm(grad) + lars_weight_decay * norm + 0.125)
+        s.velocity = 0.75 * s.velocity + rate * (grad + lars_weight_decay * weight)
+        return weight - s.velocity
+
+    def test_bfloat16_without_master_weights(self):
+        with self.assertRaisesRegex(ValueError, "needs a master weight"):
+            super().test_bfloat16_without_master_weights()
+
+    def test_master_weights(self):
+        """Only a graph can pass them: Paddle's eager optimizer forgets to."""
+
+        def update(weight, velocity, rate, master):
+            lists = [weight], [weight], [velocity], [rate], [master]
+            paddle._C_ops.lars_momentum_(*lists, 0.5, 1.0, [1.0], 0.0, True, 1.0)
+            return master
+
+        states = (to_device(each, "float32") for each in ([0, 0], 2**-10, [3, 4]))
+        master = as_graph(update)(to_device([3, 4], "bfloat16"), *states)
+        self.assert_close(master, np.array([3, 4]) * (1 - 2**-10))

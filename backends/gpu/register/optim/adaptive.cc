@@ -12,16 +12,15 @@
 namespace nvgpu {
 namespace {
 
-template <class Grad>
-void adagrad(Call& call, const Tensor& param, const Grad& grad, const Tensor& squares,
-             const Tensor& learning_rate, const OptionalTensor& master, float epsilon,
-             bool multi_precision, Tensor* param_out, Tensor* squares_out, Tensor* master_out) {
+void AdagradDense(Call& call, const Tensor& param, const Tensor& grad, const Tensor& squares,
+                  const Tensor& learning_rate, const OptionalTensor& master, float epsilon,
+                  bool multi_precision, Tensor* param_out, Tensor* squares_out,
+                  Tensor* master_out) {
   ops::adagrad(call,
                parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
                          param_out, master_out),
                updated(call, squares, squares_out), 1, 1, epsilon);
 }
-constexpr auto AdagradDense = adagrad<Tensor>;
 
 void DecayedAdagradDense(Call& call, const Tensor& param, const Tensor& grad, const Tensor& squares,
                          const Tensor& learning_rate, float decay, float epsilon, Tensor* param_out,
@@ -42,12 +41,12 @@ void Adadelta(Call& call, const Tensor& param, const Tensor& grad, const Tensor&
                 updated(call, step_squares, step_squares_out), rho, epsilon);
 }
 
-template <class Grad>
-void rmsprop(Call& call, const Tensor& param, const Tensor& mean_square, const Grad& grad,
-             const Tensor& velocity, const Tensor& learning_rate, const OptionalTensor& mean_grad,
-             const OptionalTensor& master, float epsilon, float rho, float momentum, bool centered,
-             bool multi_precision, Tensor* param_out, Tensor* velocity_out, Tensor* mean_square_out,
-             Tensor* mean_grad_out, Tensor* master_out) {
+void RmspropDense(Call& call, const Tensor& param, const Tensor& mean_square, const Tensor& grad,
+                  const Tensor& velocity, const Tensor& learning_rate,
+                  const OptionalTensor& mean_grad, const OptionalTensor& master, float epsilon,
+                  float rho, float momentum, bool centered, bool multi_precision, Tensor* param_out,
+                  Tensor* velocity_out, Tensor* mean_square_out, Tensor* mean_grad_out,
+                  Tensor* master_out) {
   ops::rmsprop(call,
                parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
                          param_out, master_out),
@@ -55,7 +54,6 @@ void rmsprop(Call& call, const Tensor& param, const Tensor& mean_square, const G
                updated_if(centered, "mean_grad", call, mean_grad.get_ptr(), mean_grad_out), rho,
                momentum, epsilon);
 }
-constexpr auto RmspropDense = rmsprop<Tensor>;
 
 void Rprop(Call& call, const Tensor& param, const Tensor& grad, const Tensor& previous,
            const Tensor& lengths, const OptionalTensor& master, const Tensor& range,

@@ -1,5 +1,6 @@
 #include "backends/gpu/register/optim/in_place.h"
 #include "headers/optim/sgd_kernel.h"
+#include "paddle/phi/kernels/lars_momentum_kernel.h"
 #include "paddle/phi/kernels/merged_momentum_kernel.h"
 #include "paddle/phi/kernels/momentum_kernel.h"
 #include "paddle/phi/kernels/sgd_kernel.h"
@@ -51,6 +52,25 @@ void MergedMomentum(Call& call, const Tensors& params, const Tensors& grads,
   ops::momentum(call, slots, mu, nesterov, grad_scale);
 }
 
+void LarsMomentum(Call& call, const Tensors& params, const Tensors& velocities,
+                  const Tensors& learning_rates, const Tensors& grads,
+                  const OptionalTensors& masters, const std::vector<float>& decays, float mu,
+                  float trust, float epsilon, bool multi_precision, float grad_scale,
+                  Outputs params_out, Outputs velocities_out, Outputs masters_out) {
+  require_one_each(params, velocities, grads, decays, params_out, velocities_out);
+  for (size_t i = 0; i < params.size(); ++i) {
+    // Paddle would have relabelled the half-precision velocity as float32, without widening it.
+    const DType dtype = dtype_of(params[i]->dtype());
+    require(multi_precision || !is_half(dtype), "a ", dtype, " parameter needs a master weight");
+    ops::lars(
+        call,
+        {parameter(call, *params[i], *grads[i], shared_or_own(learning_rates, i, params.size()),
+                   entry(masters, i), multi_precision, params_out[i], entry(masters_out, i)),
+         updated(call, *velocities[i], velocities_out[i]), decays[i]},
+        {mu, trust, epsilon, grad_scale});
+  }
+}
+
 }  // namespace
 }  // namespace nvgpu
 
@@ -62,5 +82,8 @@ NVGPU_KERNEL(momentum, MomentumDense, NVGPU_FLOATS) {
   nvgpu::states_may_be_wider(kernel_key, kernel);
 }
 NVGPU_KERNEL(merged_momentum, MergedMomentum, NVGPU_FLOATS) {
+  nvgpu::states_may_be_wider(kernel_key, kernel);
+}
+NVGPU_KERNEL(lars_momentum, LarsMomentum, NVGPU_FLOATS) {
   nvgpu::states_may_be_wider(kernel_key, kernel);
 }

@@ -1,0 +1,27 @@
+"""Keeps four losses in float32 under autocast.
+
+Paddle's lists leave them out, since it counts on their having no half-precision kernels. Ours do,
+and a CTC loss of several hundred would have no decimals left in bfloat16.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+
+from paddle_nvgpu._patching import around
+
+LOSSES = frozenset({"bce_loss", "kldiv_loss", "warpctc", "warprnnt"})
+Lists = tuple[set[str], set[str]]
+
+
+def apply() -> None:
+    @around(sys.modules["paddle.amp.auto_cast"], "_update_list")
+    def _(original: Callable[..., Lists], *args: Any, **kwargs: Any) -> Lists:
+        white, black = original(*args, **kwargs)
+        if paddle.get_device().startswith("cpu"):
+            return white, black
+        return white, black | (LOSSES - white)

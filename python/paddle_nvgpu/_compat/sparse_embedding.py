@@ -1,0 +1,81 @@
+"""Gives an embedding with `sparse=True` a dense gradient.
+
+Paddle adds up sparse gradients with CPU code, even in a plugin's memory. Optimizers give the same
+results for dense ones, except for Adam's `lazy_mode`, which is therefore imitated here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import paddle
+from paddle.optimizer import Optimizer
+from paddle.utils.decorator_utils import param_one_alias
+
+from paddle_nvgpu._compat._placement import runs_on_device
+from paddle_nvgpu._patching import around
+
+MARK = "_nvgpu_asked_for_sparse_gradients"
+
+
+@param_one_alias(["x", "input"])
+def _embedding(
+    original: Callable[..., Any],
+    x: Any,
+    weight: Any,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    sparse: bool = False,
+    scale_grad_by_freq: bool = False,
+    name: str | None = None,
+) -> Any:
+    if sparse and not scale_grad_by_freq and runs_on_device(weight):
+        sparse = False
+        if paddle.in_dynamic_mode():
+            setattr(weight, MARK, True)
+    return original(x, weight, padding_idx, max_norm, norm_type, sparse, scale_grad_by_freq, name)
+
+
+def _tables(optimizer: Optimizer, weight: paddle.Tensor) -> Iterator[paddle.Tensor]:
+    """The weight, and its states that have a row for each of its rows."""
+    exact = optimizer._master_weights.get(weight.name, weight)
+    states = [table.get(exact.name) for table in optimizer._accumulators.values()]
+    for each in [weight, *([] if exact is weight else [exact]), *states]:
+        if each is not None and each.shape == weight.shape:
+            yield each
+
+
+def _lazily(
+    original: Callable[..., Any],
+    self: Optimizer,
+    parameters_and_grads: Any,
+    param_group_idx: int = 0,
+) -> Any:
+    """Puts back the rows that had no gradient."""
+    group = parameters_and_grads if isinstance(parameters_and_grads, dict) else None
+    usual = getattr(self, "_default_dict", {}).get("lazy_mode")
+    if not (group or {}).get("lazy_mode", usual) or not paddle.in_dynamic_mode():
+        return original(self, parameters_and_grads, param_group_idx)
+
+    pairs = group["params"] if group else parameters_and_grads
+    lazy = [(weight, grad) for weight, grad in pairs if grad is not None and hasattr(weight, MARK)]
+    weights = [weight for weight, _ in lazy]
+    block = paddle.base.framework.default_main_program().global_block()
+    self._create_accumulators(block, {**group, "params": weights} if group else weights)
+    with paddle.no_grad():
+        kept = [
+            (table, table.clone(), (grad != 0).any(axis=1, keepdim=True))
+            for weight, grad in lazy
+            for table in _tables(self, weight)
+        ]
+        result = original(self, parameters_and_grads, param_group_idx)
+        for table, before, touched in kept:
+            table[...] = paddle.where(touched, table, before)
+    return result
+
+
+def apply() -> None:
+    around(paddle.nn.functional, "embedding")(_embedding)
+    around(Optimizer, "_create_optimization_pass")(_lazily)
