@@ -12,7 +12,15 @@ import paddle
 import torch
 from paddle_nvgpu import _backend
 
-from benchmarks import everyday_ops, first_ops, layer_ops, linear_algebra, tiny_ops, training
+from benchmarks import (
+    attention_ops,
+    everyday_ops,
+    first_ops,
+    layer_ops,
+    linear_algebra,
+    tiny_ops,
+    training,
+)
 from benchmarks.harness import Case, copy_bandwidth, disagreement, seconds_each
 from benchmarks.training_setup import SETUPS
 
@@ -22,6 +30,7 @@ SUITES = {
     "tiny": tiny_ops.cases,
     "layers": layer_ops.cases,
     "linalg": linear_algebra.cases,
+    "attention": attention_ops.cases,
 }
 SUITE_NAMES = [*SUITES, "training"]
 # Wide enough for bfloat16, which PyTorch sometimes sums in its own precision.

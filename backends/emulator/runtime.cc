@@ -11,8 +11,10 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "backends/emulator/execution.h"
+#include "backends/emulator/graphs.h"
 
 struct CUstream_st {};
 struct CUevent_st {
@@ -20,6 +22,8 @@ struct CUevent_st {
 };
 
 namespace {
+
+using namespace nvgpu::emulator;
 
 // So few that small test tensors already reach the paths that split work across the device.
 constexpr int kMultiprocessors = 4;
@@ -55,6 +59,10 @@ const char* cudaGetErrorString(cudaError_t status) {
     case cudaErrorMemoryAllocation: return "out of memory";
     case cudaErrorInvalidDevice: return "invalid device ordinal";
     case cudaErrorInvalidConfiguration: return "invalid configuration argument";
+    case cudaErrorStreamCaptureUnsupported:
+      return "operation not permitted when stream is capturing";
+    case cudaErrorStreamCaptureInvalidated:
+      return "operation failed due to a previous error during capture";
     default: return "invalid argument";
   }
 }
@@ -118,24 +126,22 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   return cudaSuccess;
 }
 cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaMemcpyKind,
-                            cudaStream_t) {
-  if (size) std::memmove(target, source, size);
-  return cudaSuccess;
+                            cudaStream_t stream) {
+  return size ? submit(stream, [=] { std::memmove(target, source, size); }) : cudaSuccess;
 }
-cudaError_t cudaMemsetAsync(void* target, int value, size_t size, cudaStream_t) {
-  if (size) std::memset(target, value, size);
-  return cudaSuccess;
+cudaError_t cudaMemsetAsync(void* target, int value, size_t size, cudaStream_t stream) {
+  return size ? submit(stream, [=] { std::memset(target, value, size); }) : cudaSuccess;
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
   return *stream = new CUstream_st, cudaSuccess;
 }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return delete stream, cudaSuccess; }
-cudaError_t cudaStreamQuery(cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaStreamQuery(cudaStream_t stream) { return wait_for(stream); }
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return wait_for(stream); }
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
-cudaError_t cudaLaunchHostFunc(cudaStream_t, cudaHostFn_t function, void* data) {
-  return function(data), cudaSuccess;
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
+  return submit(stream, [=] { function(data); });
 }
 
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return *event = new CUevent_st, cudaSuccess; }
@@ -156,9 +162,12 @@ cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int bytes) {
   return static_cast<size_t>(bytes) <= kSharedBytes ? cudaSuccess : cudaErrorInvalidValue;
 }
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void**, size_t shared_bytes,
-                             cudaStream_t) {
+                             cudaStream_t stream) {
   if (grid.x == 0 || block.x == 0 || block.x > kMaxBlockSize) return cudaErrorInvalidConfiguration;
-  nvgpu::emulator::run_grid(*static_cast<const nvgpu::emulator::Kernel*>(kernel), grid.x, block.x,
-                            shared_bytes);
-  return cudaSuccess;
+  const Kernel bound = *static_cast<const Kernel*>(kernel);
+  if (!is_captured(stream)) return run_grid(bound, grid.x, block.x, shared_bytes), cudaSuccess;
+  std::vector<std::max_align_t> arguments(bound.size() / sizeof(std::max_align_t) + 1);
+  std::memcpy(arguments.data(), bound.body(), bound.size());
+  return submit(
+      stream, [=] { run_grid(bound.with_body(arguments.data()), grid.x, block.x, shared_bytes); });
 }

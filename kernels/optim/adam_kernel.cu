@@ -1,5 +1,6 @@
 #include "headers/optim/adam_kernel.h"
 #include "kernels/optim/update.cuh"
+#include "kernels/primitives/capture.h"
 #include "kernels/primitives/reduce.cuh"
 
 namespace nvgpu {
@@ -130,6 +131,7 @@ void advance_powers(Context& ctx, const std::vector<const ops::AdamSlot*>& slots
   for (const ops::AdamSlot* slot : slots) {
     const ops::BetaPowers& powers = slot->powers;
     if (powers.on_host) {
+      refuse_capture(ctx.stream, "the betas' powers are on the host");
       if (!skipped) skipped = skip && ctx.download(skip);
       if (!*skipped) advance(*static_cast<A*>(powers.beta1), *static_cast<A*>(powers.beta2));
     } else {

@@ -1,5 +1,6 @@
 #include "headers/context.h"
 
+#include "kernels/primitives/capture.h"
 #include "kernels/primitives/cuda_status.h"
 
 namespace nvgpu {
@@ -12,12 +13,14 @@ void throw_cuda_error(cudaError_t status, const char* action) {
 
 void* Context::upload(const void* source, size_t size) {
   void* target = scratch_bytes(size);
-  check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyHostToDevice, stream),
+  if (Capture* const capture = Capture::of(stream)) source = capture->keep(source, size);
+  check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDefault, stream),
              "copy to the device");
   return target;
 }
 
 void Context::download(void* target, const void* source, size_t size) {
+  refuse_capture(stream, "it needs a result on the host");
   check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDeviceToHost, stream),
              "copy to the host");
   check_cuda(cudaStreamSynchronize(stream), "finish the stream's work");

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "headers/math/histogram_kernel.h"
 #include "headers/math/min_max_kernel.h"
@@ -6,7 +7,10 @@
 #include "headers/tensor/choice_kernel.h"
 #include "headers/tensor/random_kernel.h"
 #include "kernels/primitives/binary_search.cuh"
+#include "kernels/primitives/capture.h"
 #include "kernels/primitives/copy.h"
+#include "kernels/primitives/for_range.cuh"
+#include "kernels/primitives/index_range.cuh"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/reduce.cuh"
@@ -23,11 +27,34 @@ struct CountPositive : Fold<double, Plus> {
   }
 };
 
+struct CheckSpareChoices {
+  IndexRange valid;
+  const double* count;
+  int64_t needed;
+
+  __device__ void operator()(int64_t) const {
+    int64_t spare = *count >= 0 ? static_cast<int64_t>(*count) - needed : -1;
+    valid.resolve(spare);
+  }
+};
+
+// A graph cannot wait for the count, so it reports a bad one as it would a bad index.
+void check_in_graph(Context& ctx, const double* count, int64_t needed, int64_t most) {
+  const char* const op = std::exchange(
+      ctx.op, "sampling met a negative, infinite or NaN probability, or too few above zero");
+  const IndexRange valid = IndexRange::from_zero(ctx, most);
+  ctx.op = op;
+  for_range(ctx, 1, CheckSpareChoices{valid, count, needed});
+}
+
 void require_choices(Context& ctx, const View& weights, int64_t needed) {
   const View counts = ctx.scratch(DType::kFloat64, weights.shape.with(weights.rank() - 1, 1));
   const View fewest = ctx.scratch(DType::kFloat64, Dims::filled(weights.rank(), 1));
   reduce_as<double, double>(ctx, CountPositive{}, counts, weights);
   ops::min(ctx, counts, fewest);
+  if (Capture::of(ctx.stream)) {
+    return check_in_graph(ctx, fewest.as<double>(), needed, weights.shape.back() + 1);
+  }
   const double count = ctx.download(fewest.as<double>());
   require(!std::isnan(count), "a probability is negative, infinite or NaN");
   require(count >= needed, "a distribution has ", count, " probabilities above zero, and needs ",

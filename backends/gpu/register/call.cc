@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "backends/gpu/runtime/thread_streams.h"
+#include "kernels/primitives/capture.h"
 #include "paddle/phi/backends/context_pool.h"
 
 namespace nvgpu {
@@ -98,6 +99,12 @@ Call::Call(const phi::CustomContext& context, const char* op_name, int input_dev
   device = context_.GetPlace().GetDeviceId();
   sm_count = device_properties(device).multiProcessorCount;
   index_fault = index_fault_of(device);
+  // Paddle gives a graph one pool of memory, and only for the thread that began it.
+  if ((Capture::of(stream) != nullptr) != Capture::is_under_way_in_this_thread()) {
+    fail(ErrorKind::kUnsupported,
+         "a CUDA graph is being captured, and takes ops from one stream and one thread. A static "
+         "program keeps to one if FLAGS_enable_pir_in_executor_trace_run=1 at its first run");
+  }
 }
 
 View Call::allocate(Tensor* out) { return allocate(out, shape_of(*out)); }
@@ -155,7 +162,8 @@ OptionalView Call::allocate_like_if_wanted(Tensor* out, const Tensor& model) {
 // let go of this as soon as the kernels are queued.
 void* Call::scratch_bytes(size_t size) {
   if (size == 0) return nullptr;
-  auto& allocator = const_cast<phi::Allocator&>(context_.GetAllocator());
+  auto& allocator = const_cast<phi::Allocator&>(
+      Capture::of(stream) ? context_.GetCUDAGraphAllocator() : context_.GetAllocator());
   void* const memory = scratch_.emplace_back(allocator.Allocate(size))->ptr();
   poison_if_emulated(memory, size);
   return memory;

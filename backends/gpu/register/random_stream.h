@@ -2,13 +2,18 @@
 
 #include "backends/gpu/register/call.h"
 #include "headers/random_stream.h"
+#include "kernels/primitives/capture.h"
 #include "paddle/phi/core/generator.h"
 
 namespace nvgpu {
 
-inline RandomStream next_random_stream(Call&, phi::Generator& generator) {
-  const auto [seed, offset] = generator.IncrementOffset(1);
-  return {seed, offset};
+inline RandomStream next_random_stream(Call& call, phi::Generator& generator) {
+  const Capture::Draw draw = [](void* source, uint64_t count) {
+    const auto [seed, offset] = static_cast<phi::Generator*>(source)->IncrementOffset(count);
+    return RandomStream{seed, offset};
+  };
+  Capture* const capture = Capture::of(call.stream);
+  return capture ? capture->next_random_stream(&generator, draw) : draw(&generator, 1);
 }
 
 // The device generator's next stream, which paddle.seed and set_rng_state replay.

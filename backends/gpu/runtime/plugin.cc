@@ -12,5 +12,6 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::add_profiler_callbacks(*params->interface);
   nvgpu::add_stream_callbacks(*params->interface);
   nvgpu::add_collective_callbacks(*params->interface);
+  nvgpu::add_graph_callbacks(*params->interface);
   nvgpu::cpu_route::install();
 }

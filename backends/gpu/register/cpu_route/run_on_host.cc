@@ -3,6 +3,7 @@
 #include "backends/gpu/register/cpu_route/exceptions.h"
 #include "backends/gpu/register/cpu_route/host_copies.h"
 #include "backends/gpu/register/kernel.h"
+#include "kernels/primitives/capture.h"
 #include "paddle/phi/backends/context_pool.h"
 
 namespace nvgpu::cpu_route {
@@ -84,6 +85,7 @@ phi::Attribute widened(const phi::Attribute& attribute) {
 void run_on_host(const char* op, const phi::Kernel& cpu_kernel, bool widens,
                  phi::KernelContext& arguments) {
   Call call(arguments.GetDeviceContext<phi::CustomContext>(), op, device_of_inputs(arguments));
+  refuse_capture(call.stream, "it runs on the CPU");
   DerivedGenerator generator(*call.paddle().GetGenerator());
   phi::CPUContext host = host_context(generator.get());
   HostCopies copies(call, host, widens);

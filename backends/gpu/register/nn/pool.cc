@@ -166,6 +166,7 @@ void MaxPool2dWithIndexGrad(Call& call, const Tensor& x, const Tensor& index, co
 }
 
 float random_phase(Call& call) {
+  refuse_capture(call.stream, "it draws a number on the host unless random_u is given");
   const RandomStream stream = next_random_stream(call);
   std::seed_seq seeds{stream.seed, stream.seed >> 32, stream.offset, stream.offset >> 32};
   std::mt19937 engine(seeds);

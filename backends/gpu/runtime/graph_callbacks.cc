@@ -1,0 +1,240 @@
+// Paddle's CUDAGraph, and what copies and waits mean while one is captured.
+
+#include <utility>
+
+#include "backends/gpu/runtime/callbacks.h"
+#include "kernels/primitives/capture.h"
+#include "paddle/phi/api/include/context_pool.h"
+#include "paddle/phi/backends/context_pool.h"
+#include "paddle/phi/core/memory/allocation/allocator_facade.h"
+
+namespace nvgpu {
+namespace {
+
+// Paddle's handles for a graph and for its executable form both point to this.
+struct Graph {
+  explicit Graph(cudaStream_t stream) : capture(stream) {}
+  ~Graph() {
+    if (executable) cudaGraphExecDestroy(executable);
+    if (nodes) cudaGraphDestroy(nodes);
+  }
+
+  Capture capture;
+  cudaGraph_t nodes = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  // After an exception from capture_end, Paddle would think for ever that it was capturing. So a
+  // failure waits here for the replay.
+  cudaError_t status = cudaSuccess;
+};
+
+template <class Handle>
+Graph& graph_at(Handle handle) {
+  return *reinterpret_cast<Graph*>(handle);
+}
+
+// Paddle gives the graph's pool to the calling thread's context alone, but its copies use the
+// shared one even in a thread that has its own.
+void give_pool_to_shared_context(int device) {
+  struct GraphPool final : phi::Allocator {
+    AllocationPtr Allocate(size_t size) override {
+      return paddle::memory::allocation::AllocatorFacade::Instance().Alloc(place, size);
+    }
+    phi::Place place;
+  };
+  static GraphPool pool;
+  pool.place = phi::CustomPlace(kDeviceType, device);
+  auto* const shared = paddle::experimental::DeviceContextPool::Instance().GetMutable(pool.place);
+  shared->SetCUDAGraphAllocator(&pool);
+}
+
+phi::DeviceContext& context_of(C_Device device) {
+  return *phi::DeviceContextPool::Instance().Get(phi::CustomPlace(kDeviceType, device->id));
+}
+
+Graph* unfinished = nullptr;
+// Setting a stream during a capture leaves the context with the graph's pool, which will be freed.
+const phi::Allocator* allocator_before_capture = nullptr;
+
+// The stricter modes forbid cudaMalloc, which Paddle's allocator and NVIDIA's libraries call
+// without asking. The callbacks below refuse what would really be unsafe.
+void begin_capture(C_Device device, C_Stream stream, C_StreamCaptureMode) {
+  const DeviceScope scope(device->id);
+  check_cuda(cudaStreamBeginCapture(cuda_stream(stream), cudaStreamCaptureModeRelaxed),
+             "begin a capture");
+  unfinished = new Graph(cuda_stream(stream));
+  allocator_before_capture = &context_of(device).GetAllocator();
+  give_pool_to_shared_context(device->id);
+}
+
+void end_capture(C_Device device, C_Stream stream, C_CudaGraph* handle) {
+  const DeviceScope scope(device->id);
+  Graph& graph = *std::exchange(unfinished, nullptr);
+  graph.capture.end();
+  context_of(device).SetAllocator(allocator_before_capture);
+  graph.status = cudaStreamEndCapture(cuda_stream(stream), &graph.nodes);
+  if (graph.status == cudaSuccess) {
+    graph.status = cudaGraphInstantiate(&graph.executable, graph.nodes, 0);
+  }
+  cudaGetLastError();
+  *handle = reinterpret_cast<C_CudaGraph>(&graph);
+}
+
+void get_capture_status(C_Device, C_Stream stream, C_StreamCaptureStatus* status,
+                        unsigned long long*, C_CudaGraph*, C_CudaGraphNode*, void**, size_t*) {
+  const bool is_active = Capture::of(cuda_stream(stream));
+  *status = is_active ? C_StreamCaptureStatusActive : C_StreamCaptureStatusNone;
+}
+
+// Paddle asks only so that it can drop an empty graph, and must not drop a failed one.
+void count_nodes(C_CudaGraph handle, C_CudaGraphNode*, size_t* count) {
+  const Graph& graph = graph_at(handle);
+  *count = 1;
+  if (graph.status == cudaSuccess) cudaGraphGetNodes(graph.nodes, nullptr, count);
+}
+
+void instantiate(C_GraphExec* executable, C_CudaGraph* handle, void**, char*, size_t) {
+  *executable = reinterpret_cast<C_GraphExec>(*handle);
+}
+
+void replay(C_Device device, C_GraphExec handle, C_Stream stream) {
+  const Graph& graph = graph_at(handle);
+  check_cuda(graph.status, "capture this graph");
+  refuse_capture(cuda_stream(stream), "it replays another");
+  const DeviceScope scope(device->id);
+  graph.capture.advance_generators(cuda_stream(stream));
+  check_cuda(cudaGraphLaunch(graph.executable, cuda_stream(stream)), "replay a graph");
+}
+
+void print(C_CudaGraph handle, const char* path, unsigned flags) {
+  check_cuda(graph_at(handle).status, "capture this graph");
+  check_cuda(cudaGraphDebugDotPrint(graph_at(handle).nodes, path, flags), "print a graph");
+}
+
+void destroy(C_CudaGraph handle) { delete &graph_at(handle); }
+void destroy_executable(C_GraphExec) {}
+void list_no_hooks(C_CudaGraph, C_GraphHookManager* hooks) { *hooks = {}; }
+void keep_mode(C_StreamCaptureMode*) {}
+
+// Paddle insists on these before a capture, and never uses them: our kernels have their own.
+template <class Handle, class... Rest>
+void create_placeholder(C_Device, Handle* handle, Rest...) {
+  static char placeholder;
+  *handle = reinterpret_cast<Handle>(&placeholder);
+}
+template <class Handle>
+void destroy_placeholder(C_Device, Handle) {}
+
+// The callbacks for when nothing is being captured.
+C_DeviceInterface usual;
+
+// Null unless the caller is capturing. Paddle names no stream for a blocking call, and the shared
+// one even in a thread that has its own.
+cudaStream_t callers_capture(C_Stream named = nullptr) {
+  if (Capture::is_under_way_in_this_thread()) return Capture::captured_stream();
+  require(!Capture::of(cuda_stream(named)), "another thread is capturing a CUDA graph");
+  return nullptr;
+}
+
+C_Status record_copy(cudaStream_t stream, void* target, const void* source, size_t size) {
+  check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDefault, stream), "copy memory");
+  return C_SUCCESS;
+}
+
+C_Status record_upload(cudaStream_t stream, void* target, const void* source, size_t size) {
+  return record_copy(stream, target, Capture::of(stream)->keep(source, size), size);
+}
+
+// Paddle waits before each blocking copy. In a graph, the copy follows the earlier work anyway.
+C_Status synchronize_stream(C_Device device, C_Stream stream) {
+  const cudaStream_t captured = callers_capture(stream);
+  if (captured && captured == cuda_stream(stream)) return C_SUCCESS;
+  return usual.synchronize_stream(device, stream);
+}
+
+C_Status synchronize_device(C_Device device) {
+  refuse_capture(callers_capture(), "it waits for the device");
+  return usual.synchronize_device(device);
+}
+
+C_Status copy_in(C_Device device, void* target, const void* source, size_t size) {
+  if (const auto captured = callers_capture()) return record_upload(captured, target, source, size);
+  return usual.memory_copy_h2d(device, target, source, size);
+}
+
+C_Status copy_in_async(C_Device device, C_Stream stream, void* target, const void* source,
+                       size_t size) {
+  if (const auto captured = callers_capture(stream))
+    return record_upload(captured, target, source, size);
+  return usual.async_memory_copy_h2d(device, stream, target, source, size);
+}
+
+C_Status copy_within(C_Device device, void* target, const void* source, size_t size) {
+  if (const auto captured = callers_capture()) return record_copy(captured, target, source, size);
+  return usual.memory_copy_d2d(device, target, source, size);
+}
+
+C_Status copy_within_async(C_Device device, C_Stream stream, void* target, const void* source,
+                           size_t size) {
+  if (const auto captured = callers_capture(stream))
+    return record_copy(captured, target, source, size);
+  return usual.async_memory_copy_d2d(device, stream, target, source, size);
+}
+
+constexpr const char* kReadsOnHost = "it reads a tensor on the host, before anything has run";
+
+C_Status copy_out(C_Device device, void* target, const void* source, size_t size) {
+  refuse_capture(callers_capture(), kReadsOnHost);
+  return usual.memory_copy_d2h(device, target, source, size);
+}
+
+C_Status copy_out_async(C_Device device, C_Stream stream, void* target, const void* source,
+                        size_t size) {
+  refuse_capture(callers_capture(stream), kReadsOnHost);
+  return usual.async_memory_copy_d2h(device, stream, target, source, size);
+}
+
+C_Status copy_between(C_Device to, C_Device from, void* target, const void* source, size_t size) {
+  refuse_capture(callers_capture(), "it copies to another device");
+  return usual.memory_copy_p2p(to, from, target, source, size);
+}
+
+C_Status set(C_Device device, void* pointer, unsigned char value, size_t size) {
+  const cudaStream_t stream = callers_capture();
+  if (!stream) return usual.device_memory_set(device, pointer, value, size);
+  check_cuda(cudaMemsetAsync(pointer, value, size, stream), "set memory");
+  return C_SUCCESS;
+}
+
+}  // namespace
+
+void add_graph_callbacks(C_DeviceInterface& interface) {
+  interface.cuda_stream_begin_capture = callback<begin_capture>;
+  interface.cuda_stream_end_captrue = callback<end_capture>;
+  interface.cuda_stream_capture_info = callback<get_capture_status>;
+  interface.cuda_thread_exchange_stream_capthure_mode = callback<keep_mode>;
+  interface.cuda_graph_get_nodes = callback<count_nodes>;
+  interface.get_parameter_setter_for_exec_graph = callback<list_no_hooks>;
+  interface.cuda_graph_instantiate = callback<instantiate>;
+  interface.cuda_graph_launch = callback<replay>;
+  interface.cuda_graph_debug_dot_print = callback<print>;
+  interface.cuda_graph_destroy = callback<destroy>;
+  interface.cuda_graph_exec_destroy = callback<destroy_executable>;
+  interface.init_blas_handle = callback<create_placeholder<C_BLASHandle, C_Stream>>;
+  interface.init_blaslt_handle = callback<create_placeholder<C_BLASLtHandle>>;
+  interface.destroy_blas_handle = callback<destroy_placeholder<C_BLASHandle>>;
+  interface.destroy_blaslt_handle = callback<destroy_placeholder<C_BLASLtHandle>>;
+
+  usual = interface;
+  interface.synchronize_stream = callback<synchronize_stream>;
+  interface.synchronize_device = callback<synchronize_device>;
+  interface.memory_copy_h2d = callback<copy_in>;
+  interface.async_memory_copy_h2d = callback<copy_in_async>;
+  interface.memory_copy_d2d = callback<copy_within>;
+  interface.async_memory_copy_d2d = callback<copy_within_async>;
+  interface.memory_copy_d2h = callback<copy_out>;
+  interface.async_memory_copy_d2h = callback<copy_out_async>;
+  interface.memory_copy_p2p = callback<copy_between>;
+  interface.device_memory_set = callback<set>;
+}
+
+}  // namespace nvgpu
