@@ -11,7 +11,9 @@ import gc
 import statistics
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
+from benchmarks.chart import bar_chart
 from benchmarks.training_setup import SETUPS, Setup, Trainer
 
 WARM_UP_STEPS = 3
@@ -76,11 +78,18 @@ def _kernel_table(title: str, trainer: Trainer) -> str:
     return "\n".join([*head, f"| All | {launches} | {total * 1e3:.3f} |", *rows[:KERNELS_LISTED]])
 
 
-def print_table(setups: list[Setup], compiled: bool, profile: bool) -> bool:
-    """Returns whether the frameworks agreed on the losses."""
+def write_chart(path: Path, card: str, milliseconds: dict[str, dict[str, float]]) -> None:
+    title = f"Milliseconds a training step, bfloat16 autocast, {card}"
+    path.write_text(bar_chart(title, milliseconds))
+
+
+def print_table(
+    setups: list[Setup], compiled: bool, profile: bool
+) -> tuple[bool, dict[str, dict[str, float]]]:
+    """Returns whether the frameworks agreed on the losses, and each step's milliseconds."""
     print("\n| Step | Framework | ms | Host ms | Peak GiB | Times nvgpu's time | Third loss |")
     print("|---|---|--:|--:|--:|--:|--:|")
-    agreed, profiles = True, []
+    agreed, profiles, milliseconds = True, [], {}
     for setup in setups:
         results: dict[str, Measurement] = {}
         for framework, trainer in _trainers(setup, compiled):
@@ -101,8 +110,9 @@ def print_table(setups: list[Setup], compiled: bool, profile: bool) -> bool:
                 profiles.append(_kernel_table(f"{setup.name}, {framework}", trainer))
             del trainer
             gc.collect()
+        milliseconds[setup.name] = {name: each.step_seconds * 1e3 for name, each in results.items()}
     print(*profiles, sep="\n")
-    return agreed
+    return agreed, milliseconds
 
 
 def main() -> None:

@@ -84,7 +84,7 @@ class TestMixedPrecision(DeviceCase):
         for dtype, level in itertools.product(HALVES, ("O1", "O2")):
             mixed = smoothed(loss_curve(network, dtype, level))
             self.assertFalse(np.array_equal(mixed, exact), "nothing ran in half precision")
-            np.testing.assert_allclose(mixed, exact, 0.05, 0.01, err_msg=f"{dtype} {level}")
+            np.testing.assert_allclose(mixed, exact, 0.02, 0.01, err_msg=f"{dtype} {level}")
 
     def test_a_transformer(self):
         self.check(Transformer)
