@@ -7,6 +7,7 @@ import re
 import statistics
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 import paddle
 import torch
@@ -20,6 +21,7 @@ from benchmarks import (
     linear_algebra,
     tiny_ops,
     training,
+    training_ops,
 )
 from benchmarks.harness import Case, copy_bandwidth, disagreement, seconds_each
 from benchmarks.training_setup import SETUPS
@@ -31,6 +33,7 @@ SUITES = {
     "layers": layer_ops.cases,
     "linalg": linear_algebra.cases,
     "attention": attention_ops.cases,
+    "updates": training_ops.cases,
 }
 SUITE_NAMES = [*SUITES, "training"]
 # Wide enough for bfloat16, which PyTorch sometimes sums in its own precision.
@@ -63,6 +66,7 @@ def main() -> int:
     parser.add_argument("--match", default="", help="only ops whose names match this pattern")
     parser.add_argument("--compile", action="store_true", help="train with torch.compile too")
     parser.add_argument("--profile", action="store_true", help="list a training step's kernels")
+    parser.add_argument("--chart", type=Path, help="draw the training steps in this SVG file")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITE_NAMES):
         parser.error(f"there is no suite {', '.join(sorted(unknown))}")
@@ -78,7 +82,10 @@ def main() -> int:
     for suite in arguments.suites or SUITE_NAMES:
         if suite == "training":
             setups = [setup for setup in SETUPS if re.search(arguments.match, setup.name)]
-            agreed &= training.print_table(setups, arguments.compile, arguments.profile)
+            losses_agree, times = training.print_table(setups, arguments.compile, arguments.profile)
+            agreed &= losses_agree
+            if arguments.chart and times:
+                training.write_chart(arguments.chart, card, times)
             continue
         chosen = (case for case in SUITES[suite]() if re.search(arguments.match, case.name))
         agreed &= print_table(chosen, bandwidth)

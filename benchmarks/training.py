@@ -1,8 +1,4 @@
-"""Whole training steps under bfloat16 autocast: step time, host time and peak memory.
-
-`python -m benchmarks training` runs them beside PyTorch. `python -m benchmarks.training` runs tiny
-versions in Paddle alone, which works on the emulator.
-"""
+"""Whole training steps under bfloat16 autocast: step time, host time and peak memory."""
 
 from __future__ import annotations
 
@@ -14,7 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.chart import bar_chart
-from benchmarks.training_setup import SETUPS, Setup, Trainer
+from benchmarks.training_paddle import PaddleTrainer
+from benchmarks.training_setup import Setup, Trainer
+from benchmarks.training_torch import TorchTrainer, initial_weights, kernel_times
 
 WARM_UP_STEPS = 3
 RUNS = 5
@@ -58,9 +56,6 @@ def measure(trainer: Trainer) -> Measurement:
 
 def _trainers(setup: Setup, compiled: bool) -> Iterator[tuple[str, Trainer]]:
     """Makes one at a time, so that each one's peak memory is its own."""
-    from benchmarks.training_paddle import PaddleTrainer
-    from benchmarks.training_torch import TorchTrainer, initial_weights
-
     yield "nvgpu", PaddleTrainer(setup, initial_weights(setup))
     yield "PyTorch", TorchTrainer(setup)
     if compiled:
@@ -68,8 +63,6 @@ def _trainers(setup: Setup, compiled: bool) -> Iterator[tuple[str, Trainer]]:
 
 
 def _kernel_table(title: str, trainer: Trainer) -> str:
-    from benchmarks.training_torch import kernel_times
-
     kernels = kernel_times(trainer)
     total = sum(seconds for _, _, seconds in kernels)
     launches = sum(count for _, count, _ in kernels)
@@ -113,15 +106,3 @@ def print_table(
         milliseconds[setup.name] = {name: each.step_seconds * 1e3 for name, each in results.items()}
     print(*profiles, sep="\n")
     return agreed, milliseconds
-
-
-def main() -> None:
-    from benchmarks.training_paddle import PaddleTrainer
-
-    for setup in SETUPS:
-        trainer = PaddleTrainer(setup.tiny())
-        print(setup.name, *(f"{float(trainer.step()):.3f}" for _ in range(2)), flush=True)
-
-
-if __name__ == "__main__":
-    main()

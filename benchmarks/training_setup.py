@@ -22,9 +22,6 @@ class ResNetSetup:
     momentum: float = 0.9
     weight_decay: float = 1e-4
 
-    def tiny(self) -> ResNetSetup:
-        return dataclasses.replace(self, batch=2, side=8)
-
     def data(self) -> tuple[Array, Array]:
         rng = np.random.default_rng(0)
         images = rng.standard_normal((self.batch, 3, self.side, self.side), np.float32)

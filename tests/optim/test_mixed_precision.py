@@ -1,13 +1,14 @@
 """Whole networks at each level of mixed precision, beside the same steps in float32."""
 
 import itertools
+import sys
 
 import numpy as np
 import paddle
 import paddle.nn.functional as F
 from paddle import nn
 
-from tests.support.device import DeviceCase, native, to_device
+from tests.support.device import DeviceCase, native, to_device, to_host
 from tests.support.dtypes import HALVES
 
 STEPS = 4 if native.emulated else 200
@@ -91,3 +92,39 @@ class TestMixedPrecision(DeviceCase):
 
     def test_a_convolutional_network_with_ctc(self):
         self.check(Reader)
+
+
+class TestEveryOptimizer(DeviceCase):
+    def train(self, kind, dtype=None, master_grad=False):
+        """With clipping, decay and loss scaling. Returns how far the exact weight has moved."""
+        rng, model = np.random.default_rng(0), nn.Linear(4, 8, bias_attr=False)
+        model.weight.set_value(np.ones((4, 8), "float32"))
+        decay = {} if kind.__name__ in ("Lamb", "Rprop") else {"weight_decay": 0.0625}
+        clip = nn.ClipGradByGlobalNorm(0.5)
+        optimizer = kind(
+            learning_rate=2**-7, parameters=model.parameters(), grad_clip=clip, **decay
+        )
+        if dtype:
+            paddle.amp.decorate(model, optimizer, "O2", dtype, master_grad=master_grad)
+        scaler = paddle.amp.GradScaler(dtype == "float16", init_loss_scaling=64)
+        for step in range(4):
+            x = to_device(rng.integers(1, 9, (2, 4)) / 8, "float32")
+            if step == 1 and dtype != "float16":
+                continue
+            with paddle.amp.auto_cast(bool(dtype), dtype=dtype or "float16", level="O2"):
+                loss = model(x * (1e6 if step == 1 else 1)).astype("float32").sum()
+            scaler.scale(loss).backward()
+            scaler.minimize(optimizer, loss)
+            optimizer.clear_grad()
+        return getattr(optimizer, "_master_weights", {}).get(model.weight.name, model.weight) - 1
+
+    def test_half_parameters_follow_float32_and_an_overflow_is_skipped(self):
+        self.addCleanup(sys.modules["paddle.amp.auto_cast"].amp_global_state().__init__)
+        names = sorted(set(paddle.optimizer.__all__) - {"Optimizer", "LBFGS"})
+        kinds = [getattr(paddle.optimizer, name) for name in names]
+        exact = {kind: to_host(self.train(kind)) for kind in kinds}
+        for master_grad, dtype, kind in itertools.product((False, True), HALVES, kinds):
+            with self.subTest(kind=kind.__name__, dtype=dtype, master_grad=master_grad):
+                self.assert_close(
+                    self.train(kind, dtype, master_grad), exact[kind], dtype="bfloat16"
+                )
