@@ -109,7 +109,8 @@ class TestEveryOptimizer(DeviceCase):
         scaler = paddle.amp.GradScaler(dtype == "float16", init_loss_scaling=64)
         for step in range(4):
             x = to_device(rng.integers(1, 9, (2, 4)) / 8, "float32")
-            if step == 1 and dtype != "float16":
+            # Paddle's Python advances Adamax's bias correction even in a step that it skips.
+            if step == 1 and (dtype != "float16" or kind.__name__ == "Adamax"):
                 continue
             with paddle.amp.auto_cast(bool(dtype), dtype=dtype or "float16", level="O2"):
                 loss = model(x * (1e6 if step == 1 else 1)).astype("float32").sum()
