@@ -22,6 +22,6 @@ def apply() -> None:
     @around(sys.modules["paddle.amp.auto_cast"], "_update_list")
     def _(original: Callable[..., Lists], *args: Any, **kwargs: Any) -> Lists:
         white, black = original(*args, **kwargs)
-        if paddle.get_device().startswith("cpu"):
+        if isinstance(paddle.framework._current_expected_place_(), paddle.CPUPlace):
             return white, black
         return white, black | (LOSSES - white)
