@@ -54,6 +54,14 @@ class TestThreads(DeviceCase):
         found = in_threads(work)
         self.assertEqual(len(set().union(*found)), sum(map(len, found)))
 
+    def test_figures_count_every_stream(self):
+        gc.collect()
+        before = paddle.device.memory_allocated()
+        held = in_threads(lambda *_: paddle.empty([1024], "uint8"))
+        self.assertEqual(paddle.device.memory_allocated() - before, THREADS * 1024)
+        held.clear()
+        self.assertEqual(paddle.device.memory_allocated(), before)
+
     def test_results_are_those_of_one_thread(self):
         # On a GPU, enough work that each stream runs well behind its thread.
         side, steps = (6, 3) if native.emulated else (160, 30)

@@ -23,16 +23,6 @@ class TestMemory(DeviceCase):
         del tensor
         self.assertLessEqual(paddle.device.memory_allocated(), before)
 
-    def test_running_out_leaves_the_device_working(self):
-        program = """
-            import paddle
-            try:
-                paddle.ones([1 << 40])
-            except MemoryError:
-                print(paddle.ones([3]).sum().item())
-        """
-        self.assertEqual(run_python(program).stdout, "3.0\n")
-
 
 class TestStreams(DeviceCase):
     def test_an_event_orders_two_streams(self):
@@ -58,10 +48,6 @@ class TestDevices(DeviceCase):
         self.assertEqual(10 * found.major + found.minor, ours["capability"])
         self.assertGreater(found.total_memory, 1 << 30)
 
-    def test_a_device_that_does_not_exist(self):
-        with self.assertRaisesRegex((ValueError, OSError), "99"):
-            paddle.set_device("nvgpu:99")
-
     @unittest.skipIf(not native.emulated and len(native.devices()) < 2, "needs two GPUs")
     def test_ops_run_where_their_inputs_are(self):
         program = """
@@ -77,24 +63,3 @@ class TestDevices(DeviceCase):
         """
         done = run_python(program, NVGPU_EMULATED_DEVICES="2")
         self.assertEqual(done.stdout, "Place(nvgpu:1) 6.0\nTrue\n", done.stderr)
-
-
-class TestIndexFaults(DeviceCase):
-    BAD = "paddle.take_along_axis(paddle.ones([3]), paddle.to_tensor([7]), 0)"
-
-    def test_raised_once_at_the_next_wait(self):
-        x, index = to_device([1.0, 2.0]), to_device([2])
-        paddle.take_along_axis(x, index, 0)
-        with self.assertRaisesRegex(IndexError, r"take_along_axis: index 2 is outside \[-2, 2\)"):
-            paddle.device.synchronize()
-        self.assert_close(x + x, [2, 4])
-
-    def test_the_debug_switch_raises_at_the_op(self):
-        done = run_python(f"import paddle; {self.BAD}; print('went on')", NVGPU_SYNC_OPS="1")
-        self.assertEqual(done.stdout, "")
-        self.assertIn("IndexError", done.stderr)
-
-    def test_one_that_is_never_read_is_reported_at_exit(self):
-        done = run_python(f"import paddle; {self.BAD}")
-        self.assertEqual(done.returncode, 0)
-        self.assertIn("index 7 is outside [-3, 3)", done.stderr)

@@ -9,40 +9,76 @@
 #include "paddle/phi/backends/context_pool.h"
 #include "paddle/phi/backends/custom/custom_context.h"
 #include "paddle/phi/core/memory/allocation/allocator_facade.h"
+#include "paddle/phi/core/memory/allocation/auto_growth_best_fit_allocator.h"
+#include "paddle/phi/core/memory/allocation/stream_safe_custom_device_allocator.h"
+
+// Its header needs glog's, which the wheel lacks.
+namespace paddle::memory {
+void DeviceMemoryStatUpdate(const std::string& figure, int device, int64_t change);
+}
 
 namespace nvgpu {
 namespace {
 
-using paddle::memory::allocation::Allocator;
-using paddle::memory::allocation::AllocatorFacade;
+using namespace paddle::memory::allocation;
 using SharedContext = std::shared_future<std::unique_ptr<phi::DeviceContext>>;
 
 phi::CustomContext& current_context(const phi::Place& place) {
   return *static_cast<phi::CustomContext*>(phi::DeviceContextPool::Instance().Get(place));
 }
 
+// Paddle's own pools for other streams never give memory back, even when it runs out.
+class StreamPool final : public StreamSafeCustomDeviceAllocator {
+ public:
+  StreamPool(const phi::CustomPlace& place, phi::stream::stream_t stream)
+      : StreamSafeCustomDeviceAllocator(std::make_shared<AutoGrowthBestFitAllocator>(
+                                            std::make_shared<CustomAllocator>(place),
+                                            phi::DeviceManager::GetMinChunkSize(place)),
+                                        place, stream) {}
+
+ private:
+  phi::Allocation* AllocateImpl(size_t size) override {
+    phi::Allocation* const block = StreamSafeCustomDeviceAllocator::AllocateImpl(size);
+    count(*block, 1);
+    return block;
+  }
+  void FreeImpl(phi::Allocation* block) override {
+    count(*block, -1);
+    StreamSafeCustomDeviceAllocator::FreeImpl(block);
+  }
+  static void count(const phi::Allocation& block, int64_t sign) {
+    paddle::memory::DeviceMemoryStatUpdate("Allocated", block.place().GetDeviceId(),
+                                           sign * static_cast<int64_t>(block.size()));
+  }
+};
+
 class PoolOfCurrentStream final : public Allocator {
  public:
-  PoolOfCurrentStream(const phi::Place& place, std::shared_ptr<Allocator> default_pool)
-      : place_(place), default_pool_(std::move(default_pool)) {}
+  PoolOfCurrentStream(const phi::CustomPlace& place, std::shared_ptr<Allocator> first)
+      : place_(place), first_(*first), pools_{{current_context(place).stream(), first}} {}
 
   phi::Allocator::AllocationPtr Allocate(size_t size) override {
-    Allocator* const pool =
-        AllocatorFacade::Instance().GetAllocator(place_, current_context(place_).stream()).get();
-    return (pool == this ? *default_pool_ : *pool).Allocate(size);
+    return pool_of(current_context(place_).stream()).Allocate(size);
   }
   bool IsAllocThreadSafe() const override { return true; }
-  void Accept(paddle::memory::AllocatorVisitor* visitor) override {
-    default_pool_->Accept(visitor);
-  }
+  void Accept(paddle::memory::AllocatorVisitor* visitor) override { first_.Accept(visitor); }
 
  private:
   phi::Allocation* AllocateImpl(size_t) override { return nullptr; }  // only Allocate would call it
   // Any one pool releases them all.
-  uint64_t ReleaseImpl(const phi::Place& place) override { return default_pool_->Release(place); }
+  uint64_t ReleaseImpl(const phi::Place& place) override { return first_.Release(place); }
 
-  phi::Place place_;
-  std::shared_ptr<Allocator> default_pool_;
+  Allocator& pool_of(phi::stream::stream_t stream) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Allocator>& pool = pools_[stream];
+    if (!pool) pool = std::make_shared<StreamPool>(place_, stream);
+    return *pool;
+  }
+
+  phi::CustomPlace place_;
+  Allocator& first_;
+  std::mutex mutex_;
+  std::map<phi::stream::stream_t, std::shared_ptr<Allocator>> pools_;
 };
 
 SharedContext new_context_like(const phi::CustomContext& model, int device) {
@@ -113,16 +149,20 @@ thread_local ThreadContexts thread_contexts;
 
 }  // namespace
 
-// `to_tensor` and others ask the facade, not the context, so its entry is replaced too.
 void use_a_pool_per_stream(int device) {
+  static auto& installed = *new std::map<int, Allocator*>;
   const phi::CustomPlace place(kDeviceType, device);
   phi::CustomContext& context = current_context(place);
-  auto& entry =
-      const_cast<std::shared_ptr<Allocator>&>(AllocatorFacade::Instance().GetAllocator(place));
-  const bool is_graph_pool = entry.get() != &context.GetAllocator();
-  if (is_graph_pool || dynamic_cast<PoolOfCurrentStream*>(entry.get())) return;
-  entry = std::make_shared<PoolOfCurrentStream>(place, entry);
-  context.SetAllocator(entry.get());
+  Allocator*& pools = installed[device];
+  if (!pools) {
+    // `to_tensor` and others ask the facade, not the context, so its entry is replaced too.
+    auto& entry =
+        const_cast<std::shared_ptr<Allocator>&>(AllocatorFacade::Instance().GetAllocator(place));
+    if (entry.get() != &context.GetAllocator()) return;  // it is that of a graph being captured
+    entry = std::make_shared<PoolOfCurrentStream>(place, entry);
+    pools = entry.get();
+  }
+  context.SetAllocator(pools);
 }
 
 void give_thread_its_own_stream(int device) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Paddle keeps one current stream for each device, in a context that all threads share, and gives
-// every stream memory from one pool. Here a thread may have its own, and each stream has a pool.
+// Paddle keeps one current stream for each device, in a context that all threads share. Here a
+// thread may have its own.
 
 namespace phi {
 class CustomContext;
@@ -9,8 +9,9 @@ class CustomContext;
 
 namespace nvgpu {
 
-// From now on, memory comes from the pool of the caller's current stream. With one pool, a stream
-// would get blocks that another's queued kernels still use.
+// Makes all memory come from the pool of the caller's current stream, since another's blocks may
+// still be in use by its queued kernels. Call it with the GIL held: before the first change of
+// stream, and after each, which undoes it.
 void use_a_pool_per_stream(int device);
 
 // From now on, setting the device's stream in this thread leaves the other threads alone.

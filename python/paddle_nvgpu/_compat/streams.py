@@ -23,14 +23,17 @@ def _elapsed_time(start: Any, end_event: Any) -> float:
 
 
 def _set_stream(original: Original, stream: Any) -> Any:
-    """Paddle has one current stream for all threads, and one pool of memory for all streams."""
-    if _places.is_ours(stream.device):
-        device = _places.index_of(stream.device)
-        _backend.native().use_a_pool_per_stream(device)
-        # Paddle's own threads must go on following the main one.
-        if threading.current_thread() is not threading.main_thread():
-            _backend.native().give_thread_its_own_stream(device)
-    return original(stream)
+    """Paddle has one current stream for all threads, and `to_tensor` ignores its pool of memory."""
+    if not _places.is_ours(stream.device):
+        return original(stream)
+    native, device = _backend.native(), _places.index_of(stream.device)
+    native.use_a_pool_per_stream(device)
+    # Paddle's own threads must go on following the main one.
+    if threading.current_thread() is not threading.main_thread():
+        native.give_thread_its_own_stream(device)
+    previous = original(stream)
+    native.use_a_pool_per_stream(device)
+    return previous
 
 
 def _external_stream(_: Original, data_ptr: int, device: Any = None) -> Any:

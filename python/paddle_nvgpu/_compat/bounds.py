@@ -1,0 +1,44 @@
+"""Refuses by name a device that does not exist, and a view that reaches outside its memory.
+
+Paddle says only "use wrong place" of the first, and does not check the second.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle.base import core
+
+from paddle_nvgpu import _places
+from paddle_nvgpu._backend import DEVICE
+from paddle_nvgpu._patching import around
+
+
+def _place(original: Callable[..., None], place: Any, *args: Any) -> None:
+    if len(args) == 2 and args[0] == DEVICE and isinstance(args[1], int):
+        _places.index_of(args[1])
+    original(place, *args)
+
+
+def _as_strided(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    view = original(*args, **kwargs)
+    if not paddle.in_dynamic_mode() or view.size == 0 or not _places.is_ours(view.place):
+        return view
+    reaches = [(size - 1) * stride for size, stride in zip(view.shape, view.strides, strict=True)]
+    start, count = (size // view.element_size() for size in (view._offset(), view._holder_size()))
+    first = start + sum(reach for reach in reaches if reach < 0)
+    last = start + sum(reach for reach in reaches if reach > 0)
+    if first < 0 or last >= count:
+        raise ValueError(
+            f"as_strided: shape {list(view.shape)} with strides {view.strides} reaches elements "
+            f"{first} to {last}, outside the memory's [0, {count})"
+        )
+    return view
+
+
+def apply() -> None:
+    around(core.CustomPlace, "__init__")(_place)
+    around(paddle, "as_strided")(_as_strided)
+    around(paddle.Tensor, "as_strided")(_as_strided)

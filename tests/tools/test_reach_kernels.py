@@ -1,0 +1,22 @@
+import unittest
+from pathlib import Path
+
+from tests.support.device import run_python
+
+SCRIPT = Path(__file__).parents[2] / "tools" / "reach_kernels.py"
+
+
+class TestReachKernels(unittest.TestCase):
+    def test_runs_with_a_block_for_each_tensor(self):
+        program = f"""
+            import runpy
+            import paddle
+            small = paddle.ones([3])
+            print(paddle.device.memory_reserved())
+            runpy.run_path({str(SCRIPT)!r}, run_name="__main__")
+        """
+        done = run_python(program, FLAGS_use_system_allocator="1")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        reserved, *_, last = done.stdout.splitlines()
+        self.assertLess(int(reserved), 256)
+        self.assertEqual(last, "optimizers ran")
