@@ -21,9 +21,6 @@ from safetensors.numpy import load_file
 FILES = ["config.json", "model.safetensors", "tokenizer.json"]
 TOP_K = 50
 
-# One layer's keys and values for every position, as [position, key or value, head, width].
-Cache = Tensor
-
 
 class Block(nn.Layer):
     """The layers have the names that they have in the checkpoint."""
@@ -41,7 +38,7 @@ class Block(nn.Layer):
             {"c_fc": nn.Linear(width, inner), "c_proj": nn.Linear(inner, width)}
         )
 
-    def forward(self, x: Tensor, positions: Tensor, visible: Tensor, cache: Cache) -> Tensor:
+    def forward(self, x: Tensor, positions: Tensor, visible: Tensor, cache: Tensor) -> Tensor:
         qkv = self.attn["c_attn"](self.ln_1(x)).reshape([len(x), 3, self.heads, -1])
         cache.index_put_((positions,), qkv[:, 1:])
         mixed = F.scaled_dot_product_attention(
@@ -60,11 +57,12 @@ class GPT2(nn.Layer):
         self.h = nn.LayerList([Block(config) for _ in range(config["n_layer"])])
         self.ln_f = nn.LayerNorm(config["n_embd"], config["layer_norm_epsilon"])
 
-    def new_caches(self, length: int) -> list[Cache]:
+    def new_caches(self, length: int) -> list[Tensor]:
+        """Each block's keys and values, as [position, key or value, head, width]."""
         heads = self.config["n_head"]
         return [paddle.zeros([length, 2, heads, self.config["n_embd"] // heads]) for _ in self.h]
 
-    def forward(self, tokens: Tensor, positions: Tensor, caches: list[Cache]) -> Tensor:
+    def forward(self, tokens: Tensor, positions: Tensor, caches: list[Tensor]) -> Tensor:
         """The logits of the token that follows one sequence's `tokens`."""
         visible = paddle.arange(len(caches[0])) <= positions[:, None]
         x = self.wte(tokens) + self.wpe(positions)
