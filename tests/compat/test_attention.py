@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import paddle
 import paddle.nn.functional as F
@@ -78,6 +80,18 @@ class TestFunctions(FusionCase):
         self.assert_close(weights, attention_weights(*self.arrays[:2]))
         with self.assertWarnsRegex(UserWarning, "query i sees keys 0 to i"):
             flash_attention(self.tensors[0][:, :2], *self.tensors[1:], causal=True)
+
+    def test_flash_attention_options(self):
+        backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+        for backend, weights in itertools.product(backends, (False, True)):
+            with sdpa_kernel(backend):
+                out, _ = flash_attention(*self.tensors, return_softmax=weights, softmax_scale=0.7)
+            self.assert_close(out, attention(*self.arrays, scale=0.7))
+        out, _ = flash_attention(*self.tensors, 0.5, training=False)
+        self.assert_close(out, attention(*self.arrays))
+        seeds = [to_device([seed, 0]) for seed in (1, 1, 2)]
+        a, b, c = (flash_attention(*self.tensors, 0.5, fixed_seed_offset=s)[0] for s in seeds)
+        self.assertEqual([bool(a.equal_all(b)), bool(a.equal_all(c))], [True, False])
 
     def test_cpu_tensors(self):
         out = self.sdpa(*(each.cpu() for each in self.tensors), times=0)

@@ -14,12 +14,14 @@ from typing import Any
 
 import paddle
 from paddle import _C_ops
-from paddle.nn.attention.sdpa import SDPBackend, _backend_enabled
+from paddle.nn.attention.sdpa import SDPBackend, _backend_enabled, sdpa_kernel
 from paddle.nn.layer.transformer import MultiHeadAttention, _convert_attention_mask
 
 from paddle_nvgpu._compat._placement import runs_on_device
+from paddle_nvgpu._patching import around
 
 Function = Callable[..., Any]
+flash: Any = importlib.import_module("paddle.nn.functional.flash_attention")
 
 # By default Paddle enables MATH alone, just as a user who insists on it would. This extra entry
 # tells the two apart, since sdpa_kernel turns off all that it was not given.
@@ -48,8 +50,26 @@ def _fit_together(query: Any, key: Any, value: Any, grouped: bool = True) -> boo
     return bool(q[2] == k[2] or (grouped and k[2] > 0 and q[2] % k[2] == 0))
 
 
-def _attend(query: Any, key: Any, value: Any, mask: Any, dropout: float, causal: bool) -> Any:
-    return _C_ops.flash_attn(query, key, value, None, mask, dropout, causal, False, False, "")[0]
+def _scaled(query: Any, scale: float | None) -> Any:
+    """The kernel always divides by the root of the width."""
+    factor = scale * query.shape[3] ** 0.5 if scale else 1
+    return query if abs(factor - 1) < 1e-12 else query * factor
+
+
+def _attend(
+    query: Any,
+    key: Any,
+    value: Any,
+    mask: Any,
+    dropout: float,
+    causal: bool,
+    training: bool = True,
+    fixed_seed_offset: Any = None,
+    rng_name: str = "",
+    name: str | None = None,
+) -> Any:
+    options = (dropout if training else 0.0, causal, False, False, rng_name)
+    return _C_ops.flash_attn(query, key, value, fixed_seed_offset, mask, *options)[0]
 
 
 def _fusing_scaled_dot_product(original: Function) -> Function:
@@ -73,10 +93,7 @@ def _fusing_scaled_dot_product(original: Function) -> Function:
             is_batched = query.ndim != 3
             q, k, v = inputs if is_batched else [each.unsqueeze(0) for each in inputs]
             if _fit_together(q, k, v, enable_gqa):
-                # The kernel always divides by the root of the width.
-                factor = scale * q.shape[3] ** 0.5 if scale else 1
-                q = q if abs(factor - 1) < 1e-12 else q * factor
-                out = _attend(q, k, v, mask, dropout_p if training else 0.0, is_causal)
+                out = _attend(_scaled(q, scale), k, v, mask, dropout_p, is_causal, training)
                 return out if is_batched else out.squeeze(0)
         options = (dropout_p, is_causal, training, backend, scale, enable_gqa, name)
         return original(*inputs, attn_mask, *options)
@@ -84,33 +101,40 @@ def _fusing_scaled_dot_product(original: Function) -> Function:
     return scaled_dot_product_attention
 
 
-def _fusing_flash_attention(original: Function) -> Function:
-    """Replaces the function that flash_attention and its packed form fall back to."""
+def _flash_attention(
+    original: Function,
+    query: Any,
+    key: Any,
+    value: Any,
+    dropout: float = 0.0,
+    causal: bool = False,
+    return_softmax: bool = False,
+    *,
+    softmax_scale: float | None = None,
+    **options: Any,
+) -> Any:
+    arguments = (key, value, dropout, causal, return_softmax)
+    if not runs_on_device(query):
+        return original(query, *arguments, softmax_scale=softmax_scale, **options)
+    query = _scaled(query, softmax_scale)  # Paddle's plain path ignores it
+    if return_softmax or not (_may_fuse(query, None) and _fit_together(query, key, value)):
+        with sdpa_kernel(SDPBackend.MATH):  # the others read flags that only a CUDA build has
+            return original(query, *arguments, **options)
+    if causal and query.shape[1] != key.shape[1]:
+        warnings.warn(
+            "with causal=True query i sees keys 0 to i, as on the CPU, while paddlepaddle-gpu "
+            "aligns the last query with the last key. For cached decoding, give "
+            "scaled_dot_product_attention a mask",
+            stacklevel=3,
+        )
+    return _attend(query, key, value, None, dropout, causal, **options), None
 
-    @functools.wraps(original)
-    def attention(
-        query: Any,
-        key: Any,
-        value: Any,
-        *,
-        dropout_rate: float,
-        causal: bool,
-        return_softmax: bool,
-        training: bool,
-    ) -> tuple[Any, Any]:
-        if return_softmax or not (_may_fuse(query, None) and _fit_together(query, key, value)):
-            options = (dropout_rate, causal, return_softmax, training)
-            return tuple(original(query, key, value, None, *options))
-        if causal and query.shape[1] != key.shape[1]:
-            warnings.warn(
-                "with causal=True query i sees keys 0 to i, as on the CPU, while paddlepaddle-gpu "
-                "aligns the last query with the last key. For cached decoding, give "
-                "scaled_dot_product_attention a mask",
-                stacklevel=3,
-            )
-        return _attend(query, key, value, None, dropout_rate if training else 0.0, causal), None
 
-    return attention
+def _flash_packed(original: Function, qkv: Any, *args: Any, **kwargs: Any) -> Any:
+    if not (runs_on_device(qkv) and qkv.ndim == 5):
+        return original(qkv, *args, **kwargs)
+    query = qkv[:, :, :-2].flatten(2, 3)
+    return flash.flash_attention(query, qkv[:, :, -2], qkv[:, :, -1], *args, **kwargs)
 
 
 def _project(layer: Any, inputs: tuple[Any, Any, Any], cache: Any) -> tuple[list[Any], Any]:
@@ -145,7 +169,7 @@ def _fusing_layer(original: Function) -> Function:
             return original(self, query, key, value, attn_mask, cache)
         (q, k, v), cache = _project(self, inputs, cache)
         mask = _convert_attention_mask(attn_mask, q.dtype)
-        mixed = _attend(q, k, v, mask, self.dropout if self.training else 0.0, False)
+        mixed = _attend(q, k, v, mask, self.dropout, False, self.training)
         out = self.out_proj(_C_ops.reshape(mixed, [0, 0, mixed.shape[2] * mixed.shape[3]]))
         return out if cache is None else (out, cache)
 
@@ -157,6 +181,6 @@ def apply() -> None:
     functional = paddle.nn.functional
     fused = _fusing_scaled_dot_product(functional.scaled_dot_product_attention)
     functional.scaled_dot_product_attention = functional.sdpa.scaled_dot_product_attention = fused
-    flash: Any = importlib.import_module("paddle.nn.functional.flash_attention")
-    flash._math_attention = _fusing_flash_attention(flash._math_attention)
+    around(flash, "flash_attention")(_flash_attention)
+    around(flash, "flash_attn_qkvpacked")(_flash_packed)
     MultiHeadAttention.forward = _fusing_layer(MultiHeadAttention.forward)
