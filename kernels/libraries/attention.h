@@ -7,7 +7,7 @@
 
 namespace nvgpu {
 
-// A few queries against a cache of keys, in one launch and with no plan.
+// A few queries against a cache of keys, with no plan.
 bool try_decoding_attention(Context& ctx, const Attention& problem, const View& out);
 
 // cuDNN's fused kernels, for half types.

@@ -1,10 +1,12 @@
-// A block serves one query of one head. Its threads form groups, each of which takes a share of
-// the keys and keeps a running softmax of them; a thread holds one pack of a key's width.
+// A block serves one query, for heads that share their keys, on one part of the keys. Its threads
+// form groups, each of which takes a share of those keys and keeps a running softmax of them; a
+// thread holds one pack of a key's width.
 
 #include <algorithm>
 
 #include "kernels/libraries/attention.h"
 #include "kernels/primitives/copy.h"
+#include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/group.cuh"
 #include "kernels/primitives/launch.cuh"
 #include "kernels/primitives/math.cuh"
@@ -15,8 +17,15 @@ namespace {
 // Each query reads all keys by itself, so with more of them matrix products win.
 constexpr int64_t kMostQueries = 4;
 // The time goes into waiting for memory, so many loads must be in flight.
-constexpr int kMostThreads = 512;
 constexpr int kKeysPerStep = 4;
+constexpr int kBlocksPerSm = 4;
+// With a long cache, this many heads share each load. They need twice the registers.
+constexpr int kSharingHeads = 4;
+template <int kHeads>
+constexpr int kMostThreads = kHeads == 1 ? 512 : 256;
+// Below this, a second launch costs more than splitting the keys saves.
+constexpr int64_t kLongCache = 1024;
+constexpr int64_t kLeastKeysPerPart = 128;
 
 // Strides of [batch, position, head].
 template <class T>
@@ -49,6 +58,11 @@ struct Mask {
   }
 };
 
+// Of one part of the keys: the largest score, and the sum of the weights relative to it.
+struct PartWeight {
+  float peak, total;
+};
+
 template <class T>
 struct Job {
   Rows<T> q, k, v;
@@ -58,60 +72,156 @@ struct Job {
   int queries, heads, group_size, width, lanes;
   bool causal;
   float scale;
+  // With several parts, results go to these, as [row of out, part] and [row of out, part, width].
+  int parts = 1;
+  int64_t keys_per_part = keys;
+  PartWeight* part_weights = nullptr;
+  float* part_sums = nullptr;
 };
 
-template <class T>
-__global__ void __launch_bounds__(kMostThreads) decode_kernel(const __grid_constant__ Job<T> job) {
+template <class T, int kHeads>
+__global__ void __launch_bounds__(kMostThreads<kHeads>)
+    decode_kernel(const __grid_constant__ Job<T> job) {
   constexpr int N = kLanesOf<T>;
-  const int head = blockIdx.x % job.heads, query = blockIdx.x / job.heads % job.queries;
-  const int batch = blockIdx.x / job.heads / job.queries, key_head = head / job.group_size;
+  const int part = blockIdx.x % job.parts;
+  const int64_t first_row = int64_t{blockIdx.x / job.parts} * kHeads;
+  const int first_head = first_row % job.heads, query = first_row / job.heads % job.queries;
+  const int batch = first_row / job.heads / job.queries, key_head = first_head / job.group_size;
   const int lane = threadIdx.x % job.lanes, group = threadIdx.x / job.lanes;
   const int groups = blockDim.x / job.lanes;
-  const int64_t keys = job.causal ? min(job.keys, int64_t{query} + 1) : job.keys;
+  const int64_t visible = job.causal ? min(job.keys, int64_t{query} + 1) : job.keys;
+  const int64_t start = part * job.keys_per_part, end = min(visible, start + job.keys_per_part);
   // Lanes past the width repeat the first pack, and add nothing.
   const bool is_idle = lane * N >= job.width;
   const int column = is_idle ? 0 : lane * N;
-  const Pack<T, N> q = load_pack<N>(job.q.at(batch, query, head) + column);
 
-  float peak = std::numeric_limits<float>::lowest(), total = 0, sums[N] = {};
-  for (int64_t first = 0; first < keys; first += groups * kKeysPerStep) {
+  Pack<T, N> q[kHeads];
+  float peaks[kHeads], totals[kHeads] = {}, sums[kHeads][N] = {};
+#pragma unroll
+  for (int h = 0; h < kHeads; ++h) {
+    q[h] = load_pack<N>(job.q.at(batch, query, first_head + h) + column);
+    peaks[h] = std::numeric_limits<float>::lowest();
+  }
+
+  for (int64_t first = start; first < end; first += groups * kKeysPerStep) {
     Pack<T, N> k[kKeysPerStep], v[kKeysPerStep];
-    float scores[kKeysPerStep];
+    float scores[kHeads][kKeysPerStep];
 #pragma unroll
     for (int step = 0; step < kKeysPerStep; ++step) {
-      const int64_t wanted = first + step * groups + group, key = min(wanted, keys - 1);
+      const int64_t wanted = first + step * groups + group, key = min(wanted, end - 1);
       k[step] = load_pack<N>(job.k.at(batch, key, key_head) + column);
       v[step] = load_pack<N>(job.v.at(batch, key, key_head) + column);
-      scores[step] = job.mask.term(batch, head, query, key);
+#pragma unroll
+      for (int h = 0; h < kHeads; ++h) {
+        scores[h][step] = job.mask.term(batch, first_head + h, query, key);
+      }
+      if (wanted < end) continue;
+      v[step] = {};
+#pragma unroll
+      for (int h = 0; h < kHeads; ++h) scores[h][step] = -infinity<float>();
     }
+
+    // The shuffles of all products take turns, so that none waits for its own last one.
+    float products[kHeads][kKeysPerStep] = {};
 #pragma unroll
-    for (int step = 0; step < kKeysPerStep; ++step) {
-      float product = 0;
+    for (int at = 0; at < kHeads * kKeysPerStep; ++at) {
+      const int h = at / kKeysPerStep, step = at % kKeysPerStep;
 #pragma unroll
-      for (int i = 0; i < N; ++i) product += widen(q[i]) * widen(k[step][i]);
-      const float score =
-          scores[step] + job.scale * warp_reduce(is_idle ? 0 : product, job.lanes, Plus{});
-      if (first + step * groups + group >= keys) continue;
-      const float higher = maximum(peak, score);
-      const float decay = fast_exp(peak - higher), weight = fast_exp(score - higher);
-      peak = higher;
-      total = total * decay + weight;
+      for (int i = 0; i < N; ++i) products[h][step] += widen(q[h][i]) * widen(k[step][i]);
+      if (is_idle) products[h][step] = 0;
+    }
+    for (int distance = job.lanes / 2; distance > 0; distance /= 2) {
 #pragma unroll
-      for (int i = 0; i < N; ++i) sums[i] = sums[i] * decay + weight * widen(v[step][i]);
+      for (int at = 0; at < kHeads * kKeysPerStep; ++at) {
+        float& product = products[at / kKeysPerStep][at % kKeysPerStep];
+        product += shuffle_xor(product, distance);
+      }
+    }
+
+#pragma unroll
+    for (int h = 0; h < kHeads; ++h) {
+      float peak = peaks[h];
+#pragma unroll
+      for (int step = 0; step < kKeysPerStep; ++step) {
+        scores[h][step] += job.scale * products[h][step];
+        peak = maximum(peak, scores[h][step]);
+      }
+      const float decay = fast_exp(peaks[h] - peak);
+      peaks[h] = peak;
+      totals[h] *= decay;
+#pragma unroll
+      for (int i = 0; i < N; ++i) sums[h][i] *= decay;
+#pragma unroll
+      for (int step = 0; step < kKeysPerStep; ++step) {
+        const float weight = fast_exp(scores[h][step] - peak);
+        totals[h] += weight;
+#pragma unroll
+        for (int i = 0; i < N; ++i) sums[h][i] += weight * widen(v[step][i]);
+      }
     }
   }
 
-  const float decay = fast_exp(peak - group_reduce(peak, blockDim.x, Larger{}));
-  total = group_reduce(lane == 0 ? total * decay : 0, blockDim.x, Plus{});
-  __shared__ float parts[kMostThreads * N];
+  __shared__ float shares[kMostThreads<kHeads> * N];
 #pragma unroll
-  for (int i = 0; i < N; ++i) parts[threadIdx.x * N + i] = sums[i] * decay;
-  __syncthreads();
-  for (int i = threadIdx.x; i < job.width; i += blockDim.x) {
-    float sum = 0;
-    for (int other = 0; other < groups; ++other) sum += parts[other * job.lanes * N + i];
-    job.out[int64_t{blockIdx.x} * job.width + i] = convert<T>(total == 0 ? 0 : sum / total);
+  for (int h = 0; h < kHeads; ++h) {
+    const float peak = group_reduce(peaks[h], blockDim.x, Larger{});
+    const float decay = fast_exp(peaks[h] - peak);
+    const float total = group_reduce(lane == 0 ? totals[h] * decay : 0, blockDim.x, Plus{});
+#pragma unroll
+    for (int i = 0; i < N; ++i) shares[threadIdx.x * N + i] = sums[h][i] * decay;
+    __syncthreads();
+    const int64_t slot = (first_row + h) * job.parts + part;
+    for (int i = threadIdx.x; i < job.width; i += blockDim.x) {
+      float sum = 0;
+      for (int other = 0; other < groups; ++other) sum += shares[other * job.lanes * N + i];
+      if (job.parts == 1) {
+        job.out[slot * job.width + i] = convert<T>(total == 0 ? 0 : sum / total);
+      } else {
+        job.part_sums[slot * job.width + i] = sum;
+        if (i == 0) job.part_weights[slot] = {peak, total};
+      }
+    }
+    __syncthreads();
   }
+}
+
+template <class T>
+struct MergeParts {
+  Job<T> job;
+
+  __device__ void operator()(int64_t element) const {
+    const int64_t first = element / job.width * job.parts;
+    const PartWeight* const weights = job.part_weights + first;
+    const float* const sums = job.part_sums + first * job.width + element % job.width;
+    float peak = weights[0].peak, total = 0, sum = 0;
+#pragma unroll 8
+    for (int part = 1; part < job.parts; ++part) peak = maximum(peak, weights[part].peak);
+#pragma unroll 8
+    for (int part = 0; part < job.parts; ++part) {
+      const float decay = fast_exp(weights[part].peak - peak);
+      total += decay * weights[part].total;
+      sum += decay * sums[part * job.width];
+    }
+    job.out[element] = convert<T>(total == 0 ? 0 : sum / total);
+  }
+};
+
+template <class T, int kHeads>
+void run(Context& ctx, Job<T> job, int64_t rows) {
+  const int64_t blocks = rows / kHeads;
+  if (job.keys > kLongCache) {
+    const int64_t wanted = ceil_div(int64_t{kBlocksPerSm} * ctx.sm_count, blocks);
+    job.keys_per_part = round_up(ceil_div(job.keys, wanted), kLeastKeysPerPart);
+    job.parts = ceil_div(job.keys, job.keys_per_part);
+  }
+  if (job.parts > 1) {
+    job.part_weights = ctx.scratch_array<PartWeight>(rows * job.parts);
+    job.part_sums = ctx.scratch_array<float>(rows * job.parts * job.width);
+  }
+  const int threads = power_of_two_covering(ceil_div(job.keys_per_part, kKeysPerStep) * job.lanes,
+                                            kMostThreads<kHeads>);
+  launch(ctx, decode_kernel<T, kHeads>, {blocks * job.parts, std::max(threads, kWarpSize)}, job);
+  if (job.parts > 1) for_range(ctx, rows * job.width, MergeParts<T>{job});
 }
 
 template <class T>
@@ -139,9 +249,8 @@ bool try_decoding(Context& ctx, const Attention& problem, const View& out) {
     job.mask.data = mask.data;
     std::copy(mask.strides.begin(), mask.strides.end(), job.mask.strides);
   }
-  const int threads =
-      power_of_two_covering(ceil_div(job.keys, kKeysPerStep) * job.lanes, kMostThreads);
-  launch(ctx, decode_kernel<T>, {out.numel() / width, std::max(threads, kWarpSize)}, job);
+  const bool shares_loads = job.group_size % kSharingHeads == 0 && job.keys > kLongCache;
+  (shares_loads ? run<T, kSharingHeads> : run<T, 1>)(ctx, job, out.numel() / width);
   return true;
 }
 

@@ -105,7 +105,16 @@ class TestEveryPath(AttentionCase):
             self.check(shape, dtype, visible)
 
     def test_a_long_cache(self):
-        self.check((1, 1, 1300, 2, 1, 32), "float32", layout=layouts.padded)
+        """It is cut into parts, some of which are wholly hidden, and heads share their loads."""
+        for shape, dtype in [
+            ((1, 1, 1300, 2, 1, 24), "float32"),
+            ((2, 2, 1100, 8, 2, 8), "float16"),
+        ]:
+            self.check(shape, dtype, layout=layouts.padded)
+            self.check(shape, dtype, causal=True)
+            visible = np.arange(shape[2]) > self.rng.integers(300, 1000, (shape[3], 1, 1))
+            visible[1] = False
+            self.check(shape, dtype, visible[None])
 
     def test_runs_of_queries(self):
         shape = self.SHAPES[0]
