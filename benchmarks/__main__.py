@@ -17,6 +17,7 @@ from benchmarks import (
     attention_ops,
     everyday_ops,
     first_ops,
+    fourier,
     layer_ops,
     linear_algebra,
     tiny_ops,
@@ -32,6 +33,7 @@ SUITES = {
     "tiny": tiny_ops.cases,
     "layers": layer_ops.cases,
     "linalg": linear_algebra.cases,
+    "fft": fourier.cases,
     "attention": attention_ops.cases,
     "updates": training_ops.cases,
 }

@@ -83,6 +83,8 @@ def copy_bandwidth() -> float:
 def _on_host(result: Any) -> np.ndarray[Any, Any]:
     tensor = result[0] if isinstance(result, tuple | list) else result
     sample = tensor.detach().flatten()[:100_000]
+    if sample.is_complex():
+        return np.asarray(sample.cpu().numpy())
     if isinstance(sample, torch.Tensor):
         return np.asarray(sample.double().cpu().numpy())
     return np.asarray(sample.astype("float64").numpy())

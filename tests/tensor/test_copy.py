@@ -41,6 +41,11 @@ class TestFill(DeviceCase):
             want[1:4, ::3], want[4] = 7, 0
             self.assert_close(x, want, slack=0)
 
+    def test_no_gradient_reaches_what_was_overwritten(self):
+        x = to_device([1.0, 2.0], grad=True)
+        (x * 2).fill_(7).backward()
+        self.assert_close(x.grad, [0, 0])
+
 
 class TestAssign(OpCase):
     op = paddle.assign

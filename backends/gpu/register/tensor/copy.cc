@@ -8,6 +8,7 @@
 #include "paddle/phi/kernels/contiguous_kernel.h"
 #include "paddle/phi/kernels/expand_grad_kernel.h"
 #include "paddle/phi/kernels/expand_kernel.h"
+#include "paddle/phi/kernels/fill_grad_kernel.h"
 #include "paddle/phi/kernels/fill_kernel.h"
 #include "paddle/phi/kernels/full_kernel.h"
 #include "paddle/phi/kernels/strided_copy_kernel.h"
@@ -40,6 +41,10 @@ void FullLike(Call& call, const Tensor& x, const phi::Scalar& value, phi::DataTy
 void Fill(Call& call, const Tensor&, const phi::Scalar& value, Tensor* out) {
   const bool is_view = out->initialized() && out->strides().size() == out->dims().size();
   ops::full(call, scalar(value), is_view ? view(*out) : call.allocate(out));
+}
+
+void FillGrad(Call& call, const Tensor&, const phi::Scalar&, Tensor* dx) {
+  if (dx) ops::full(call, 0, call.allocate(dx));
 }
 
 void Contiguous(Call& call, const Tensor& x, Tensor* out) {
@@ -114,6 +119,7 @@ void ExpandGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntA
 NVGPU_KERNEL(full, Full, NVGPU_STORAGE_TYPES) {}
 NVGPU_VIEW_KERNEL(full_like, FullLike, NVGPU_ALL_TYPES) { nvgpu::input_stays_put(kernel); }
 NVGPU_KERNEL(fill, Fill, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(fill_grad, FillGrad, NVGPU_ALL_TYPES) {}
 NVGPU_KERNEL(contiguous, Contiguous, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(strided_copy, StridedCopy, NVGPU_STORAGE_TYPES) {}
 NVGPU_VIEW_KERNEL(assign, Assign, NVGPU_STORAGE_TYPES) {}
