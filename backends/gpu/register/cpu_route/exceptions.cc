@@ -21,7 +21,7 @@ constexpr std::string_view kPlumbing[] = {
 
 constexpr std::string_view kNotInFloat32[] = {
     // The result depends on the number format.
-    "check_numerics", "nextafter",
+    "check_numerics",
     // The float32 kernels would not update the master weights of half parameters.
     "adadelta", "adagrad", "adam", "adamax", "adamw", "asgd", "dgc_momentum", "fused_adam", "lamb",
     "lars_momentum", "merged_adam", "merged_momentum", "momentum", "nadam", "radam", "rmsprop",
