@@ -16,6 +16,8 @@ RUNS = 5
 CALLS_PER_RUN = 10
 # A run of a small op is lengthened to this, so that its one synchronisation does not count.
 SHORTEST_RUN_SECONDS = 0.004
+# A run of a slow op is cut to this, or to one call.
+LONGEST_RUN_SECONDS = 0.05
 
 Call = Callable[[], Any]
 
@@ -43,10 +45,10 @@ class Pair:
 
 
 def pair(theirs: torch.Tensor, grad: bool = False) -> Pair:
-    host = theirs.cpu()
-    # Paddle takes uint16 for bfloat16, which NumPy lacks.
-    array = (host.view(torch.uint16) if host.dtype == torch.bfloat16 else host).numpy()
-    return Pair(paddle.to_tensor(array, stop_gradient=not grad), theirs.requires_grad_(grad))
+    ours = paddle.from_dlpack(theirs.detach().contiguous()).clone()
+    paddle.device.synchronize()
+    ours.stop_gradient = not grad
+    return Pair(ours, theirs.requires_grad_(grad))
 
 
 def uniform(shape: Iterable[int], dtype: str, low: float, high: float, grad: bool = False) -> Pair:
@@ -66,9 +68,10 @@ def _run_seconds(call: Call, calls: int) -> float:
 def seconds_each(*contenders: Call) -> list[float]:
     """Median wall time a call. The contenders take turns, so that both meet the same clocks."""
     for call in contenders:
-        _run_seconds(call, 2)
-    quickest = min(_run_seconds(call, 2) for call in contenders)
-    calls = max(CALLS_PER_RUN, int(SHORTEST_RUN_SECONDS / quickest))
+        _run_seconds(call, 1)
+    guesses = [_run_seconds(call, 2) for call in contenders]
+    calls = max(CALLS_PER_RUN, int(SHORTEST_RUN_SECONDS / min(guesses)))
+    calls = min(calls, max(1, int(LONGEST_RUN_SECONDS / max(guesses))))
     runs = [[_run_seconds(call, calls) for call in contenders] for _ in range(RUNS)]
     return [statistics.median(times) for times in zip(*runs, strict=True)]
 

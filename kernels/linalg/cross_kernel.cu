@@ -7,6 +7,16 @@ namespace {
 
 enum class Conjugate { kNeither, kFirst, kSecond };
 
+template <class A>
+__device__ A product(A a, A b) {
+  return a * b;
+}
+#ifdef __CUDA_ARCH__
+// If nvcc fused one product into the subtraction, parallel vectors would not give 0.
+__device__ float product(float a, float b) { return __fmul_rn(a, b); }
+__device__ double product(double a, double b) { return __dmul_rn(a, b); }
+#endif
+
 // One component of a cross product, from the other two of each factor.
 struct Component {
   static constexpr int kLanes = 1;  // components are rarely contiguous, so packs would go unused
@@ -14,9 +24,9 @@ struct Component {
 
   template <class A>
   __device__ A operator()(A a1, A a2, A b1, A b2) const {
-    if (which == Conjugate::kFirst) return conjugate(a1) * b2 - conjugate(a2) * b1;
-    if (which == Conjugate::kSecond) return a1 * conjugate(b2) - a2 * conjugate(b1);
-    return a1 * b2 - a2 * b1;
+    if (which == Conjugate::kFirst) a1 = conjugate(a1), a2 = conjugate(a2);
+    if (which == Conjugate::kSecond) b1 = conjugate(b1), b2 = conjugate(b2);
+    return product(a1, b2) - product(a2, b1);
   }
 };
 

@@ -35,6 +35,10 @@ struct Log {
 struct Log2 {
   template <class A>
   __device__ A operator()(A x) const {
+    if constexpr (std::is_same_v<A, double>) {
+      int exponent;  // CUDA's log2 misses some powers of two by an ulp, which floor would magnify
+      if (frexp(x, &exponent) == 0.5) return exponent - 1;
+    }
     return log2(x);
   }
 };

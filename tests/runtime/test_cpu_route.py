@@ -33,11 +33,6 @@ def quantize(x):
     return _C_ops.fake_quantize_abs_max(x, 8, 1)
 
 
-def accumulate(parameter, sums, counts):
-    """Adds `parameter` to sums[0], and 1 to counts[0] and counts[2], in place."""
-    _C_ops.average_accumulates_(parameter, *sums, *counts, 1.0, 100, 100)
-
-
 def affine(x, scale, bias):
     return _C_ops.affine_channel(x, scale, bias, "NCHW")
 
@@ -121,28 +116,25 @@ class TestResults(RouteCase):
 
 
 class TestState(RouteCase):
-    def counts(self):
-        return [paddle.zeros([1], "int64") for _ in range(3)]
-
     def test_in_place_ops_write_through_views(self):
         for dtype in ("float32", "bfloat16"):
-            rows, columns = paddle.ones([3, 4], dtype), paddle.ones([4, 3], dtype)
-            for target in (rows[1], columns[:, 1]):
-                others = [paddle.zeros([4], dtype) for _ in range(2)]
-                with self.assert_routed("average_accumulates"):
-                    accumulate(to_device([1, 2, 3, 4], dtype), [target, *others], self.counts())
+            rows, columns = paddle.ones([3, 1, 4], dtype), paddle.ones([1, 4, 3], dtype)
+            scale, bias = to_device([1, 2, 3, 4], dtype), paddle.ones([4], dtype)
+            for target in (rows[1], columns[:, :, 1]):
+                with self.assert_routed("affine_channel"):
+                    _C_ops.affine_channel_(target, scale, bias, "NCHW")
             want = np.array([[1, 1, 1, 1], [2, 3, 4, 5], [1, 1, 1, 1]])
-            self.assert_close(rows, want)
-            self.assert_close(columns, want.T)
+            self.assert_close(rows[:, 0], want)
+            self.assert_close(columns[0], want.T)
 
     def test_state_on_the_host_stays_there(self):
-        sums = [paddle.zeros([2]) for _ in range(3)]
-        counts = [count.cpu() for count in self.counts()]
-        for _ in range(2):
-            accumulate(paddle.ones([2]), sums, counts)
-        self.assert_close(sums[0], [2, 2])
-        self.assertTrue(counts[0].place.is_cpu_place())
-        self.assertEqual(counts[0].item(), 2)
+        scale, total, weight = (paddle.ones([1]).cpu() for _ in range(3))
+        with self.assert_routed("fake_quantize_moving_average_abs_max"):
+            _C_ops.fake_quantize_moving_average_abs_max_(
+                to_device([1, -4], "float32"), scale, total, weight, 0.5, 8, False, 1
+            )
+        self.assertEqual(scale.item(), (0.5 + 4) / 1.5)
+        self.assertTrue(scale.place.is_cpu_place())
 
     def test_running_statistics(self):
         class Observer(paddle.nn.Layer):

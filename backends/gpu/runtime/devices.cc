@@ -26,8 +26,8 @@ Device& device_at(int device) {
 }
 
 int current_device() {
-  int device = 0;
-  check_cuda(cudaGetDevice(&device), "find the current device");
+  int device = 0;  // Paddle asks before every op, so one GPU saves the call
+  if (device_count() > 1) check_cuda(cudaGetDevice(&device), "find the current device");
   return device;
 }
 
@@ -80,7 +80,7 @@ void select_device(int device) {
   if (device != current_device()) check_cuda(cudaSetDevice(device), "select a device");
 }
 
-DeviceScope::DeviceScope(int device) : previous_(device_count() > 1 ? current_device() : 0) {
+DeviceScope::DeviceScope(int device) : previous_(current_device()) {
   if (device != previous_) select_device(device);
 }
 
