@@ -15,6 +15,14 @@ void check_finite_and_unscale(Context& ctx, const std::vector<View>& xs, const V
 // In place. If there is a `condition`, one bool on the device, then only if it is true.
 void zero_each(Context& ctx, const std::vector<View>& tensors, const OptionalView& condition = {});
 
+struct DecayedGradient {
+  View weight, grad, out;
+  double coefficient;
+};
+
+// out = grad + coefficient * weight, in float32 or a half type.
+void add_weight_decay(Context& ctx, const std::vector<DecayedGradient>& gradients);
+
 struct LossScalingPolicy {
   int good_steps_to_grow, bad_steps_to_shrink;
   double growth, shrinkage;

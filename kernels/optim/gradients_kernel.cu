@@ -35,6 +35,17 @@ struct Zero {
   __device__ void operator()(A& out) const { out = 0; }
 };
 
+struct AddDecay {
+  using Value = float;
+  static constexpr Use kUses[] = {Use::kWrite, Use::kRead, Use::kRead};
+  float coefficient;
+
+  __device__ bool prepare() const { return true; }
+  __device__ void operator()(float& out, float grad, float weight) const {
+    out = grad + coefficient * weight;
+  }
+};
+
 template <class A>
 struct UpdateScale {
   const bool* found;
@@ -181,6 +192,14 @@ void ops::zero_each(Context& ctx, const std::vector<View>& tensors, const Option
     for (const size_t i : positions) batch.add({flag}, {&tensors[i]});
     batch.flush();
   });
+}
+
+void ops::add_weight_decay(Context& ctx, const std::vector<DecayedGradient>& gradients) {
+  TensorBatch<AddDecay> batch(ctx);
+  for (const DecayedGradient& each : gradients) {
+    batch.add({float(each.coefficient)}, {&each.out, &each.grad, &each.weight});
+  }
+  batch.flush();
 }
 
 void ops::update_loss_scaling(Context& ctx, const View& found, const LossScalingPolicy& policy,

@@ -21,15 +21,19 @@ namespace {
 
 namespace py = pybind11;
 
-// Null unless `object` is an ordinary tensor with data: not sparse, and not distributed.
-const Tensor* plain_tensor(py::handle object) {
+// Null unless `object` is a paddle.Tensor.
+paddle::Tensor* tensor_in(py::handle object) {
   static const py::handle type = py::object(py::module_::import("paddle").attr("Tensor")).release();
   if (!PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())))
     return nullptr;
-  const paddle::Tensor& held =
-      reinterpret_cast<paddle::pybind::TensorObject*>(object.ptr())->tensor;
-  if (!held.defined() || !held.is_dense_tensor()) return nullptr;
-  const auto* const tensor = static_cast<const Tensor*>(held.impl().get());
+  return &reinterpret_cast<paddle::pybind::TensorObject*>(object.ptr())->tensor;
+}
+
+// Null unless `object` is an ordinary tensor with data: not sparse, and not distributed.
+const Tensor* plain_tensor(py::handle object) {
+  const paddle::Tensor* const held = tensor_in(object);
+  if (!held || !held->defined() || !held->is_dense_tensor()) return nullptr;
+  const auto* const tensor = static_cast<const Tensor*>(held->impl().get());
   return tensor->initialized() ? tensor : nullptr;
 }
 
@@ -170,6 +174,35 @@ bool clip_by_global_norm(const py::list& gradients, double limit, double epsilon
   return true;
 }
 
+// Rows are (parameter, gradient, coefficient, result), and each result is a new, empty tensor.
+bool add_weight_decay(const py::list& rows) {
+  const auto tensor_at = [](py::handle row, int i) {
+    return plain_tensor(py::cast<py::tuple>(row)[i]);
+  };
+  const int device = rows.empty() ? -1 : device_of(tensor_at(rows[0], 0));
+  if (device < 0) return false;
+  Call call = call_on(device, "weight_decay");
+  std::vector<ops::DecayedGradient> gradients;
+  gradients.reserve(rows.size());
+  for (const py::handle row : rows) {
+    const Tensor *const parameter = tensor_at(row, 0), *const grad = tensor_at(row, 1);
+    if (device_of(parameter) != device || device_of(grad) != device) return false;
+    const View weight = view(*parameter), given = view(*grad);
+    if (weight.dtype != given.dtype || compute_dtype(weight.dtype) != DType::kFloat32) return false;
+    const py::tuple items = py::cast<py::tuple>(row);
+    paddle::Tensor* const holder = tensor_in(items[3]);
+    if (!holder) return false;
+    const auto result = std::make_shared<Tensor>();
+    gradients.push_back({densified(call, weight), densified(call, given),
+                         call.allocate(result.get(), weight.shape, weight.dtype),
+                         items[2].cast<double>()});
+    holder->set_impl(result);
+  }
+  ops::add_weight_decay(call, gradients);
+  call.finish();
+  return true;
+}
+
 void zero_together(const py::function& clear) {
   std::vector<Tensor> tensors;
   std::vector<Tensor>* const previous = std::exchange(postponed_zeros, &tensors);
@@ -200,6 +233,9 @@ const Bindings bindings([](py::module_& module) {
   module.def("adam", adam, "As sgd, with three moments and two powers after the master weight.");
   module.def("clip_by_global_norm", clip_by_global_norm,
              "Clips in place and writes the norm, or returns False and changes nothing.");
+  module.def("add_weight_decay", add_weight_decay,
+             "Takes (parameter, gradient, coefficient, result) tuples and fills in the results, or "
+             "returns False.");
   module.def("zero_together", zero_together,
              "Calls a function that only clears gradients, and merges its launches.");
   module.def(

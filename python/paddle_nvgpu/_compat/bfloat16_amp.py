@@ -17,6 +17,7 @@ def apply() -> None:
 
     @functools.wraps(original)
     def is_supported() -> bool:
-        return paddle.framework._current_expected_place().get_device_type() == DEVICE or original()
+        place = paddle.framework._current_expected_place()
+        return bool(place.get_device_type() == DEVICE or original())
 
     module["_is_custom_device_bfloat16_supported"] = is_supported

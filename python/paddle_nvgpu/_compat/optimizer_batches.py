@@ -78,7 +78,9 @@ def _rows(
 ) -> Iterator[tuple[Any, ...]]:
     """What Paddle's own look-ups give, at a tenth of their cost."""
     prefix = "" if optimizer._name is None else f"{optimizer._name}_"
-    tables = [optimizer._accumulators[prefix + state] if state else {} for state in states]
+    tables: list[dict[str, paddle.Tensor]] = [
+        optimizer._accumulators[prefix + state] if state else {} for state in states
+    ]
     masters = optimizer._master_weights if optimizer._multi_precision else {}
     rates: dict[float, paddle.Tensor] = {}
     for pair in pairs:
