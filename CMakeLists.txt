@@ -32,11 +32,11 @@ add_subdirectory(backends/emulator)
 
 add_library(host OBJECT ${HOST_SOURCES})
 target_link_libraries(host PRIVATE common)
-# cuDNN's front end is large, and runs mostly while a plan is built. The last flag lets the linker
-# drop its unused functions, which name symbols that we lack.
+# cuDNN's front end is slow to optimise further. The last flag lets the linker drop its unused
+# functions, which name symbols that we lack.
 probe(CUDNN_FRONTEND_DIR cudnn-frontend-dir)
 set_source_files_properties(kernels/libraries/attention_cudnn.cc PROPERTIES
-  COMPILE_OPTIONS "-isystem;${CUDNN_FRONTEND_DIR};-O0;-ffunction-sections")
+  COMPILE_OPTIONS "-isystem;${CUDNN_FRONTEND_DIR};-O1;-ffunction-sections")
 
 # Paddle's headers are slow to optimise, and this code only forwards arguments.
 add_library(paddle_glue OBJECT ${PADDLE_SOURCES} ${BINDING_SOURCES})

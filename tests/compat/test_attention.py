@@ -49,13 +49,20 @@ class TestFunctions(FusionCase):
 
     def test_a_packed_projection_is_read_in_place(self):
         packed = to_device(self.packed, "float32", grad=True)
-        with counting_calls() as calls:
-            self.sdpa(*packed.detach().unbind(2))
-        self.assertEqual(calls["contiguous"], 0)
-        out = self.sdpa(*(packed * 1).unbind(2))  # Paddle copies views that it saves
+        views = (packed * 1).unbind(2)
+        start = paddle.device.memory_allocated()
+        out = self.sdpa(*views)
+        self.assertLess(paddle.device.memory_allocated() - start, 2 * out.size * 4)
         out.backward()
         exact = attention_gradients(*self.arrays, np.ones(out.shape))
         self.assert_close(packed.grad, np.stack(exact, 2), slack=4)
+
+    def test_a_later_write_to_a_saved_view_is_noticed(self):
+        packed = to_device(self.packed, "float32", grad=True) * 1
+        out = self.sdpa(*packed.unbind(2))
+        packed.scale_(2)
+        with self.assertRaisesRegex(RuntimeError, "modified by an inplace operation"):
+            out.backward()
 
     def test_a_mask_gets_its_gradient(self):
         mask = to_device(np.zeros((6, 6)), "float32", grad=True)

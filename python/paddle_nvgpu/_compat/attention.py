@@ -17,6 +17,7 @@ from paddle import _C_ops
 from paddle.nn.attention.sdpa import SDPBackend, _backend_enabled, sdpa_kernel
 from paddle.nn.layer.transformer import MultiHeadAttention, _convert_attention_mask
 
+from paddle_nvgpu import _backend
 from paddle_nvgpu._compat._placement import runs_on_device
 from paddle_nvgpu._patching import around
 
@@ -44,7 +45,7 @@ def _may_fuse(query: Any, mask: Any) -> bool:
 
 def _fit_together(query: Any, key: Any, value: Any, grouped: bool = True) -> bool:
     """Paddle's own code also broadcasts the batch, and has its own errors for the rest."""
-    q, k, v = query.shape, key.shape, value.shape
+    q, k, v = (*query.shape,), (*key.shape,), (*value.shape,)  # a Size is slow to index
     if not (len(q) == len(k) == len(v) == 4 and q[0] == k[0] == v[0] and k[2] == v[2]):
         return False
     return bool(q[2] == k[2] or (grouped and k[2] > 0 and q[2] % k[2] == 0))
@@ -52,7 +53,9 @@ def _fit_together(query: Any, key: Any, value: Any, grouped: bool = True) -> boo
 
 def _scaled(query: Any, scale: float | None) -> Any:
     """The kernel always divides by the root of the width."""
-    factor = scale * query.shape[3] ** 0.5 if scale else 1
+    if not scale:
+        return query
+    factor = scale * query.shape[3] ** 0.5
     return query if abs(factor - 1) < 1e-12 else query * factor
 
 
@@ -69,7 +72,13 @@ def _attend(
     name: str | None = None,
 ) -> Any:
     options = (dropout if training else 0.0, causal, False, False, rng_name)
-    return _C_ops.flash_attn(query, key, value, fixed_seed_offset, mask, *options)[0]
+    let_contiguous_borrow = _backend.native().let_contiguous_borrow
+    # So that the parts of one projection are saved in place. The seed must be dense.
+    previous = let_contiguous_borrow(fixed_seed_offset is None)
+    try:
+        return _C_ops.flash_attn(query, key, value, fixed_seed_offset, mask, *options)[0]
+    finally:
+        let_contiguous_borrow(previous)
 
 
 def _fusing_scaled_dot_product(original: Function) -> Function:

@@ -48,7 +48,7 @@ void FillGrad(Call& call, const Tensor&, const phi::Scalar&, Tensor* dx) {
 }
 
 void Contiguous(Call& call, const Tensor& x, Tensor* out) {
-  if (is_needless_copy(x)) return static_cast<void>(*out = x);
+  if (contiguous_borrows || is_needless_copy(x)) return static_cast<void>(*out = x);
   const Tensor input = x;  // `out` may be `x` itself
   reset(out, input, input.dtype());
   ops::assign(call, view(input), call.allocate(out));
