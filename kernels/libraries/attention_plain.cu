@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "headers/math/arithmetic_kernel.h"
 #include "headers/nn/dropout_kernel.h"
 #include "headers/nn/softmax_kernel.h"
 #include "kernels/libraries/attention.h"
@@ -14,8 +13,10 @@ namespace {
 
 // 256 MB of float32: enough that the matrix products fill a GPU.
 constexpr int64_t kMostScores = 1 << 26;
+// A causal run skips the keys after its last query, so shorter runs do less work in all.
+constexpr int64_t kMostCausalScores = 1 << 24, kLeastCausalRun = 128;
 
-// For scores [matrix, query, head of the group, key].
+// For scores [..., query, head of the group, key], and perhaps a mask of that shape.
 struct VisibleSoftmax {
   bool causal;
   int64_t first_query, queries, group_size;
@@ -24,12 +25,16 @@ struct VisibleSoftmax {
   __device__ void operator()(Row& row) const {
     using A = typename Row::Value;
     const int64_t last = causal ? first_query + row.index() / group_size % queries : row.length();
-    const auto seen = [=](int64_t key, A score) { return key <= last ? score : -infinity<A>(); };
+    const auto seen = [=](int64_t key, A score, auto... mask) {
+      return key <= last ? (score + ... + mask) : -infinity<A>();
+    };
     const A peak = maximum(row.reduce(Larger{}, seen), std::numeric_limits<A>::lowest());
-    const auto weight = [=](int64_t key, A score) { return fast_exp(seen(key, score) - peak); };
+    const auto weight = [=](int64_t key, auto... terms) {
+      return fast_exp(seen(key, terms...) - peak);
+    };
     const A total = row.reduce(Plus{}, weight);
     const A share = total == 0 ? 0 : 1 / total;
-    row.write([=](int64_t key, A score) { return weight(key, score) * share; });
+    row.write([=](int64_t key, auto... terms) { return weight(key, terms...) * share; });
   }
 };
 
@@ -45,12 +50,11 @@ class Matrices {
         dtype_(compute_dtype(problem.q.dtype)),
         count_(problem.batch() * problem.k.shape[2]) {}
 
-  View like(const View& tensor) const {
-    const int64_t rows = tensor.shape[1] * tensor.shape[2] / problem_.k.shape[2];
-    return ctx_.scratch(dtype_, {count_, rows, tensor.shape[3]});
-  }
+  View like(const View& tensor) const { return ctx_.scratch(dtype_, shape_of(tensor)); }
   View from(const View& tensor) const {
-    const View matrices = like(tensor), source = grouped(tensor);
+    const View source = grouped(tensor);
+    if (tensor.dtype == dtype_ && source.is_dense()) return source.reshape(shape_of(tensor));
+    const View matrices = like(tensor);
     copy(ctx_, source, matrices.reshape(source.shape));
     return matrices;
   }
@@ -60,6 +64,10 @@ class Matrices {
   }
 
  private:
+  Dims shape_of(const View& tensor) const {
+    return {count_, tensor.shape[1] * tensor.shape[2] / problem_.k.shape[2], tensor.shape[3]};
+  }
+
   // [batch, key head, position, head of the group, width]
   View grouped(const View& tensor) const {
     const Dims& shape = tensor.shape;
@@ -88,10 +96,13 @@ class Weights {
  public:
   Weights(Context& ctx, const Attention& problem, const Matrices& matrices)
       : q(matrices.from(problem.q)), k(matrices.from(problem.k)), ctx_(ctx), problem_(problem) {
-    ops::scale(ctx, q, problem.scale(), 0, true, q);
     const int64_t per_query = problem.batch() * problem.heads() * problem.keys();
     run_length_ = std::clamp<int64_t>(std::min(kMostScores, narrow_index_limit()) / per_query, 1,
                                       problem.queries());
+    if (problem.causal) {
+      run_length_ =
+          std::min(run_length_, round_up(ceil_div(kMostCausalScores, per_query), kLeastCausalRun));
+    }
     capacity_ = run_length_ * per_query;
     weights_ = buffer(q.dtype);
     if (problem.dropout > 0) kept_ = buffer(DType::kUInt8);
@@ -121,19 +132,23 @@ class Weights {
 
   View before_dropout(const Run& run) const {
     const View scores = scores_in(weights_, run);
-    gemm(ctx_, run.rows_of(q), transposed(run.keys_of(k)), scores);
+    gemm(ctx_, run.rows_of(q), transposed(run.keys_of(k)), scores,
+         {std::nullopt, false, problem_.scale()});
+    OptionalView terms;
     if (mask_) {
-      const View terms = mask_->broadcast_to(problem_.scores_shape())
-                             .reshape({problem_.batch(), problem_.k.shape[2], run.group_size,
-                                       problem_.queries(), problem_.keys()})
-                             .transpose(2, 3)
-                             .slice(2, run.first, run.queries)
-                             .slice(4, 0, run.keys);
-      ops::add(ctx_, scores.reshape(terms.shape), terms, scores.reshape(terms.shape));
+      terms = mask_->broadcast_to(problem_.scores_shape())
+                  .reshape({problem_.batch(), problem_.k.shape[2], run.group_size,
+                            problem_.queries(), problem_.keys()})
+                  .transpose(2, 3)
+                  .slice(2, run.first, run.queries)
+                  .slice(4, 0, run.keys);
     }
     const VisibleSoftmax softmax{problem_.causal, run.first, run.queries, run.group_size};
     dispatch<Types<float, double>>(scores.dtype, [&](auto zero) {
-      for_each_row<decltype(zero)>(ctx_, softmax, 2, scores, scores);
+      using A = decltype(zero);
+      if (!terms) return for_each_row<A>(ctx_, softmax, 2, scores, scores);
+      const View split = scores.reshape(terms->shape);
+      for_each_row<A>(ctx_, softmax, 4, split, split, *terms);
     });
     return scores;
   }
@@ -148,7 +163,7 @@ class Weights {
     return out;
   }
 
-  const View q, k;  // `q` is scaled
+  const View q, k;
 
  private:
   Context& ctx_;
@@ -178,19 +193,20 @@ void plain_attention_grad(Context& ctx, const Attention& problem, const View& do
   const View v = matrices.from(problem.v), incoming = matrices.from(dout);
   const View dq = matrices.like(problem.q), dk = matrices.like(problem.k);
   const View dv = matrices.like(problem.v), spare = weights.buffer(v.dtype);
-  const GemmOptions accumulate{std::nullopt, true};
-  fill(ctx, 0, dk);
-  fill(ctx, 0, dv);
+  // A causal run leaves out some keys, so there the first cannot stand for the zeros.
+  if (problem.causal) fill(ctx, 0, dk), fill(ctx, 0, dv);
   weights.for_each_run([&](const Run& run) {
+    const bool accumulate = problem.causal || run.first > 0;
     const View all = weights.before_dropout(run), slopes = weights.scores_in(spare, run);
     gemm(ctx, transposed(weights.drop(run, all, slopes)), run.rows_of(incoming), run.keys_of(dv),
-         accumulate);
+         {std::nullopt, accumulate});
     gemm(ctx, run.rows_of(incoming), transposed(run.keys_of(v)), slopes);
     ops::softmax_grad(ctx, all, weights.drop(run, slopes, slopes), -1, slopes);
-    gemm(ctx, slopes, run.keys_of(weights.k), run.rows_of(dq));
-    gemm(ctx, transposed(slopes), run.rows_of(weights.q), run.keys_of(dk), accumulate);
+    gemm(ctx, slopes, run.keys_of(weights.k), run.rows_of(dq),
+         {std::nullopt, false, problem.scale()});
+    gemm(ctx, transposed(slopes), run.rows_of(weights.q), run.keys_of(dk),
+         {std::nullopt, accumulate, problem.scale()});
   });
-  ops::scale(ctx, dq, problem.scale(), 0, true, dq);
   matrices.store(dq, gradients.dq);
   matrices.store(dk, gradients.dk);
   matrices.store(dv, gradients.dv);

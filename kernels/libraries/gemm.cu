@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "kernels/libraries/cublaslt.h"
+#include "kernels/libraries/dot_products.h"
 #include "kernels/libraries/gemm.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_each.cuh"
@@ -44,6 +45,10 @@ bool try_library(Context& ctx, const View& a, const View& b, const View& out,
 
 void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
                     const GemmOptions& options) {
+  const bool is_bare = !options.bias && !options.accumulate && options.factor == 1;
+  if (out.shape[1] == 1 && out.shape[2] == 1 && is_floating(out.dtype) && is_bare) {
+    return dot_products(ctx, a.select(1, 0), b.select(2, 0), out.select(2, 0).select(1, 0));
+  }
   if (try_library(ctx, a, b, out, options)) return;
   if (options.bias) {
     if (!options.accumulate) copy(ctx, *options.bias, out);

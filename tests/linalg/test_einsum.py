@@ -56,7 +56,7 @@ class TestEinsum(OpCase):
 class TestDot(OpCase):
     op = paddle.dot
     inputs = [factor(lambda s: s)] * 2
-    shapes = [(9, 7), (7,), (1,), (0,), (3, 1), (2, 0), (700,)]
+    shapes = [(9, 7), (7,), (1,), (0,), (3, 1), (2, 0), (700,), (5, 64), (2, 8201), (70001,)]
 
     def reference(x, y):
         return (x * y).sum(-1)

@@ -116,6 +116,14 @@ class TestEveryPath(AttentionCase):
             visible[1] = False
             self.check(shape, dtype, visible[None])
 
+    def test_heads_before_positions_in_memory(self):
+        *arrays, _ = self.draw((2, 9, 11, 2, 2, 8), "float32")
+        swap = [0, 2, 1, 3]
+        tensors = [to_device(each.transpose(swap), "float32").transpose(swap) for each in arrays]
+        self.assert_close(flash_attn(*tensors), attention(*arrays), slack=2)
+        for tensor, values in zip(tensors, arrays, strict=True):
+            self.assert_close(tensor, values, slack=0)
+
     def test_runs_of_queries(self):
         shape = self.SHAPES[0]
         for mask, causal in [(None, True), (list(self.masks(shape, "float32"))[-1], False)]:

@@ -12,7 +12,8 @@ const Bindings bindings([](pybind11::module_& module) {
       "let_expand_borrow", [](bool allowed) { return std::exchange(expand_borrows, allowed); },
       "Sets whether expand returns views on this thread, and returns the previous setting.");
   module.def(
-      "let_contiguous_borrow", [](bool allowed) { return std::exchange(contiguous_borrows, allowed); },
+      "let_contiguous_borrow",
+      [](bool allowed) { return std::exchange(contiguous_borrows, allowed); },
       "The same for contiguous.");
 });
 
