@@ -25,6 +25,17 @@ bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& oper
 bool try_planless_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                               const Convolution& how);
 
+// The same, for channels-last layers with one filter for each channel.
+bool try_depthwise_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                               const Convolution& how);
+
+// Restates a layer that has very few channels as one with more, and has `run` compute that. These
+// operands may have any strides and padding.
+using ConvRunner = void (*)(Context&, ConvPass, ConvOperands, const Convolution&, ChannelOrder);
+bool gains_from_folding(ConvPass pass, const ConvOperands& operands, const Convolution& how);
+void folded_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                        const Convolution& how, ConvRunner run);
+
 // One thread per result, for the emulator and for what cuDNN refuses.
 void direct_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                         const Convolution& how);

@@ -69,11 +69,23 @@ struct Inputs {
   };
 
   template <int N>
-  __device__ Packs<N> load(int64_t offset) const {
-    Packs<N> packs;
-    packs.x = load_pack<N>(x + offset);
-    if constexpr (kGradient) packs.dy = load_pack<N>(dy + offset);
-    return packs;
+  struct Loaded {
+    WordsOf<Pack<T, N>> x, dy;
+
+    __device__ Packs<N> wait() const {
+      Packs<N> packs;
+      packs.x = unpack<T, N>(x);
+      if constexpr (kGradient) packs.dy = unpack<T, N>(dy);
+      return packs;
+    }
+  };
+
+  template <int N>
+  __device__ Loaded<N> load(int64_t offset) const {
+    Loaded<N> loaded;
+    loaded.x = load_words<N>(x + offset);
+    if constexpr (kGradient) loaded.dy = load_words<N>(dy + offset);
+    return loaded;
   }
 
   // One thread's sums for one channel.
@@ -106,7 +118,8 @@ struct Inputs {
   }
 };
 
-// Calls use(load(i), i) for each i below `count`, with several loads issued before any is used.
+// Calls use(load(i).wait(), i) for each i below `count`, with several loads issued before any is
+// used.
 template <class Load, class Use>
 __device__ void with_loads_ahead(int64_t count, Load load, Use use) {
 #pragma unroll 1
@@ -118,7 +131,7 @@ __device__ void with_loads_ahead(int64_t count, Load load, Use use) {
     }
 #pragma unroll
     for (int k = 0; k < kLoadsAhead; ++k) {
-      if (i + k < count) use(loaded[k], i + k);
+      if (i + k < count) use(loaded[k].wait(), i + k);
     }
   }
 }

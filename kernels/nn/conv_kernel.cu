@@ -40,6 +40,7 @@ void run_in_order(Context& ctx, ConvPass pass, ConvOperands operands, const Conv
     *view = written ? staging_for(ctx, *view, order) : arranged(ctx, *view, order);
   }
   if (!try_planless_convolution(ctx, pass, operands, how) &&
+      !try_depthwise_convolution(ctx, pass, operands, how) &&
       !try_cudnn_convolution(ctx, pass, operands, how)) {
     // Channels-first has the more general algorithms.
     if (order == ChannelOrder::kLast && !kEmulated) {
@@ -86,6 +87,8 @@ void run(Context& ctx, ConvPass pass, ConvOperands operands, const Convolution& 
   check_operands(operands, how);
   if (operands.x.empty() || operands.w.empty() || operands.y.empty()) {
     fill(ctx, 0, operands.result(pass));
+  } else if (gains_from_folding(pass, operands, how)) {
+    folded_convolution(ctx, pass, operands, how, run_in_order);
   } else if (pads_both_ends_alike(operands, how)) {
     run_in_order(ctx, pass, operands, how, order);
   } else {

@@ -80,14 +80,15 @@ __global__ void __launch_bounds__(kWidestGroup)
   const GroupPlace place = group_place(shape.width);
   const int64_t row = place.group, start = row * shape.length;
   const auto for_each_pack = [&](auto visit) { shape.for_each_pack<kForwardPacks, N>(row, visit); };
-  Pack<T, N> packs[kForwardPacks];
-  for_each_pack([&](int k, int column) { packs[k] = load_pack<N>(x + start + column); });
+  WordsOf<Pack<T, N>> words[kForwardPacks];
+  for_each_pack([&](int k, int column) { words[k] = load_words<N>(x + start + column); });
 
   const auto average_of = [&](auto term) {
     float sum = 0;
     for_each_pack([&](int k, int) {
+      const Pack<T, N> values = unpack<T, N>(words[k]);
 #pragma unroll
-      for (int lane = 0; lane < N; ++lane) sum += term(widen(packs[k][lane]));
+      for (int lane = 0; lane < N; ++lane) sum += term(widen(values[lane]));
     });
     return norm.average(group_reduce(sum, shape.width, Plus{}));
   };
@@ -98,10 +99,11 @@ __global__ void __launch_bounds__(kWidestGroup)
   const Standardizer<float> standardize = norm.standardizer(mean, variance);
   for_each_pack([&](int k, int column) {
     const Pack<float, N> gain = scale.load(column, 1), shift = bias.load(column, 0);
+    const Pack<T, N> values = unpack<T, N>(words[k]);
     Pack<T, N> result;
 #pragma unroll
     for (int lane = 0; lane < N; ++lane) {
-      result[lane] = convert<T>(standardize(widen(packs[k][lane])) * gain[lane] + shift[lane]);
+      result[lane] = convert<T>(standardize(widen(values[lane])) * gain[lane] + shift[lane]);
     }
     store_pack(out + start + column, result);
   });
@@ -115,12 +117,12 @@ __global__ void __launch_bounds__(kWidestGroup)
                     const T* dout, T* dx, float* partials) {
   constexpr int N = kLanesOf<T>, kPacks = kBackwardColumns / N;
   struct Row {
-    Pack<T, N> x[kPacks], dout[kPacks];
+    WordsOf<Pack<T, N>> x[kPacks], dout[kPacks];
   };
   const auto load_row = [&](int64_t row, Row& loaded) {
     shape.for_each_pack<kPacks, N>(row, [&](int k, int column) {
-      loaded.x[k] = load_pack<N>(x + row * shape.length + column);
-      loaded.dout[k] = load_pack<N>(dout + row * shape.length + column);
+      loaded.x[k] = load_words<N>(x + row * shape.length + column);
+      loaded.dout[k] = load_words<N>(dout + row * shape.length + column);
     });
   };
   const int groups = blockDim.x / shape.width, group = threadIdx.x / shape.width;
@@ -139,10 +141,11 @@ __global__ void __launch_bounds__(kWidestGroup)
     GradientSums<float> sums;
     shape.for_each_pack<kPacks, N>(row, [&](int k, int column) {
       const Pack<float, N> gain = scale.load(column, 1);
+      const Pack<T, N> xs = unpack<T, N>(current.x[k]), dys = unpack<T, N>(current.dout[k]);
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) {
-        const float dy = widen(current.dout[k][lane]);
-        const float weighted = dy * standardize(widen(current.x[k][lane]));
+        const float dy = widen(dys[lane]);
+        const float weighted = dy * standardize(widen(xs[lane]));
         dscale[k][lane] += weighted;
         dbias[k][lane] += dy;
         sums = sums + GradientSums<float>{dy * gain[lane], weighted * gain[lane]};
@@ -152,11 +155,12 @@ __global__ void __launch_bounds__(kWidestGroup)
     const GradientSums<float> averages = norm.averages(group_reduce(sums, shape.width, Plus{}));
     shape.for_each_pack<kPacks, N>(row, [&](int k, int column) {
       const Pack<float, N> gain = scale.load(column, 1);
+      const Pack<T, N> xs = unpack<T, N>(current.x[k]), dys = unpack<T, N>(current.dout[k]);
       Pack<T, N> result;
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) {
-        result[lane] = convert<T>(input_gradient(standardize, averages, widen(current.x[k][lane]),
-                                                 widen(current.dout[k][lane]) * gain[lane]));
+        result[lane] = convert<T>(
+            input_gradient(standardize, averages, widen(xs[lane]), widen(dys[lane]) * gain[lane]));
       }
       store_pack(dx + row * shape.length + column, result);
     });

@@ -28,19 +28,22 @@ struct Best {
   }
 };
 
-template <class T, int N>
+template <class T, class L>
 struct Maximum {
+  using Lanes = L;
+  static constexpr int N = Lanes::kCount;
   const T* x;
   T* out;
   int32_t* index;
 
   __device__ void operator()(const Geometry& geometry, const Cell& cell, bool writes) const {
+    const Lanes lanes(geometry, cell);
     // With `ceil_mode` a window can lie wholly in the padding, and Paddle then gives -FLT_MAX.
     Best<Compute<T>> best[N];
 #pragma unroll
     for (auto& each : best) each = {std::numeric_limits<float>::lowest(), -1};
     geometry.for_each_input(cell, [&](int64_t offset, int where) {
-      const Pack<T, N> values = load_pack<N>(x + offset);
+      const Pack<T, N> values = lanes.load(Side::kInputs, x + offset);
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) best[lane].consider(widen(values[lane]), where);
     });
@@ -55,54 +58,60 @@ struct Maximum {
     for (int lane = 0; lane < N; ++lane) {
       values[lane] = convert<T>(best[lane].value), indices[lane] = best[lane].index;
     }
-    if (writes && out) store_pack(out + cell.offset, values);
-    if (writes && index) store_pack(index + cell.offset, indices);
+    if (writes && out) lanes.store(Side::kOutputs, out + cell.offset, values);
+    if (writes && index) lanes.store(Side::kOutputs, index + cell.offset, indices);
   }
 };
 
-template <int N, class T>
-__device__ void store_scaled(T* target, const Compute<T> (&sums)[N], Compute<T> factor = 1) {
+template <class T, int N>
+__device__ Pack<T, N> scaled(const Compute<T> (&sums)[N], Compute<T> factor = 1) {
   Pack<T, N> values;
 #pragma unroll
   for (int lane = 0; lane < N; ++lane) values[lane] = convert<T>(sums[lane] * factor);
-  store_pack(target, values);
+  return values;
 }
 
 // Each input collects from the windows that hold it, so there are no atomics and results repeat.
-template <class T, int N>
+template <class T, class L>
 struct MaximumGrad {
+  using Lanes = L;
+  static constexpr int N = Lanes::kCount;
   const int32_t* index;
   const T* dout;
   T* dx;
 
   __device__ void operator()(const Geometry& geometry, const Cell& cell, bool writes) const {
+    const Lanes lanes(geometry, cell);
     const int own = geometry.input_index(cell.at[0], cell.at[1], cell.at[2]);
     Compute<T> sums[N] = {};
     geometry.for_each_reader(cell, [&](int64_t offset, int, int, int) {
-      const Pack<int32_t, N> winners = load_pack<N>(index + offset);
-      const Pack<T, N> gradients = load_pack<N>(dout + offset);
+      const Pack<int32_t, N> winners = lanes.load(Side::kOutputs, index + offset);
+      const Pack<T, N> gradients = lanes.load(Side::kOutputs, dout + offset);
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) {
         sums[lane] += winners[lane] == own ? widen(gradients[lane]) : 0;
       }
     });
-    if (writes) store_scaled(dx + cell.offset, sums);
+    if (writes) lanes.store(Side::kInputs, dx + cell.offset, scaled<T>(sums));
   }
 };
 
 enum class Total { kSum, kAverage };
 
-template <class T, int N>
+template <class T, class L>
 struct Sum {
+  using Lanes = L;
+  static constexpr int N = Lanes::kCount;
   using A = Compute<T>;
   const T* x;
   T* out;
   Total total;
 
   __device__ void operator()(const Geometry& geometry, const Cell& cell, bool writes) const {
+    const Lanes lanes(geometry, cell);
     A sums[N] = {};
     geometry.for_each_input(cell, [&](int64_t offset, int) {
-      const Pack<T, N> values = load_pack<N>(x + offset);
+      const Pack<T, N> values = lanes.load(Side::kInputs, x + offset);
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) sums[lane] += widen(values[lane]);
     });
@@ -112,36 +121,41 @@ struct Sum {
       for (A& sum : sums) sum += shuffle_xor(sum, distance);
     }
     const int count = total == Total::kSum ? 1 : geometry.count(cell.at[0], cell.at[1], cell.at[2]);
-    if (writes) store_scaled(out + cell.offset, sums, A(1) / count);
+    if (writes) lanes.store(Side::kOutputs, out + cell.offset, scaled<T>(sums, A(1) / count));
   }
 };
 
-template <class T, int N>
+template <class T, class L>
 struct SumGrad {
+  using Lanes = L;
+  static constexpr int N = Lanes::kCount;
   using A = Compute<T>;
   const T* dout;
   T* dx;
   Total total;
 
   __device__ void operator()(const Geometry& geometry, const Cell& cell, bool writes) const {
+    const Lanes lanes(geometry, cell);
     A sums[N] = {};
     geometry.for_each_reader(cell, [&](int64_t offset, int z, int y, int x) {
-      const Pack<T, N> gradients = load_pack<N>(dout + offset);
+      const Pack<T, N> gradients = lanes.load(Side::kOutputs, dout + offset);
       const A share = total == Total::kSum ? 1 : A(1) / geometry.count(z, y, x);
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) sums[lane] += widen(gradients[lane]) * share;
     });
-    if (writes) store_scaled(dx + cell.offset, sums);
+    if (writes) lanes.store(Side::kInputs, dx + cell.offset, scaled<T>(sums));
   }
 };
 
-// Calls visit(T{}, lanes), with whole packs of channels if there are any.
+// Calls visit(T{}, a tag whose `type` is the lanes). float64 is not worth a second kernel.
 template <class Visit>
-void dispatch_packs(DType dtype, const Geometry& geometry, Visit visit) {
+void dispatch_lanes(DType dtype, const Geometry& geometry, Visit visit) {
   dispatch<Floats>(dtype, [&](auto zero) {
-    constexpr int N = sizeof zero == sizeof(double) ? 1 : kLanesOf<decltype(zero)>;
-    if (geometry.channels % N == 0) return visit(zero, std::integral_constant<int, N>{});
-    visit(zero, std::integral_constant<int, 1>{});
+    constexpr int N = kLanesOf<decltype(zero)>;
+    if constexpr (sizeof zero < sizeof(double)) {
+      if (geometry.channels % N == 0) return visit(zero, NotDeduced<AcrossChannels<N>>{});
+    }
+    visit(zero, NotDeduced<AcrossImages>{});
   });
 }
 
@@ -154,11 +168,11 @@ void sum_pool(Context& ctx, const View& x, const PoolWindows& windows, Total tot
   const ChannelOrder order = channel_order(x);
   const Geometry geometry(windows, x.shape, out.shape, order);
   const View input = arranged(ctx, x, order), result = staging_for(ctx, out, order);
-  dispatch_packs(x.dtype, geometry, [&](auto zero, auto lanes) {
+  dispatch_lanes(x.dtype, geometry, [&](auto zero, auto lanes) {
     using T = decltype(zero);
-    constexpr int N = decltype(lanes)::value;
-    for_each_cell<N>(ctx, geometry, Side::kOutputs,
-                     Sum<T, N>{input.as<T>(), result.as<T>(), total});
+    using Lanes = typename decltype(lanes)::type;
+    for_each_cell(ctx, geometry, Side::kOutputs,
+                  Sum<T, Lanes>{input.as<T>(), result.as<T>(), total});
   });
   copy(ctx, result, out);
 }
@@ -169,11 +183,11 @@ void sum_pool_grad(Context& ctx, const View& dout, const PoolWindows& windows, T
   const ChannelOrder order = channel_order(dx);
   const Geometry geometry(windows, dx.shape, dout.shape, order);
   const View dy = arranged(ctx, dout, order, dx.dtype), result = staging_for(ctx, dx, order);
-  dispatch_packs(dx.dtype, geometry, [&](auto zero, auto lanes) {
+  dispatch_lanes(dx.dtype, geometry, [&](auto zero, auto lanes) {
     using T = decltype(zero);
-    constexpr int N = decltype(lanes)::value;
-    for_each_cell<N>(ctx, geometry, Side::kInputs,
-                     SumGrad<T, N>{dy.as<T>(), result.as<T>(), total});
+    using Lanes = typename decltype(lanes)::type;
+    for_each_cell(ctx, geometry, Side::kInputs,
+                  SumGrad<T, Lanes>{dy.as<T>(), result.as<T>(), total});
   });
   copy(ctx, result, dx);
 }
@@ -235,11 +249,11 @@ void ops::max_pool(Context& ctx, const View& x, const PoolWindows& windows, cons
   const View input = arranged(ctx, x, order);
   const View values = out ? staging_for(ctx, *out, order) : View{};
   const View winners = index ? staging_for(ctx, *index, order, DType::kInt32) : View{};
-  dispatch_packs(x.dtype, geometry, [&](auto zero, auto lanes) {
+  dispatch_lanes(x.dtype, geometry, [&](auto zero, auto lanes) {
     using T = decltype(zero);
-    constexpr int N = decltype(lanes)::value;
-    for_each_cell<N>(ctx, geometry, Side::kOutputs,
-                     Maximum<T, N>{input.as<T>(), values.as<T>(), winners.as<int32_t>()});
+    using Lanes = typename decltype(lanes)::type;
+    for_each_cell(ctx, geometry, Side::kOutputs,
+                  Maximum<T, Lanes>{input.as<T>(), values.as<T>(), winners.as<int32_t>()});
   });
   if (out) copy(ctx, values, *out);
   if (index) copy(ctx, winners, *index);
@@ -263,11 +277,11 @@ void ops::max_pool_grad_by_index(Context& ctx, const View& index, const View& do
   const Geometry geometry(windows, dx.shape, dout.shape, order);
   const View winners = arranged(ctx, index, order, DType::kInt32);
   const View dy = arranged(ctx, dout, order, dx.dtype), result = staging_for(ctx, dx, order);
-  dispatch_packs(dx.dtype, geometry, [&](auto zero, auto lanes) {
+  dispatch_lanes(dx.dtype, geometry, [&](auto zero, auto lanes) {
     using T = decltype(zero);
-    constexpr int N = decltype(lanes)::value;
-    for_each_cell<N>(ctx, geometry, Side::kInputs,
-                     MaximumGrad<T, N>{winners.as<int32_t>(), dy.as<T>(), result.as<T>()});
+    using Lanes = typename decltype(lanes)::type;
+    for_each_cell(ctx, geometry, Side::kInputs,
+                  MaximumGrad<T, Lanes>{winners.as<int32_t>(), dy.as<T>(), result.as<T>()});
   });
   copy(ctx, result, dx);
 }

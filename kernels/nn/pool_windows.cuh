@@ -91,9 +91,12 @@ class Axis {
   float pace_ = 0, phase_ = 0;
 };
 
-// One pack of the tensor that a kernel writes.
+enum class Side { kInputs, kOutputs };
+
+// One position of the tensor that a kernel writes, in as many channels or images as it has lanes.
 struct Cell {
   int64_t offset, image;
+  int last_lane;
   int at[kAxes], channel;
   // Several threads may share a cell, and then take turns along the last axis of its window.
   int turn, threads;
@@ -105,10 +108,12 @@ struct Geometry {
   Axis axes[kAxes];
   int64_t images;
   int channels;
+  int64_t image_sizes[2];  // by Side
 
   Geometry(const PoolWindows& windows, const Dims& input, const Dims& output, ChannelOrder order)
       : images(order == ChannelOrder::kLast ? input[0] : input[0] * input[1]),
-        channels(order == ChannelOrder::kLast ? input[1] : 1) {
+        channels(order == ChannelOrder::kLast ? input[1] : 1),
+        image_sizes{input.product() / images, output.product() / images} {
     for (const Dims& shape : {input, output}) {
       if (std::max(shape[1], shape.range(2, shape.size()).product()) <= INT32_MAX) continue;
       fail(ErrorKind::kUnsupported, "shape ", shape, " has 2^31 or more channels or positions");
@@ -165,23 +170,73 @@ struct Geometry {
   }
 };
 
-// The cells of some whole images, few enough to count in 32 bits if an image allows it.
+// A thread works on several values at once, which share the cost of finding their windows. They
+// are neighbouring channels where those fill whole packs,
+template <int N>
+struct AcrossChannels {
+  static constexpr int kCount = N, kChannels = N, kImages = 1;
+
+  __device__ AcrossChannels(const Geometry&, const Cell&) {}
+  template <class T>
+  __device__ Pack<T, N> load(Side, const T* source) const {
+    return load_pack<N>(source);
+  }
+  template <class T>
+  __device__ void store(Side, T* target, const Pack<T, N>& values) const {
+    store_pack(target, values);
+  }
+};
+
+// and otherwise the same place in neighbouring images.
+struct AcrossImages {
+  static constexpr int kCount = 4, kChannels = 1, kImages = kCount;
+
+  __device__ AcrossImages(const Geometry& geometry, const Cell& cell)
+      : geometry_(geometry), last_(cell.last_lane) {}
+
+  template <class T>
+  __device__ Pack<T, kCount> load(Side side, const T* source) const {
+    Pack<T, kCount> values;
+#pragma unroll
+    for (int lane = 0; lane < kCount; ++lane) values[lane] = source[offset(side, lane)];
+    return values;
+  }
+  template <class T>
+  __device__ void store(Side side, T* target, const Pack<T, kCount>& values) const {
+#pragma unroll
+    for (int lane = 0; lane < kCount; ++lane) target[offset(side, lane)] = values[lane];
+  }
+
+ private:
+  // Lanes past the last image repeat it.
+  __device__ int64_t offset(Side side, int lane) const {
+    return min(lane, last_) * geometry_.image_sizes[static_cast<int>(side)];
+  }
+
+  const Geometry& geometry_;
+  int last_;
+};
+
+// The cells of some whole images, few enough to count in 32 bits.
 struct Cells {
-  int64_t first_image, per_image, count;
-  int lanes, threads;
+  int64_t first_group, per_group, count;
+  int threads;
   FastDivisor packs, width, height, depth;
 
-  __device__ Cell operator[](uint32_t i) const {
+  template <class Lanes>
+  __device__ Cell at(uint32_t i, int64_t images) const {
     Cell cell;
-    cell.offset = (first_image * per_image + i) * lanes;
+    const uint32_t flat = i;
     const auto take = [&](const FastDivisor& size) {
       const uint32_t whole = i;
       i = size.quotient(i);
       return static_cast<int>(whole - i * size.divisor());
     };
-    cell.channel = take(packs) * lanes;
+    cell.channel = take(packs) * Lanes::kChannels;
     cell.at[2] = take(width), cell.at[1] = take(height), cell.at[0] = take(depth);
-    cell.image = first_image + i;
+    cell.image = (first_group + i) * Lanes::kImages;
+    cell.offset = (cell.image * per_group + (flat - i * per_group)) * Lanes::kChannels;
+    cell.last_lane = min(images - cell.image, int64_t{Lanes::kImages}) - 1;
     return cell;
   }
 };
@@ -191,35 +246,35 @@ template <class Body>
 __global__ void __launch_bounds__(kBlockSize)
     cells_kernel(Geometry geometry, Cells cells, Body body) {
   const GroupPlace place = group_place(cells.threads);
-  Cell cell = cells[min(place.group, cells.count - 1)];
+  Cell cell = cells.at<typename Body::Lanes>(min(place.group, cells.count - 1), geometry.images);
   cell.turn = place.lane, cell.threads = cells.threads;
   body(geometry, cell, place.group < cells.count && place.lane == 0);
 }
 
-enum class Side { kInputs, kOutputs };
-
 // Below this width a thread does better alone.
 constexpr int kNarrowestSharedWindow = 8;
 
-template <int N, class Body>
+template <class Body>
 void for_each_cell(Context& ctx, const Geometry& geometry, Side side, const Body& body) {
+  using Lanes = typename Body::Lanes;
+  const int64_t packs = geometry.channels / Lanes::kChannels,
+                groups = ceil_div(geometry.images, Lanes::kImages);
   const auto size = [&](int d) {
     return side == Side::kInputs ? geometry.axes[d].inputs : geometry.axes[d].outputs;
   };
   const int window = side == Side::kOutputs ? geometry.axes[2].typical_size() : 1;
   const int threads =
       window < kNarrowestSharedWindow ? 1 : power_of_two_covering(window / 4, kWarpSize);
-  const int64_t per_image = int64_t{size(0)} * size(1) * size(2) * (geometry.channels / N);
-  if (per_image > INT32_MAX) fail(ErrorKind::kUnsupported, "an image has 2^31 or more packs");
-  const int64_t most_images = std::max<int64_t>(narrow_offset_limit() / per_image, 1);
-  for (int64_t first = 0; first < geometry.images; first += most_images) {
-    const int64_t count = std::min(most_images, geometry.images - first) * per_image;
+  const int64_t per_group = int64_t{size(0)} * size(1) * size(2) * packs;
+  if (per_group > INT32_MAX) fail(ErrorKind::kUnsupported, "an image has 2^31 or more packs");
+  const int64_t most_groups = std::max<int64_t>(narrow_offset_limit() / per_group, 1);
+  for (int64_t first = 0; first < groups; first += most_groups) {
+    const int64_t count = std::min(most_groups, groups - first) * per_group;
     const Cells cells{first,
-                      per_image,
+                      per_group,
                       count,
-                      N,
                       threads,
-                      FastDivisor(geometry.channels / N),
+                      FastDivisor(packs),
                       FastDivisor(size(2)),
                       FastDivisor(size(1)),
                       FastDivisor(size(0))};

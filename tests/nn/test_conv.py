@@ -128,6 +128,8 @@ class TestConv2d(ConvCase):
         ((3, 8, 1, 1), (5, 8, 3, 3), {"padding": 1}),
         ((2, 1, 9, 8), (1, 1, 3, 3), {"stride": [3, 2], "padding": [0, 2]}),
         ((2, 6, 9, 8), (4, 3, 2, 3), {"groups": 2, "dilation": [3, 2], "padding": 2}),
+        ((2, 3, 12, 11), (8, 3, 7, 7), {"stride": 2, "padding": 3}),
+        ((2, 4, 7, 9), (3, 4, 2, 2), {"stride": 2}),
         ((2, 3, 8, 7), (4, 3, 3, 4), {"stride": 2, "padding": "SAME"}),
         ((2, 3, 8, 7), (4, 3, 3, 3), {"stride": 3, "padding": "VALID"}),
         ((2, 3, 8, 7), (4, 3, 3, 3), {"stride": 2, "padding": [2, 0, 0, 3]}),
@@ -151,11 +153,16 @@ class TestDepthwiseConv2d(ConvCase):
     inputs = [normal(), weight(6, 1, 3, 3)]
     shapes = [(2, 3, 6, 7)]
     options = [{"groups": 3, "padding": 1}]
-    geometries = [((2, 8, 8, 7), (8, 1, 5, 5), {"groups": 8, "stride": 2, "padding": 2})]
+    geometries = [
+        ((2, 8, 8, 7), (8, 1, 5, 5), {"groups": 8, "stride": 2, "padding": 2}),
+        ((3, 24, 9, 13), (24, 1, 3, 3), {"groups": 24, "padding": 1}),
+        ((2, 16, 9, 14), (16, 1, 2, 4), {"groups": 16, "stride": 3, "dilation": 2, "padding": 1}),
+        ((2, 8, 1, 1), (8, 1, 3, 3), {"groups": 8, "padding": 1}),
+    ]
 
-    def op(x, w, groups, stride=1, padding=0, data_format="NCHW"):
+    def op(x, w, groups, stride=1, padding=0, dilation=1, data_format="NCHW"):
         return paddle._C_ops.depthwise_conv2d(
-            x, w, [stride] * 2, [padding] * 2, "EXPLICIT", groups, [1, 1], data_format
+            x, w, [stride] * 2, [padding] * 2, "EXPLICIT", groups, [dilation] * 2, data_format
         )
 
 

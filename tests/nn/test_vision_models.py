@@ -65,6 +65,19 @@ def training_pass(model, images):
     return scores.numpy(), np.concatenate(gradients)
 
 
+def with_rounded_outputs(model, images):
+    """A float32 pass, disturbed as float16 would disturb it. Deep random networks magnify that."""
+    hooks = [
+        layer.register_forward_post_hook(lambda _, __, out: out.astype("float16").astype("float32"))
+        for layer in model.sublayers()
+        if layer.parameters(include_sublayers=False)
+    ]
+    results = training_pass(model, images)
+    for hook in hooks:
+        hook.remove()
+    return results
+
+
 def error(got, want):
     return np.linalg.norm(got - want) / np.linalg.norm(want)
 
@@ -81,6 +94,7 @@ class TestNetworks(DeviceCase):
         scores, gradients = training_pass(model, images)
         with paddle.amp.auto_cast(dtype="float16"):
             half_scores, half_gradients = training_pass(model, images)
+        rough_scores, rough_gradients = with_rounded_outputs(model, images)
         model.clear_gradients(set_to_zero=False)
         with on_cpu():
             want_scores, want_gradients = training_pass(model.to("cpu"), images)
@@ -88,8 +102,10 @@ class TestNetworks(DeviceCase):
         # Rounding flips a few ReLUs, which moves the gradients far more than the scores.
         self.assertLess(error(scores, want_scores), 1e-3)
         self.assertLess(error(gradients, want_gradients), 0.05)
-        self.assertLess(error(half_scores, want_scores), 0.1)
-        self.assertLess(error(half_gradients, want_gradients), 0.7)
+        self.assertLess(error(half_scores, want_scores), 4 * error(rough_scores, scores))
+        self.assertLess(
+            error(half_gradients, want_gradients), 0.05 + 2 * error(rough_gradients, gradients)
+        )
 
     def test_segmentation(self):
         self.check(Segmenter, (3, 8, 12))
