@@ -65,7 +65,6 @@ class TestCrossEntropy(DeviceCase):
             with self.assertRaises(ValueError):
                 FIXED(logits, target=to_device(self.labels), reduction="median")
             self.assertTrue(paddle.amp.is_autocast_enabled())
-        self.assertEqual(dtype_of(FIXED(logits, to_device(self.labels))), "bfloat16")
 
     def test_to_static(self):
         expected = to_host(self.run_loss(ORIGINAL)[0])

@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from tests.support import layouts
 from tests.support.device import DeviceCase, to_device, to_host
 from tests.support.dtypes import FLOATS, rounded
+from tests.support.graphs import as_graph
 from tests.support.inputs import Input, indices, normal, positive, uniform
 from tests.support.op_case import OpCase
 
@@ -72,6 +73,20 @@ class TestHardLabels(ClassesOnAxis1):
         logits = to_device([[12, 0, 0]], "bfloat16", grad=True)
         self.op(logits, to_device([[0]])).backward()
         self.assert_close(logits.grad, np.exp(-12) * np.array([[-2, 1, 1]]))
+
+    def test_bfloat16_has_the_float32_loss_that_paddle_infers(self):
+        label, weight = to_device([0, 1]), to_device([1, 3], "float32")
+        for options in ({}, {"weight": weight}, {"ignore_index": 5}):
+
+            def loss_of(x, options=options):
+                return F.cross_entropy(x, label, **options)
+
+            for run in (loss_of, as_graph(loss_of)):
+                logits = to_device(np.zeros((2, 2)), "bfloat16", grad=True)
+                loss = run(logits)
+                loss.backward()
+                self.assertEqual((loss.dtype, logits.grad.dtype), (paddle.float32, paddle.bfloat16))
+                self.assert_close(loss, np.log(2))
 
     def test_labels_of_the_wrong_kind(self):
         with self.assertRaisesRegex(ValueError, "must be integers"):

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "backends/gpu/bindings/bindings.h"
-#include "backends/gpu/register/nn/wide_loss.h"
 #include "backends/gpu/register/optim/postponed_zeros.h"
 #include "headers/optim/adam_kernel.h"
 #include "headers/optim/gradients_kernel.h"
@@ -238,9 +237,6 @@ const Bindings bindings([](py::module_& module) {
              "returns False.");
   module.def("zero_together", zero_together,
              "Calls a function that only clears gradients, and merges its launches.");
-  module.def(
-      "set_loss_is_wide", [](bool wide) { return std::exchange(loss_is_wide, wide); },
-      "Sets whether cross entropy is float32 on this thread, and returns the previous setting.");
 });
 
 }  // namespace

@@ -16,8 +16,6 @@ from paddle.base.core import AmpLevel
 from paddle.base.framework import _dygraph_tracer
 from paddle.utils.decorator_utils import ParamAliasDecorator
 
-from paddle_nvgpu import _backend
-
 # The kernel's name in autocast's lists.
 OP = "softmax_with_cross_entropy"
 
@@ -35,15 +33,14 @@ def _autocast_widens(logits: paddle.Tensor) -> bool:
     return OP in tracer._get_amp_op_list()[1]
 
 
-def _in_float32(loss: Callable[[], paddle.Tensor]) -> paddle.Tensor:
-    tracer, set_loss_is_wide = _dygraph_tracer(), _backend.native().set_loss_is_wide
-    level, was_wide = tracer._amp_level, set_loss_is_wide(True)
-    tracer._amp_level = AmpLevel.O0
+def _without_autocast(loss: Callable[[], paddle.Tensor]) -> paddle.Tensor:
+    """The loss of bfloat16 logits is float32 all the same."""
+    tracer = _dygraph_tracer()
+    level, tracer._amp_level = tracer._amp_level, AmpLevel.O0
     try:
         return loss()
     finally:
         tracer._amp_level = level
-        set_loss_is_wide(was_wide)
 
 
 def _mean_of_all(logits: paddle.Tensor, label: paddle.Tensor, ignore_index: int) -> paddle.Tensor:
@@ -77,7 +74,7 @@ def _trimmed(original: Callable[..., paddle.Tensor]) -> Callable[..., paddle.Ten
         is_mean_of_all = reduction == "mean" and ignore_index < 0 and 0 not in input.shape
         if is_mean_of_all and axis == -1 and input.ndim > 0 and input.ndim - label.ndim in (0, 1):
             loss = functools.partial(_mean_of_all, input, label, ignore_index)
-        return _in_float32(loss) if _autocast_widens(input) else loss()
+        return _without_autocast(loss) if _autocast_widens(input) else loss()
 
     return cast("Callable[..., paddle.Tensor]", cross_entropy)
 

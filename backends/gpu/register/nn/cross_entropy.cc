@@ -1,5 +1,4 @@
 #include "backends/gpu/register/kernel.h"
-#include "backends/gpu/register/nn/wide_loss.h"
 #include "headers/nn/cross_entropy_kernel.h"
 #include "paddle/phi/kernels/cross_entropy_grad_kernel.h"
 #include "paddle/phi/kernels/cross_entropy_kernel.h"
@@ -14,7 +13,8 @@ void CrossEntropyWithSoftmax(Call& call, const Tensor& logits, const Tensor& lab
                              int axis, Tensor* softmax, Tensor* loss) {
   const View x = view(logits);
   const Dims rows = x.shape.with(normalize_axis(axis, x.rank()), 1);
-  const DType loss_dtype = loss_is_wide ? compute_dtype(x.dtype) : x.dtype;
+  // Paddle infers a float32 loss for bfloat16 logits.
+  const DType loss_dtype = x.dtype == DType::kBFloat16 ? DType::kFloat32 : x.dtype;
   ops::cross_entropy_with_softmax(
       call, x, view(label), {soft_label, use_softmax, ignore_index, axis},
       call.allocate(softmax, x.shape, x.dtype), call.allocate(loss, rows, loss_dtype));
@@ -56,7 +56,11 @@ void NllLossGrad(Call& call, const Tensor& x, const Tensor& label, const Optiona
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(cross_entropy_with_softmax, CrossEntropyWithSoftmax, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(cross_entropy_with_softmax_grad, CrossEntropyWithSoftmaxGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(cross_entropy_with_softmax, CrossEntropyWithSoftmax, NVGPU_FLOATS) {
+  nvgpu::output_dtype_varies(kernel, 1);
+}
+NVGPU_VIEW_KERNEL(cross_entropy_with_softmax_grad, CrossEntropyWithSoftmaxGrad, NVGPU_FLOATS) {
+  nvgpu::output_dtype_varies(kernel);
+}
 NVGPU_VIEW_KERNEL(nll_loss, NllLossRaw, NVGPU_FLOATS) { nvgpu::output_dtype_varies(kernel, 1); }
 NVGPU_VIEW_KERNEL(nll_loss_grad, NllLossGrad, NVGPU_FLOATS) {}
