@@ -23,6 +23,7 @@ from benchmarks import (
     tiny_ops,
     training,
     training_ops,
+    vision_ops,
 )
 from benchmarks.harness import Case, copy_bandwidth, disagreement, seconds_each
 from benchmarks.training_setup import SETUPS
@@ -36,6 +37,7 @@ SUITES = {
     "fft": fourier.cases,
     "attention": attention_ops.cases,
     "updates": training_ops.cases,
+    "vision": vision_ops.cases,
 }
 SUITE_NAMES = [*SUITES, "training"]
 # Wide enough for bfloat16, which PyTorch sometimes sums in its own precision.

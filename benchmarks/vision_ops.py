@@ -1,0 +1,81 @@
+"""Resizing, sampling and recurrent layers, at the sizes of segmentation and OCR models."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import paddle
+import torch
+
+from benchmarks.harness import Case, Pair, pair, uniform
+
+# Takes a framework's nn.functional and then the tensors.
+Op = Callable[..., Any]
+
+
+def both_ways(name: str, op: Op, *inputs: Pair) -> Iterator[Case]:
+    """The op, and then the op with its gradients."""
+    ours, theirs = [each.ours for each in inputs], [each.theirs for each in inputs]
+
+    def our_result() -> Any:
+        return op(paddle.nn.functional, *ours)
+
+    def their_result() -> Any:
+        return op(torch.nn.functional, *theirs)
+
+    dout = pair(torch.rand_like(their_result()))
+    yield Case(name, our_result, their_result, sum(each.nbytes for each in (*inputs, dout)))
+    yield Case(
+        f"{name}, with backward",
+        lambda: paddle.grad(our_result(), ours, dout.ours),
+        lambda: torch.autograd.grad(their_result(), theirs, dout.theirs),
+    )
+
+
+def warp(batch: int, side: int, dtype: str) -> Pair:
+    """A slight turn and some jitter, as in optical flow."""
+    turn = torch.tensor([[0.98, 0.1, 0], [-0.1, 0.98, 0]], device="cuda").expand(batch, 2, 3)
+    grid = torch.nn.functional.affine_grid(turn, [batch, 1, side, side], align_corners=False)
+    return pair((grid + torch.randn_like(grid) / side).to(getattr(torch, dtype)), grad=True)
+
+
+def sampling(dtype: str) -> Iterator[Case]:
+    for batch, channels, side in ((32, 64, 128), (32, 3, 512)):
+        yield from both_ways(
+            f"grid_sample {channels} x {side} x {side} {dtype}",
+            lambda functional, x, grid: functional.grid_sample(x, grid, align_corners=False),
+            uniform((batch, channels, side, side), dtype, 0, 1, grad=True),
+            warp(batch, side, dtype),
+        )
+
+
+def resizing(mode: str, factor: int, shape: tuple[int, ...], dtype: str) -> Iterator[Case]:
+    return both_ways(
+        f"{mode} x {factor} {dtype}",
+        lambda functional, x: functional.interpolate(x, scale_factor=factor, mode=mode),
+        uniform(shape, dtype, 0, 1, grad=True),
+    )
+
+
+def recurrent(kind: str) -> Iterator[Case]:
+    theirs = getattr(torch.nn, kind)(512, 256, 2, bidirectional=True).cuda()
+    ours = getattr(paddle.nn, kind)(512, 256, 2, "bidirect", time_major=True)
+    for name, parameter in theirs.named_parameters():
+        getattr(ours, name).set_value(parameter.detach().cpu().numpy())
+    x = uniform((80, 64, 512), "float32", -1, 1, grad=True)
+    yield Case(
+        f"{kind} 80 steps, with backward",
+        lambda: paddle.grad(ours(x.ours)[0].sum(), [x.ours, *ours.parameters()]),
+        lambda: torch.autograd.grad(theirs(x.theirs)[0].sum(), [x.theirs, *theirs.parameters()]),
+    )
+
+
+def cases() -> Iterator[Case]:
+    for dtype in ("float32", "float16"):
+        yield from sampling(dtype)
+        yield from resizing("nearest", 2, (8, 256, 64, 64), dtype)
+        yield from resizing("bilinear", 2, (8, 256, 64, 64), dtype)
+        yield from resizing("bilinear", 8, (4, 19, 64, 128), dtype)
+    for kind in ("LSTM", "GRU"):
+        yield from recurrent(kind)
