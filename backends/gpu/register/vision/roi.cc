@@ -1,5 +1,5 @@
 #include "backends/gpu/register/nn/channels.h"
-#include "backends/gpu/register/vision/box_counts.h"
+#include "backends/gpu/register/vision/detection.h"
 #include "headers/vision/roi_kernel.h"
 #include "paddle/phi/kernels/psroi_pool_grad_kernel.h"
 #include "paddle/phi/kernels/psroi_pool_kernel.h"

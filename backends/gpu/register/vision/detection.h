@@ -1,5 +1,7 @@
 #pragma once
 
+// What the registrations of detection ops share.
+
 #include "backends/gpu/register/kernel.h"
 
 namespace nvgpu {
@@ -16,6 +18,18 @@ inline View box_counts(Call& call, const Tensor& boxes, const OptionalTensor& co
   const int64_t images = each.size();
   return View::dense(call.upload(each.data(), images * sizeof(int64_t)), DType::kInt64, {images});
 }
+
+// Paddle infers no dtype for some outputs of detection ops.
+class LateTyped final : public LateOutput {
+ public:
+  LateTyped(Call& call, Tensor* out, DType dtype) : call_(call), out_(out), dtype_(dtype) {}
+  View allocate(const Dims& shape) const override { return call_.allocate(out_, shape, dtype_); }
+
+ private:
+  Call& call_;
+  Tensor* out_;
+  DType dtype_;
+};
 
 inline void require_boxes(const char* name, const Dims& shape, int rank) {
   require(shape.size() == rank && shape.back() == 4, name, " must have ", rank,
