@@ -65,7 +65,8 @@ std::string readable_name(const char* symbol) {
   std::string name = demangled ? demangled : symbol;
   std::free(demangled);
   if (name.rfind("void ", 0) == 0) name.erase(0, std::strlen("void "));
-  for (const char* noise : {"nvgpu::", "ops::", "(anonymous namespace)::"}) {
+  for (const char* noise :
+       {"nvgpu::", "ops::", "(anonymous namespace)::", "loop::", "_kernel<Engine"}) {
     for (size_t at; (at = name.find(noise)) != name.npos;) name.erase(at, std::strlen(noise));
   }
   return name;

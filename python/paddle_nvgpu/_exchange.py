@@ -6,6 +6,7 @@ the other had queued when the memory changed hands, and again when it is given b
 
 from __future__ import annotations
 
+import ctypes
 import math
 import weakref
 from collections.abc import Sequence
@@ -152,6 +153,11 @@ def _borrow(
     return tensor.clone() if copy or read_only else tensor
 
 
+def _signed(stride: int, item_size: int) -> int:
+    """CuPy divides a negative stride in bytes by the item size as if it were unsigned."""
+    return ctypes.c_int64(stride * item_size).value // item_size
+
+
 def from_capsule(capsule: object, copy: bool | None, ordered: bool = False) -> Any:
     """None, and the capsule is left as it was, unless it holds a GPU's memory."""
     found = native().take(capsule)
@@ -161,6 +167,8 @@ def from_capsule(capsule: object, copy: bool | None, ordered: bool = False) -> A
     names = [name for name, known in DLPACK_TYPES.items() if known == (code, bits)]
     if not names or lanes != 1:
         raise BufferError(f"Paddle has no dtype for DLPack type {code} of {lanes} x {bits} bits")
+    if found["strides"]:
+        found["strides"] = [_signed(stride, bits // 8) for stride in found["strides"]]
     if not ordered:
         native().order_all_streams(found["device"])
     return _borrow(dtype=names[0], copy=copy, **found)

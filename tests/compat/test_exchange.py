@@ -149,9 +149,10 @@ class TestDlpack(DeviceCase):
         sent.byte_offset, sent.shape[0], sent.strides = 16, 3, None
         self.assert_close(paddle.from_dlpack(capsule), [2, 3, 4])
 
-        capsule, sent = opened(x)
-        sent.byte_offset, sent.shape[0], sent.strides[0] = 40, 3, -2
-        self.assert_close(paddle.from_dlpack(capsule), [5, 3, 1])
+        for stride in (-2, (2**64 - 16) // 8):  # the second is how CuPy writes it
+            capsule, sent = opened(x)
+            sent.byte_offset, sent.shape[0], sent.strides[0] = 40, 3, stride
+            self.assert_close(paddle.from_dlpack(capsule), [5, 3, 1])
 
         capsule, sent = opened(x)
         sent.flags = 1  # read-only

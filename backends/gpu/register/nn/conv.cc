@@ -2,6 +2,7 @@
 
 #include "backends/gpu/register/flags.h"
 #include "backends/gpu/register/nn/channels.h"
+#include "backends/gpu/register/predictor.h"
 #include "headers/nn/conv_kernel.h"
 #include "paddle/phi/backends/context_pool.h"
 #include "paddle/phi/kernels/conv_grad_kernel.h"
@@ -16,7 +17,7 @@ using Ints = std::vector<int>;
 using Text = std::string;
 
 ConvPolicy current_policy() {
-  return {phi::AllowTF32Cudnn() && environment_flag("FLAGS_cudnn_allow_tf32", true) &&
+  return {phi::AllowTF32Cudnn() && environment_flag("FLAGS_cudnn_allow_tf32", !in_predictor) &&
               environment_flag("NVIDIA_TF32_OVERRIDE", true),
           environment_flag("FLAGS_cudnn_deterministic", false),
           environment_flag("FLAGS_cudnn_exhaustive_search", false)};

@@ -1,0 +1,26 @@
+"""Tells the kernels when a predictor runs, so that its float32 convolutions do not use TF32.
+
+A deployed model should give the CPU's answers, and TF32's rounding changes what OCR reads.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from paddle.inference import Predictor
+
+from paddle_nvgpu._backend import native
+from paddle_nvgpu._patching import around
+
+
+def _run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    previous = native().set_in_predictor(True)
+    try:
+        return original(*args, **kwargs)
+    finally:
+        native().set_in_predictor(previous)
+
+
+def apply() -> None:
+    around(Predictor, "run")(_run)
