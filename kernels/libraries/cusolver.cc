@@ -3,6 +3,7 @@
 #include <cusolverDn.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -20,9 +21,11 @@ SharedLibrary solver_library("libcusolver.so.12", "nvidia-cusolver<13");
 SharedLibrary blas_library("libcublas.so.13", "nvidia-cublas<14");
 
 // A batched routine gives each matrix one block, so a few large ones are faster one by one.
-constexpr int64_t kMostRowsPerBatchedMatrix = 48;
+constexpr int64_t kMostRowsPerBatchedMatrix = 96;
 // The batched eigensolver's workspace is large even for small matrices.
 constexpr int64_t kMostEigenproblemsPerCall = 256;
+// The error that any SVD may have, in units in the last place of the largest singular value.
+constexpr double kRoundingUnits = 4;
 
 void check(cusolverStatus_t status, const char* function) {
   if (status == CUSOLVER_STATUS_SUCCESS) return;
@@ -157,7 +160,7 @@ void require_convergence(Context& ctx, const View& info) {
 }
 
 // By polar decomposition, which is several times as fast as QR iteration. It perturbs a matrix
-// that is nearly singular, and then this returns false.
+// that is nearly singular, and this returns false if that was by more than rounding does.
 bool try_polar_svd(Context& ctx, Workspace& workspace, const View& a, const View& u,
                    const View& values, const View& v, int* info) {
   Handles handles(ctx);
@@ -172,24 +175,23 @@ bool try_polar_svd(Context& ctx, Workspace& workspace, const View& a, const View
       handles.solver(), handles.settings(), CUSOLVER_EIG_MODE_VECTOR, thin, m, n, type_of(a),
       a.data, m, type_of(values), values.data, type_of(a), u.data, m, type_of(a), v.data, n,
       type_of(a), USING(workspace), info, &perturbation);
-  if (status != CUSOLVER_STATUS_SUCCESS || perturbation != 0 || ctx.download(info) != 0) {
-    return false;
-  }
-  return ctx.download(converted(ctx, values.slice(0, n - 1, 1), DType::kFloat64).as<double>()) > 0;
+  if (status != CUSOLVER_STATUS_SUCCESS || ctx.download(info) != 0) return false;
+  const double largest =
+      ctx.download(converted(ctx, values.slice(0, 0, 1), DType::kFloat64).as<double>());
+  const double epsilon = values.dtype == DType::kFloat32 ? FLT_EPSILON : DBL_EPSILON;
+  return largest > 0 && perturbation <= kRoundingUnits * epsilon * largest;
 }
 
-// Without `u`, it finds only the values.
-void svd_by_qr_iteration(Context& ctx, Workspace& workspace, const View& a, const OptionalView& u,
+void svd_by_qr_iteration(Context& ctx, Workspace& workspace, const View& a, const View& u,
                          const View& values, void* v_adjoint, int* info) {
   Handles handles(ctx);
   const int64_t m = a.shape[0], n = a.shape[1];
-  const signed char job = !u ? 'N' : u->shape[1] == n ? 'S' : 'A';
-  void* const left = u ? u->data : nullptr;
+  const signed char job = u.shape[1] == n ? 'S' : 'A';
   CUSOLVER(cusolverDnXgesvd_bufferSize, handles.solver(), handles.settings(), job, job, m, n,
-           type_of(a), a.data, m, type_of(values), values.data, type_of(a), left, m, type_of(a),
+           type_of(a), a.data, m, type_of(values), values.data, type_of(a), u.data, m, type_of(a),
            v_adjoint, n, type_of(a), ASK_FOR(workspace));
   CUSOLVER(cusolverDnXgesvd, handles.solver(), handles.settings(), job, job, m, n, type_of(a),
-           a.data, m, type_of(values), values.data, type_of(a), left, m, type_of(a), v_adjoint, n,
+           a.data, m, type_of(values), values.data, type_of(a), u.data, m, type_of(a), v_adjoint, n,
            type_of(a), USING(workspace), info);
 }
 
@@ -299,16 +301,6 @@ void eigh(Context& ctx, const View& a, bool vectors, const View& values) {
     CUSOLVER(cusolverDnXsyevBatched, handles.solver(), handles.settings(), job,
              CUBLAS_FILL_MODE_LOWER, n, type_of(a), item(a, first), n, type_of(values),
              item(values, first), type_of(a), USING(workspace), item<int>(info, first), count);
-  }
-  require_convergence(ctx, info);
-}
-
-void singular_values(Context& ctx, const View& a, const View& values) {
-  const View info = ctx.scratch(DType::kInt32, {a.shape[0]});
-  Workspace workspace(ctx);
-  for (int64_t i = 0; i < a.shape[0]; ++i) {
-    svd_by_qr_iteration(ctx, workspace, a.select(0, i), {}, values.select(0, i), nullptr,
-                        item<int>(info, i));
   }
   require_convergence(ctx, info);
 }

@@ -31,8 +31,7 @@ void qr(Context& ctx, const View& a, const View& q);
 // Reads the lower triangle. With `vectors`, they replace `a`. It waits for the device.
 void eigh(Context& ctx, const View& a, bool vectors, const View& values);
 
-// These two destroy `a`, which is finite and not wide, and wait for the device.
-void singular_values(Context& ctx, const View& a, const View& values);
+// It destroys `a`, which is finite and not wide, and waits for the device.
 void svd(Context& ctx, const View& a, const View& u, const View& values, const View& v);
 
 }  // namespace cusolver

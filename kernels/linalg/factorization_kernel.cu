@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "headers/linalg/factorization_kernel.h"
+#include "headers/tensor/diagonal_kernel.h"
 #include "kernels/linalg/factors.h"
 #include "kernels/primitives/copy.h"
 
@@ -17,7 +18,9 @@ Matrices top_left(const Matrices& a, int64_t size) { return a.rows(0, size).colu
 }  // namespace
 
 void ops::cholesky(Context& ctx, const View& a, bool upper, const View& out) {
-  mirrored_if(upper, cholesky_of(mirrored_if(upper, {ctx, a}))).store(out);
+  const auto [packed, info] = cholesky_of(mirrored_if(upper, {ctx, a}));
+  (upper ? triu : tril)(ctx, converted(ctx, mirrored_if(upper, packed).view(), out.dtype), 0, out);
+  require_success(ctx, info, "not positive definite");
 }
 
 void ops::cholesky_grad(Context& ctx, const View& out, const View& dout, bool upper,

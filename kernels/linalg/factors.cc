@@ -1,17 +1,11 @@
 #include "kernels/linalg/factors.h"
 
 #include <algorithm>
-#include <limits>
 #include <vector>
 
-#include "headers/math/bitwise_kernel.h"
-#include "headers/math/compare_kernel.h"
-#include "headers/math/extremum_kernel.h"
-#include "headers/math/min_max_kernel.h"
 #include "headers/math/sign_kernel.h"
 #include "headers/math/sum_kernel.h"
 #include "headers/math/vector_norm_kernel.h"
-#include "headers/math/where_kernel.h"
 #include "headers/tensor/creation_kernel.h"
 #include "kernels/libraries/small_matrices.h"
 #include "kernels/primitives/copy.h"
@@ -23,9 +17,11 @@ namespace {
 
 // Up to this size, one thread finishes a matrix in the time that a library call takes to start.
 constexpr int64_t kMostRowsPerThread = 6;
+// Substitution is less work, and each right-hand side has a thread.
+constexpr int64_t kMostRowsToSubstitute = 16;
 // One block finishes this much work, in rows x columns x their minimum, as soon as the library
 // does. In a batch, the blocks run side by side and the library's calls do not.
-constexpr double kMostWorkPerBlock = 96 * 96 * 96;
+constexpr double kMostWorkPerBlock = 104 * 104 * 104;
 constexpr int64_t kMostRowsPerBlock = 4096;
 // The library's eigensolver takes whole batches, and wins from here on.
 constexpr int64_t kMostRowsForJacobiEigenvalues = 32;
@@ -63,7 +59,8 @@ View dense_stack(const Matrices& a, const Dims& batch) {
 // `b` is column-major, and has the whole batch.
 void solve_in_place(const Matrices& a, TriangularForm form, const Matrices& b) {
   if (b.view().empty()) return;
-  (suits_a_thread(a) ? small_matrices::solve_triangular : cusolver::solve_triangular)(
+  const bool small = kEmulated || a.height() <= kMostRowsToSubstitute;
+  (small ? small_matrices::solve_triangular : cusolver::solve_triangular)(
       a.context(), dense_stack(a, b.batch()), form, b.stack());
 }
 
@@ -91,34 +88,24 @@ Matrices new_row(const Matrices& a, int64_t length) {
 
 View row_table(const Matrices& row) { return row.stack().select(1, 0); }
 
-// Each matrix divided by a power of two, so that its squares neither overflow nor vanish. One that
-// is not finite becomes zero, which no iteration stalls on, and has an infinite `scale`.
+// See small_matrices::normalize.
 struct Normalized {
-  Matrices matrices, scale;
+  Matrices matrices, factors;
 
-  Matrices restored_values(const Matrices& values) const { return times(values, scale); }
+  Matrices restored_values(const Matrices& values) const {
+    return times(values, factors.columns(0, 1));
+  }
   Matrices restored_vectors(const Matrices& vectors) const {
-    return vectors.view().empty() ? vectors : times(vectors, over(scale, scale));
+    return vectors.view().empty() ? vectors : times(vectors, factors.columns(1, 1));
   }
 };
 
 Normalized normalized(const Matrices& a) {
-  Context& ctx = a.context();
-  const Matrices scale = reduce_each_matrix(ops::max, magnitudes(a));
-  const bool single = scale.dtype() == DType::kFloat32;
-  const double least =
-      single ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
-  // The bits of infinity are those of the exponent.
-  const DType bits = single ? DType::kInt32 : DType::kInt64;
-  const View exponent = scale.number(std::numeric_limits<double>::infinity()).view().bit_cast(bits);
-  ops::bitwise_and(ctx, scale.view().bit_cast(bits), exponent, scale.view().bit_cast(bits));
-  ops::maximum(ctx, scale.view(), scale.number(least).view(), scale.view());
-
-  const View finite = ctx.scratch(DType::kBool, scale.view().shape);
-  const Matrices scaled = over(a, scale);
-  ops::isfinite(ctx, scale.view(), finite);
-  ops::keep_where(ctx, finite, scaled.view(), scaled.view());
-  return {scaled, scale};
+  const Normalized result{a.new_column_major(a.batch(), a.height(), a.width()), new_row(a, 2)};
+  const View stack = result.matrices.stack();
+  small_matrices::normalize(a.context(), reshaped(a.context(), a.view(), stack.shape), stack,
+                            row_table(result.factors));
+  return result;
 }
 
 // Rotates `a` into `columns`, which are orthogonal, with a v = columns.
@@ -130,7 +117,6 @@ Rotated rotated(const Matrices& a, bool keep_rotations) {
   const int64_t m = a.height(), n = a.width(), extra = keep_rotations ? n : 0;
   const Matrices both = a.new_column_major(a.batch(), m + extra, n), lengths = new_row(a, n);
   a.store(both.rows(0, m));
-  if (keep_rotations) a.identity(n).store(both.rows(m, n));
   small_matrices::orthogonalize_columns(a.context(), both.stack(), m, row_table(lengths));
   return {both.rows(0, m), lengths, both.rows(m, extra)};
 }
@@ -154,17 +140,14 @@ Svd jacobi_svd(const Matrices& a, int64_t u_width) {
   return {u, {ctx, order.values}, times(columns_at(v, order.positions), signs)};
 }
 
+// It overwrites `a`, which is column-major. Leaving out the vectors would mean a slower algorithm.
 Svd library_svd(const Matrices& a, int64_t u_width) {
-  const int64_t n = a.width(), v_size = u_width > 0 ? n : 0;
-  const Svd result{a.new_column_major(a.batch(), a.height(), u_width), new_row(a, n),
-                   a.new_column_major(a.batch(), v_size, v_size)};
-  const View work = a.column_major_copy(a.batch()).stack();
-  if (u_width == 0) {
-    cusolver::singular_values(a.context(), work, row_table(result.values));
-  } else {
-    cusolver::svd(a.context(), work, result.u.stack(), row_table(result.values), result.v.stack());
-  }
-  return result;
+  const int64_t n = a.width();
+  const Svd result{a.new_column_major(a.batch(), a.height(), std::max(u_width, n)), new_row(a, n),
+                   a.new_column_major(a.batch(), n, n)};
+  cusolver::svd(a.context(), a.stack(), result.u.stack(), row_table(result.values),
+                result.v.stack());
+  return {result.u.columns(0, u_width), result.values, result.v.columns(0, std::min(u_width, n))};
 }
 
 // Shifted so that no eigenvalue is negative, the matrix has its eigenvectors as singular vectors.
@@ -176,8 +159,9 @@ Eigensystem jacobi_eigensystem(const Matrices& a) {
   return {{a.context(), order.values}, columns_at(v, order.positions)};
 }
 
+// It overwrites `a`, which is column-major.
 Eigensystem library_eigensystem(const Matrices& a, bool vectors) {
-  const Eigensystem result{new_row(a, a.width()), a.column_major_copy(a.batch())};
+  const Eigensystem result{new_row(a, a.width()), a};
   cusolver::eigh(a.context(), result.vectors.stack(), vectors, row_table(result.values));
   return result;
 }
@@ -276,16 +260,18 @@ LuResult lu_of(const Matrices& a, bool pivoting) {
   return {{packed, pivots}, info};
 }
 
-Matrices cholesky_of(const Matrices& a) {
+CholeskyResult cholesky_of(const Matrices& a) {
   require_square(a);
-  if (a.view().empty()) return a;
-  const Matrices work = a.column_major_copy(a.batch());
-  const View info = a.context().scratch(DType::kInt32, a.batch());
-  (suits_a_thread(a) ? small_matrices::cholesky : cusolver::cholesky)(a.context(), work.stack(),
-                                                                      info.flatten());
-  const Matrices l = work.lower();
-  require_success(a.context(), info, "not positive definite");
-  return l;
+  Context& ctx = a.context();
+  const CholeskyResult result{a.column_major_copy(a.batch()),
+                              ctx.scratch(DType::kInt32, a.batch())};
+  if (a.view().empty()) {
+    fill(ctx, 0, result.info);
+  } else {
+    (suits_a_thread(a) ? small_matrices::cholesky : cusolver::cholesky)(ctx, result.packed.stack(),
+                                                                        result.info.flatten());
+  }
+  return result;
 }
 
 Qr qr_of(const Matrices& a, int64_t q_width) {

@@ -34,8 +34,12 @@ struct LuResult {
 };
 LuResult lu_of(const Matrices& a, bool pivoting = true);
 
-// L, from the lower triangle. It waits for the device, to refuse what is not positive definite.
-Matrices cholesky_of(const Matrices& a);
+// From the lower triangle. `info` is 0 where the matrix is positive definite.
+struct CholeskyResult {
+  Matrices packed;  // L is its lower triangle
+  View info;
+};
+CholeskyResult cholesky_of(const Matrices& a);
 
 // Throws if some matrix has a nonzero `info`, naming the first. It waits for the device.
 void require_success(Context& ctx, const View& info, const char* fault);

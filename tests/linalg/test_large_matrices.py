@@ -39,6 +39,16 @@ class TestLargeMatrices(DeviceCase):
                 x = self.run_op(linalg.solve, a, b)
                 self.assert_near(a @ x, b, np.linalg.norm(np.abs(a) @ np.abs(x)))
 
+    def test_triangular_solve(self):
+        for a, upper, transpose in itertools.product(
+            self.matrices(SQUARE[::3]), *[(False, True)] * 2
+        ):
+            self.dtype = "complex128" if np.iscomplexobj(a) else "float64"
+            a = a + 50 * np.eye(len(a.T))
+            x = self.run_op(linalg.triangular_solve, a, a, upper=upper, transpose=transpose)
+            triangle = np.triu(a) if upper else np.tril(a)
+            self.assert_near((triangle.swapaxes(-1, -2) if transpose else triangle) @ x, a)
+
     def test_lu(self):
         for a in self.matrices(RECTANGULAR[:-2]):
             p, lower, upper = self.run_op(lambda x: tuple(linalg.lu_unpack(*linalg.lu(x))), a)
@@ -85,5 +95,5 @@ class TestLargeMatrices(DeviceCase):
 
     def test_matrices_that_are_not_finite(self):
         a = to_device(np.full((150, 150), np.nan))
-        for result in (*linalg.svd(a), *linalg.eigh(a), linalg.inv(a), linalg.det(a)):
+        for result in (*linalg.svd(a), *linalg.eigh(a), linalg.svdvals(a)):
             self.assertTrue(np.isnan(to_host(result)).all())

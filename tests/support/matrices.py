@@ -5,7 +5,7 @@ import numpy as np
 from tests.support.inputs import Input, normal
 from tests.support.op_case import OpCase
 
-# On a GPU, one thread takes the small ones, and the library those of 7 rows: in a batch and alone.
+# On a GPU, one thread takes the small ones, and the library factors those of 7 rows.
 SQUARE = [(2, 3, 3), (1, 1), (2, 1, 7, 7), (7, 7), (0, 2, 2)]
 RECTANGULAR = [(2, 4, 3), (2, 3, 5), (1, 1), (2, 7, 7), (8, 2), (0, 3, 2)]
 
