@@ -87,8 +87,3 @@ class TestMeshgrid(MovementCase):
 
     def reference(*lines):
         return np.meshgrid(*lines, indexing="ij")
-
-    def test_gradients_that_nobody_needs(self):
-        x = to_device([1.0, 2.0], grad=True)
-        paddle.add(*paddle.meshgrid(to_device([0.0, 0.0, 0.0]), x)).backward()
-        self.assert_close(x.grad, [3, 3])

@@ -1,11 +1,15 @@
-"""Stops DataLoader workers from crashing when a dataset returns tensors.
+"""Stops DataLoader workers from crashing.
 
 A worker queues a reference to each tensor's storage and then drops the tensor. If it starts the
 next batch before the queue's thread has run, that thread reads freed memory.
+
+A fork that collects its parent's garbage frees streams and executors, which only the parent may.
 """
 
 from __future__ import annotations
 
+import gc
+import os
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -29,3 +33,4 @@ def _work(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
 
 def apply() -> None:
     around(worker, "_worker_loop")(_work)
+    os.register_at_fork(after_in_child=gc.freeze)
