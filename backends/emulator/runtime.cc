@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "backends/emulator/execution.h"
+#include "backends/emulator/failures.h"
 #include "backends/emulator/graphs.h"
 
 struct CUstream_st {};
@@ -57,6 +58,8 @@ cudaError_t allocate(void** pointer, size_t size) {
 const char* cudaGetErrorString(cudaError_t status) {
   switch (status) {
     case cudaErrorMemoryAllocation: return "out of memory";
+    case cudaErrorInitializationError: return "initialization error";
+    case cudaErrorIllegalAddress: return "an illegal memory access was encountered";
     case cudaErrorInvalidDevice: return "invalid device ordinal";
     case cudaErrorInvalidConfiguration: return "invalid configuration argument";
     case cudaErrorStreamCaptureUnsupported:
@@ -71,13 +74,17 @@ cudaError_t cudaGetLastError() { return cudaSuccess; }
 cudaError_t cudaRuntimeGetVersion(int* version) { return *version = CUDART_VERSION, cudaSuccess; }
 cudaError_t cudaDriverGetVersion(int* version) { return cudaRuntimeGetVersion(version); }
 cudaError_t cudaGetDeviceCount(int* count) { return *count = device_count(), cudaSuccess; }
-cudaError_t cudaGetDevice(int* device) { return *device = current_device, cudaSuccess; }
+cudaError_t cudaGetDevice(int* device) {
+  if (const cudaError_t failure = planned_failure()) return failure;
+  return *device = current_device, cudaSuccess;
+}
 cudaError_t cudaSetDevice(int device) {
+  if (const cudaError_t failure = planned_failure()) return failure;
   if (device < 0 || device >= device_count()) return cudaErrorInvalidDevice;
   current_device = device;
   return cudaSuccess;
 }
-cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+cudaError_t cudaDeviceSynchronize() { return planned_failure(); }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   if (device < 0 || device >= device_count()) return cudaErrorInvalidDevice;
@@ -94,6 +101,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 }
 
 cudaError_t cudaMalloc(void** pointer, size_t size) {
+  if (const cudaError_t failure = planned_failure()) return failure;
   if (size > kMemoryBytes || bytes_in_use + size > kMemoryBytes) return cudaErrorMemoryAllocation;
   const cudaError_t status = allocate(pointer, size);
   if (status != cudaSuccess) return status;
@@ -118,35 +126,53 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   attributes->device = below->second.device;
   return cudaSuccess;
 }
-cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned) { return allocate(pointer, size); }
+cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned) {
+  if (const cudaError_t failure = planned_failure()) return failure;
+  return allocate(pointer, size);
+}
 cudaError_t cudaFreeHost(void* pointer) { return std::free(pointer), cudaSuccess; }
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  if (const cudaError_t failure = planned_failure()) return failure;
   *total = kMemoryBytes;
   *free = kMemoryBytes - std::min<size_t>(bytes_in_use, kMemoryBytes);
   return cudaSuccess;
 }
 cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaMemcpyKind,
                             cudaStream_t stream) {
+  if (const cudaError_t failure = planned_failure()) return failure;
   return size ? submit(stream, [=] { std::memmove(target, source, size); }) : cudaSuccess;
 }
 cudaError_t cudaMemsetAsync(void* target, int value, size_t size, cudaStream_t stream) {
+  if (const cudaError_t failure = planned_failure()) return failure;
   return size ? submit(stream, [=] { std::memset(target, value, size); }) : cudaSuccess;
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+  if (const cudaError_t failure = planned_failure()) return failure;
   return *stream = new CUstream_st, cudaSuccess;
 }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return delete stream, cudaSuccess; }
-cudaError_t cudaStreamQuery(cudaStream_t stream) { return wait_for(stream); }
-cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return wait_for(stream); }
-cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  if (const cudaError_t failure = planned_failure()) return failure;
+  return wait_for(stream);
+}
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  if (const cudaError_t failure = planned_failure()) return failure;
+  return wait_for(stream);
+}
+cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return planned_failure(); }
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
+  if (const cudaError_t failure = planned_failure()) return failure;
   return submit(stream, [=] { function(data); });
 }
 
-cudaError_t cudaEventCreate(cudaEvent_t* event) { return *event = new CUevent_st, cudaSuccess; }
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  if (const cudaError_t failure = planned_failure()) return failure;
+  return *event = new CUevent_st, cudaSuccess;
+}
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return delete event, cudaSuccess; }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
+  if (const cudaError_t failure = planned_failure()) return failure;
   return event->recorded = std::chrono::steady_clock::now(), cudaSuccess;
 }
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
@@ -155,14 +181,15 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
   *milliseconds = std::chrono::duration<float, std::milli>(end->recorded - start->recorded).count();
   return cudaSuccess;
 }
-cudaError_t cudaEventQuery(cudaEvent_t) { return cudaSuccess; }
-cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
+cudaError_t cudaEventQuery(cudaEvent_t) { return planned_failure(); }
+cudaError_t cudaEventSynchronize(cudaEvent_t) { return planned_failure(); }
 
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int bytes) {
   return static_cast<size_t>(bytes) <= kSharedBytes ? cudaSuccess : cudaErrorInvalidValue;
 }
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void**, size_t shared_bytes,
                              cudaStream_t stream) {
+  if (const cudaError_t failure = planned_failure()) return failure;
   if (grid.x == 0 || block.x == 0 || block.x > kMaxBlockSize) return cudaErrorInvalidConfiguration;
   const Kernel bound = *static_cast<const Kernel*>(kernel);
   if (!is_captured(stream)) return run_grid(bound, grid.x, block.x, shared_bytes), cudaSuccess;

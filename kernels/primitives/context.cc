@@ -4,11 +4,26 @@
 #include "kernels/primitives/cuda_status.h"
 
 namespace nvgpu {
+namespace {
+
+const char* advice_for(cudaError_t status) {
+  switch (status) {
+    case cudaErrorInitializationError:
+      return ". A forked process cannot use the GPU: start it with multiprocessing's 'spawn'";
+    case cudaErrorIllegalAddress:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorLaunchFailure:
+      return ". The device is lost, so restart the process; NVGPU_SYNC_OPS=1 then names the op";
+    default: return "";
+  }
+}
+
+}  // namespace
 
 void throw_cuda_error(cudaError_t status, const char* action) {
   cudaGetLastError();  // or the next caller to ask would take this error for its own
   fail(status == cudaErrorMemoryAllocation ? ErrorKind::kOutOfMemory : ErrorKind::kDevice,
-       "CUDA could not ", action, ": ", cudaGetErrorString(status));
+       "CUDA could not ", action, ": ", cudaGetErrorString(status), advice_for(status));
 }
 
 void* Context::upload(const void* source, size_t size) {

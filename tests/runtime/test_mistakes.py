@@ -42,6 +42,28 @@ class TestBadIndices(MistakeCase):
                 read(result)
             paddle.device.synchronize()
 
+    def test_an_event_may_be_dropped_while_one_is_pending(self):
+        side, index = paddle.device.Stream(), to_device([4])
+        paddle.gather(self.x, index)
+        side.wait_stream(paddle.device.current_stream())
+        side.record_event()
+        with self.assertRaisesRegex(IndexError, "index 4"):
+            side.synchronize()
+
+    def test_a_data_loader_leaves_it_to_the_program(self):
+        class Doubles(paddle.io.Dataset):
+            def __len__(self):
+                return 6
+
+            def __getitem__(self, i):
+                return (paddle.to_tensor([i]) * 2).numpy()
+
+        result = paddle.gather(self.x, to_device([4]))
+        batches = list(paddle.io.DataLoader(Doubles(), batch_size=2))
+        with self.assertRaisesRegex(IndexError, "index 4"):
+            result.numpy()
+        self.assert_close(paddle.concat(batches).flatten(), range(0, 12, 2))
+
     def test_the_first_of_several_is_raised(self):
         first, second = to_device([-(2**62)]), to_device([9])
         F.embedding(first, self.x), F.one_hot(second, 3)

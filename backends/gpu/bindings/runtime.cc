@@ -1,5 +1,6 @@
 #include "backends/gpu/bindings/bindings.h"
 #include "backends/gpu/runtime/devices.h"
+#include "backends/gpu/runtime/loader_threads.h"
 #include "kernels/primitives/cuda_status.h"
 
 namespace nvgpu {
@@ -29,6 +30,7 @@ const Bindings bindings([](py::module_& module) {
   module.attr("emulated") = kEmulated;
   module.attr("cuda_version") = CUDART_VERSION;
   module.def("devices", devices);
+  module.def("leave_faults_to_other_threads", leave_faults_to_other_threads);
   module.def("driver_version", driver_version);
 });
 

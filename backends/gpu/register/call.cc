@@ -179,7 +179,9 @@ void Call::finish() {
     const char* const setting = std::getenv("NVGPU_SYNC_OPS");
     return setting && std::strcmp(setting, "1") == 0;
   }();
-  if (synchronous) context_.Wait();
+  if (!synchronous) return;
+  context_.Wait();
+  raise_index_fault(device);
 }
 
 }  // namespace nvgpu

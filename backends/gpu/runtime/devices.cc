@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "backends/gpu/runtime/errors.h"
+#include "backends/gpu/runtime/loader_threads.h"
 #include "kernels/primitives/cuda_status.h"
 
 namespace nvgpu {
@@ -17,6 +18,8 @@ struct Device {
   cudaDeviceProp properties;
   std::atomic<IndexFault*> fault{nullptr};
 };
+
+thread_local bool leaves_faults = false;
 
 Device& device_at(int device) {
   static Device* const devices = new Device[device_count()];
@@ -77,6 +80,7 @@ const cudaDeviceProp& device_properties(int device) {
 
 void select_device(int device) {
   device_at(device);
+  if (device_count() == 1) return;
   if (device != current_device()) check_cuda(cudaSetDevice(device), "select a device");
 }
 
@@ -103,7 +107,10 @@ IndexFault* index_fault_of(int device) {
   return state.fault;
 }
 
+void leave_faults_to_other_threads() { leaves_faults = true; }
+
 void raise_index_fault(int device) {
+  if (leaves_faults) return;
   if (const auto fault = take_index_fault(device)) {
     throw_to_paddle(Error(ErrorKind::kOutOfRange, explain(*fault)), fault->op);
   }

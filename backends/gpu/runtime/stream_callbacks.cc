@@ -1,3 +1,6 @@
+#include <Python.h>
+
+#include <atomic>
 #include <memory>
 
 #include "backends/gpu/runtime/callbacks.h"
@@ -5,13 +8,23 @@
 namespace nvgpu {
 namespace {
 
+// Paddle's destructors query events and wait for them, and destroy one whose creation threw. An
+// exception there would abort the process, so an event's failure is kept for the next wait.
+std::atomic<cudaError_t> event_failure{cudaSuccess};
+
+void keep_failure(cudaError_t status) {
+  if (status != cudaSuccess) event_failure = status;
+}
+
+void raise_kept_failure() { check_cuda(event_failure.exchange(cudaSuccess), "use an event"); }
+
+// Null if it could not be created.
 cudaEvent_t cuda_event(C_Event event) { return reinterpret_cast<cudaEvent_t>(event); }
 
-// Paddle takes any status but success to mean "not yet".
-C_Status query_status(cudaError_t status, const char* action) {
-  if (status == cudaErrorNotReady) return C_FAILED;
-  check_cuda(status, action);
-  return C_SUCCESS;
+cudaEvent_t existing(C_Event event) {
+  if (event) return cuda_event(event);
+  raise_kept_failure();
+  fail(ErrorKind::kDevice, "the event could not be created");
 }
 
 void create_stream(C_Device device, C_Stream* stream) {
@@ -23,14 +36,23 @@ void create_stream(C_Device device, C_Stream* stream) {
 
 // Destructors call these two, so a device that has already failed must not throw again.
 void destroy_stream(C_Device, C_Stream stream) { cudaStreamDestroy(cuda_stream(stream)); }
-void destroy_event(C_Device, C_Event event) { cudaEventDestroy(cuda_event(event)); }
+void destroy_event(C_Device, C_Event event) {
+  if (event) cudaEventDestroy(cuda_event(event));
+}
 
+// Paddle takes any status but success to mean "not yet".
 C_Status query_stream(C_Device, C_Stream stream) {
-  return query_status(cudaStreamQuery(cuda_stream(stream)), "query a stream");
+  const cudaError_t status = cudaStreamQuery(cuda_stream(stream));
+  if (status == cudaErrorNotReady) return C_FAILED;
+  check_cuda(status, "query a stream");
+  return C_SUCCESS;
 }
 
 void synchronize_stream(C_Device device, C_Stream stream) {
   check_cuda(cudaStreamSynchronize(cuda_stream(stream)), "finish the stream's work");
+  // Paddle's own threads, such as the one that prefetches batches, might never pass an error on.
+  if (!PyGILState_GetThisThreadState()) return;
+  raise_kept_failure();
   raise_index_fault(device->id);
 }
 
@@ -53,24 +75,28 @@ void add_callback(C_Device device, C_Stream stream, C_Callback function, void* d
 
 void create_event(C_Device device, C_Event* event) {
   const DeviceScope scope(device->id);
-  check_cuda(cudaEventCreate(reinterpret_cast<cudaEvent_t*>(event)), "create an event");
+  const cudaError_t status = cudaEventCreate(reinterpret_cast<cudaEvent_t*>(event));
+  if (status != cudaSuccess) *event = nullptr;
+  keep_failure(status);
 }
 
 void record_event(C_Device, C_Stream stream, C_Event event) {
-  check_cuda(cudaEventRecord(cuda_event(event), cuda_stream(stream)), "record an event");
+  check_cuda(cudaEventRecord(existing(event), cuda_stream(stream)), "record an event");
 }
 
 C_Status query_event(C_Device, C_Event event) {
-  return query_status(cudaEventQuery(cuda_event(event)), "query an event");
+  const cudaError_t status = event ? cudaEventQuery(cuda_event(event)) : cudaSuccess;
+  if (status == cudaErrorNotReady) return C_FAILED;
+  keep_failure(status);
+  return C_SUCCESS;
 }
 
-void synchronize_event(C_Device device, C_Event event) {
-  check_cuda(cudaEventSynchronize(cuda_event(event)), "wait for an event");
-  raise_index_fault(device->id);
+void synchronize_event(C_Device, C_Event event) {
+  if (event) keep_failure(cudaEventSynchronize(cuda_event(event)));
 }
 
 void stream_wait_event(C_Device, C_Stream stream, C_Event event) {
-  check_cuda(cudaStreamWaitEvent(cuda_stream(stream), cuda_event(event), 0),
+  check_cuda(cudaStreamWaitEvent(cuda_stream(stream), existing(event), 0),
              "make a stream wait for an event");
 }
 

@@ -1,0 +1,30 @@
+"""Makes waiting for an event raise what went wrong before it.
+
+The plugin cannot do so itself, since Paddle also waits for events in their destructors.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from paddle.base import core
+
+from paddle_nvgpu import _places
+from paddle_nvgpu._patching import around
+
+
+@functools.cache
+def _idle_stream(device: int) -> Any:
+    return core.CustomDeviceStream(_places.place_of(device))
+
+
+def _synchronize(original: Callable[[Any], None], event: Any) -> None:
+    original(event)
+    if _places.is_ours(event.place):
+        _idle_stream(_places.index_of(event.place)).synchronize()
+
+
+def apply() -> None:
+    around(core.CustomDeviceEvent, "synchronize")(_synchronize)
