@@ -50,21 +50,23 @@ set(LIBRARY_PATHS paddle/libs paddle_nvgpu nvidia/cu13/lib nvidia/cudnn/lib nvid
 list(TRANSFORM LIBRARY_PATHS PREPEND $ORIGIN/../)
 
 # Each build is both the plugin that the loader opens and a Python module.
-function(add_backend name)
-  add_library(_${name} MODULE ${PROJECT_SOURCE_DIR}/backends/gpu/bindings/entry/module.cc)
-  target_compile_definitions(_${name} PRIVATE NVGPU_MODULE_NAME=_${name})
-  target_link_libraries(_${name} PRIVATE
-    common host paddle_glue ${ARGN} paddle::phi pybind11::headers Python::Module ${CMAKE_DL_LIBS})
-  target_link_options(_${name} PRIVATE
+function(add_module target module)
+  add_library(${target} MODULE ${PROJECT_SOURCE_DIR}/backends/gpu/bindings/entry/module.cc)
+  target_compile_definitions(${target} PRIVATE NVGPU_MODULE_NAME=${module})
+  target_link_libraries(${target} PRIVATE
+    common ${ARGN} host paddle_glue paddle::phi pybind11::headers Python::Module ${CMAKE_DL_LIBS})
+  target_link_options(${target} PRIVATE
     LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions LINKER:--gc-sections)
-  set_target_properties(_${name} PROPERTIES
-    PREFIX "" SUFFIX ${MODULE_SUFFIX} LINKER_LANGUAGE CXX BUILD_WITH_INSTALL_RPATH ON
-    INSTALL_RPATH "${LIBRARY_PATHS}")
-  install(TARGETS _${name} DESTINATION paddle_nvgpu COMPONENT ${name})
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${module} SUFFIX ${MODULE_SUFFIX} LINKER_LANGUAGE CXX
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${LIBRARY_PATHS}")
 endfunction()
-add_backend(cuda cuda_kernels cuda::runtime)
-add_backend(emulator emulated_kernels emulator)
+add_module(_cuda _cuda cuda_kernels cuda::runtime)
+add_module(_emulator _emulator emulated_kernels emulator)
 add_dependencies(_emulator emulated_nccl)
+install(TARGETS _cuda DESTINATION paddle_nvgpu COMPONENT cuda)
+install(TARGETS _emulator DESTINATION paddle_nvgpu COMPONENT emulator)
+add_subdirectory(backends/emulator/sanitized)
 
 add_library(nvgpu_loader MODULE backends/gpu/loader/loader.cc)
 target_link_libraries(nvgpu_loader PRIVATE common ${CMAKE_DL_LIBS})

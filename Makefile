@@ -9,7 +9,8 @@ export NVGPU_BUILD_DIR := $(CURDIR)/build/cmake
 NVGPU_WERROR ?= OFF
 export NVGPU_WERROR
 
-.PHONY: demo test test-alias build build-emulator lint format coverage compile-times wheel clean
+.PHONY: demo test test-alias test-huge sanitize sanitize-quick sanitize-gpu
+.PHONY: build build-emulator lint format coverage compile-times wheel clean
 
 demo: build
 	$(PY) examples/distill_digits.py
@@ -21,6 +22,35 @@ test: build lint
 # The same tests, with "gpu" and "cuda" meaning our device.
 test-alias: build
 	NVGPU_ALIAS_GPU=1 $(PY) -m pytest -q -n auto --maxprocesses 16
+
+test-huge: build
+	NVGPU_HUGE_TESTS=1 $(PY) -m pytest -q tests/runtime/test_huge.py
+
+# $(call sanitized,TARGET,TESTS): installs that build of the emulator apart, and tests it.
+define sanitized
+	$(CMAKE) --build build/cmake --target $(1)
+	for part in shared emulator $(1); do \
+	  $(CMAKE) --install build/cmake --prefix build/$(1) --component $$part >/dev/null || exit; done
+	NVGPU_EMULATE=1 FLAGS_use_system_allocator=1 \
+	PYTHONPATH=$(CURDIR)/build/$(1) CUSTOM_DEVICE_ROOT=$(CURDIR)/build/$(1)/paddle_custom_device \
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0:alloc_dealloc_mismatch=0:new_delete_type_mismatch=0 \
+	$(PY) -m pytest -q --capture=sys $(2)
+endef
+
+# Leaves out the tests of the tools, and those that expect memory to be cached.
+sanitize: build-emulator
+	$(call sanitized,sanitized_all,-n auto --maxprocesses 16 --ignore=tests/tools \
+	  --ignore=tests/runtime --ignore=tests/compat/test_devices.py)
+
+sanitize-quick: build-emulator
+	$(call sanitized,sanitized_primitives,tests/primitives tests/tools/test_reach_kernels.py)
+
+sanitize-gpu: build
+	$(PY) tools/reach_kernels.py --check
+	for tool in memcheck racecheck initcheck; do \
+	  FLAGS_use_system_allocator=1 compute-sanitizer --tool $$tool --error-exitcode 1 \
+	    $(PY) tools/reach_kernels.py || exit; done
 
 # Builds what has changed, and installs it into .venv.
 build: $(VENV)/.installed

@@ -1,6 +1,3 @@
-// The fortified longjmp refuses to leave the current stack.
-#undef _FORTIFY_SOURCE
-
 #include "backends/emulator/fiber.h"
 
 #include <sys/mman.h>
@@ -12,6 +9,10 @@ namespace nvgpu::emulator {
 namespace {
 
 constexpr size_t kStackBytes = 256 * 1024;
+
+// Fortified libc and AddressSanitizer both object when libc's longjmp leaves the current stack.
+// The compiler's must not be in the function that called its setjmp.
+[[noreturn]] __attribute__((noinline)) void jump_to(void** place) { __builtin_longjmp(place, 1); }
 
 }  // namespace
 
@@ -31,8 +32,8 @@ Fiber::~Fiber() {
 }
 
 void Fiber::switch_to(Fiber& next) {
-  if (_setjmp(resume_)) return;
-  if (next.started_) _longjmp(next.resume_, 1);
+  if (__builtin_setjmp(resume_)) return;
+  if (next.started_) jump_to(next.resume_);
   next.started_ = true;
   setcontext(&next.start_);
 }

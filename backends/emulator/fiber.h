@@ -1,6 +1,5 @@
 #pragma once
 
-#include <setjmp.h>
 #include <ucontext.h>
 
 namespace nvgpu::emulator {
@@ -24,7 +23,7 @@ class Fiber {
   void* stack_ = nullptr;
   bool started_ = true;
   ucontext_t start_;
-  jmp_buf resume_;
+  void* resume_[5];
 };
 
 }  // namespace nvgpu::emulator
