@@ -30,6 +30,6 @@ sys.meta_path.insert(0, PaddleFinder())
 if os.environ.get("NVGPU_RUN_LOG", "").startswith(f"/proc/{os.getpid()}/"):
     import atexit
 
-    from paddle_nvgpu._run import is_the_program, list_cpu_ops
+    from paddle_nvgpu._run import list_cpu_ops
 
-    atexit.register(lambda: is_the_program() and list_cpu_ops())  # but not in a forked child
+    atexit.register(list_cpu_ops)

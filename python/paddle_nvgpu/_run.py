@@ -39,6 +39,8 @@ def note_cpu_op(op: str) -> None:
 
 
 def list_cpu_ops() -> None:
+    if not is_the_program():  # but a child that it forked
+        return
     with contextlib.suppress(OSError):
         if ops := list(dict.fromkeys(_log().read_text().split())):
             listed = ", ".join(ops[:MOST_OPS_LISTED])

@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from benchmarks.ocr import read
+from benchmarks.ocr import PLAIN_CPU, read
 from benchmarks.ocr_pages import draw_page
 from tests.support import ocr_models
 from tests.support.device import native
@@ -25,7 +25,8 @@ class TestPaddleOcr(unittest.TestCase):
             ocr_models.write(folder)
             pages = [Path(folder, f"{number}.png") for number in range(2)]
             printed = [draw_page(page, seed, sizes[seed]) for seed, page in enumerate(pages)]
-            gpu, cpu = (read(device, pages, Path(folder)) for device in ("gpu", "cpu"))
+            gpu = read("gpu", pages, Path(folder))
+            cpu = read("cpu", pages, Path(folder), **PLAIN_CPU)
         self.assertEqual(gpu.texts, cpu.texts)
         for lines, found in zip(printed, gpu.texts, strict=True):
             self.assertIn(lines[0].split()[0], "".join(found))
