@@ -9,6 +9,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 import scipy.special
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tests.support.device import DeviceCase, index_limit, to_device
 
@@ -101,3 +102,31 @@ class TestHuge(DeviceCase):
         x, gradient = repeated(SMALL, "float16"), repeated(SMALL[::-1], "float16")
         paddle._C_ops.sgd_(x, to_device([0.5], "float32"), gradient, None, False)
         self.assert_rows(x, SMALL - 0.5 * SMALL[::-1])
+
+    def test_matrix_products(self):
+        x = repeated(SMALL, "float16")
+        self.assert_rows(x @ to_device(np.eye(PERIOD)[::-1], "float16"), SMALL[::-1])
+        # More rows than cuBLAS can count.
+        self.assert_rows(x.reshape([-1, 1]) @ to_device([[2]], "float16"), 2 * SMALL)
+
+    def images(self):
+        """Past 2^31 elements, which leaves room for copies in another layout."""
+        image = self.rng.integers(-2, 3, (2, 1, PERIOD))
+        return image, repeated(image.ravel(), "float16", ROWS // 4).reshape([-1, *image.shape])
+
+    def test_convolution(self):
+        image, x = self.images()
+        weight = self.rng.integers(-2, 3, (2, 2, 1, 3))
+        windows = sliding_window_view(np.pad(image[:, 0], [(0, 0), (1, 1)]), 3, axis=1)
+        got = F.conv2d(x, to_device(weight, "float16"), padding=[0, 1])
+        self.assert_rows(got, np.einsum("cwk,ock->ow", windows, weight[:, :, 0]).ravel())
+
+    def test_batch_norm_and_pooling(self):
+        image, x = self.images()
+        want = (image - image.mean(2, keepdims=True)) / image.std(2, keepdims=True)
+        zeros, ones = paddle.zeros([2]), paddle.ones([2])
+        with paddle.no_grad():
+            got = F.batch_norm(x, zeros.clone(), ones.clone(), ones, zeros, training=True)
+        self.assert_rows(got, want.ravel())
+        want = sliding_window_view(image, 2, axis=2).max(3)
+        self.assert_rows(F.max_pool2d(x, [1, 2], 1), want.ravel())

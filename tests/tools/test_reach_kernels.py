@@ -12,11 +12,11 @@ class TestReachKernels(unittest.TestCase):
             import runpy
             import paddle
             small = paddle.ones([3])
-            print(paddle.device.memory_reserved())
+            print(paddle.device.memory_allocated())
             runpy.run_path({str(SCRIPT)!r}, run_name="__main__")
         """
         done = run_python(program, FLAGS_use_system_allocator="1")
         self.assertEqual(done.returncode, 0, done.stderr)
-        reserved, *_, last = done.stdout.splitlines()
-        self.assertLess(int(reserved), 256)
+        allocated, *_, last = done.stdout.splitlines()
+        self.assertEqual(int(allocated), 12)
         self.assertEqual(last, "optimizers ran")

@@ -1,4 +1,5 @@
 #include "backends/gpu/bindings/bindings.h"
+#include "backends/gpu/runtime/counted.h"
 #include "backends/gpu/runtime/devices.h"
 #include "paddle/phi/backends/context_pool.h"
 #include "paddle/phi/core/memory/allocation/allocator_facade.h"
@@ -12,7 +13,7 @@ void allocate_exactly(int device) {
   const phi::CustomPlace place(kDeviceType, device);
   auto& entry =
       const_cast<std::shared_ptr<Allocator>&>(AllocatorFacade::Instance().GetAllocator(place));
-  entry = std::make_shared<CustomAllocator>(place);
+  entry = std::make_shared<Counted<CustomAllocator>>(place);
   phi::DeviceContextPool::Instance().Get(place)->SetAllocator(entry.get());
 }
 

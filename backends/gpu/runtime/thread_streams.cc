@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "backends/gpu/runtime/counted.h"
 #include "backends/gpu/runtime/devices.h"
 #include "paddle/phi/api/include/context_pool.h"
 #include "paddle/phi/backends/context_pool.h"
@@ -11,11 +12,6 @@
 #include "paddle/phi/core/memory/allocation/allocator_facade.h"
 #include "paddle/phi/core/memory/allocation/auto_growth_best_fit_allocator.h"
 #include "paddle/phi/core/memory/allocation/stream_safe_custom_device_allocator.h"
-
-// Its header needs glog's, which the wheel lacks.
-namespace paddle::memory {
-void DeviceMemoryStatUpdate(const std::string& figure, int device, int64_t change);
-}
 
 namespace nvgpu {
 namespace {
@@ -28,29 +24,11 @@ phi::CustomContext& current_context(const phi::Place& place) {
 }
 
 // Paddle's own pools for other streams never give memory back, even when it runs out.
-class StreamPool final : public StreamSafeCustomDeviceAllocator {
- public:
-  StreamPool(const phi::CustomPlace& place, phi::stream::stream_t stream)
-      : StreamSafeCustomDeviceAllocator(std::make_shared<AutoGrowthBestFitAllocator>(
-                                            std::make_shared<CustomAllocator>(place),
-                                            phi::DeviceManager::GetMinChunkSize(place)),
-                                        place, stream) {}
-
- private:
-  phi::Allocation* AllocateImpl(size_t size) override {
-    phi::Allocation* const block = StreamSafeCustomDeviceAllocator::AllocateImpl(size);
-    count(*block, 1);
-    return block;
-  }
-  void FreeImpl(phi::Allocation* block) override {
-    count(*block, -1);
-    StreamSafeCustomDeviceAllocator::FreeImpl(block);
-  }
-  static void count(const phi::Allocation& block, int64_t sign) {
-    paddle::memory::DeviceMemoryStatUpdate("Allocated", block.place().GetDeviceId(),
-                                           sign * static_cast<int64_t>(block.size()));
-  }
-};
+std::shared_ptr<Allocator> new_pool(const phi::CustomPlace& place, phi::stream::stream_t stream) {
+  const auto blocks = std::make_shared<AutoGrowthBestFitAllocator>(
+      std::make_shared<CustomAllocator>(place), phi::DeviceManager::GetMinChunkSize(place));
+  return std::make_shared<Counted<StreamSafeCustomDeviceAllocator>>(blocks, place, stream);
+}
 
 class PoolOfCurrentStream final : public Allocator {
  public:
@@ -71,7 +49,7 @@ class PoolOfCurrentStream final : public Allocator {
   Allocator& pool_of(phi::stream::stream_t stream) {
     const std::lock_guard lock(mutex_);
     std::shared_ptr<Allocator>& pool = pools_[stream];
-    if (!pool) pool = std::make_shared<StreamPool>(place_, stream);
+    if (!pool) pool = new_pool(place_, stream);
     return *pool;
   }
 
