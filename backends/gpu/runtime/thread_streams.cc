@@ -41,17 +41,17 @@ class PoolOfCurrentStream final : public Allocator {
   bool IsAllocThreadSafe() const override { return true; }
   void Accept(paddle::memory::AllocatorVisitor* visitor) override { first_.Accept(visitor); }
 
- private:
-  phi::Allocation* AllocateImpl(size_t) override { return nullptr; }  // only Allocate would call it
-  // Any one pool releases them all.
-  uint64_t ReleaseImpl(const phi::Place& place) override { return first_.Release(place); }
-
   Allocator& pool_of(phi::stream::stream_t stream) {
     const std::lock_guard lock(mutex_);
     std::shared_ptr<Allocator>& pool = pools_[stream];
     if (!pool) pool = new_pool(place_, stream);
     return *pool;
   }
+
+ private:
+  phi::Allocation* AllocateImpl(size_t) override { return nullptr; }  // only Allocate would call it
+  // Any one pool releases them all.
+  uint64_t ReleaseImpl(const phi::Place& place) override { return first_.Release(place); }
 
   phi::CustomPlace place_;
   Allocator& first_;
@@ -128,19 +128,21 @@ thread_local ThreadContexts thread_contexts;
 }  // namespace
 
 void use_a_pool_per_stream(int device) {
-  static auto& installed = *new std::map<int, Allocator*>;
+  static auto& installed = *new std::map<int, PoolOfCurrentStream*>;
   const phi::CustomPlace place(kDeviceType, device);
   phi::CustomContext& context = current_context(place);
-  Allocator*& pools = installed[device];
+  PoolOfCurrentStream*& pools = installed[device];
   if (!pools) {
     // `to_tensor` and others ask the facade, not the context, so its entry is replaced too.
     auto& entry =
         const_cast<std::shared_ptr<Allocator>&>(AllocatorFacade::Instance().GetAllocator(place));
     if (entry.get() != &context.GetAllocator()) return;  // it is that of a graph being captured
-    entry = std::make_shared<PoolOfCurrentStream>(place, entry);
-    pools = entry.get();
+    const auto replacement = std::make_shared<PoolOfCurrentStream>(place, entry);
+    pools = replacement.get();
+    entry = replacement;
   }
-  context.SetAllocator(pools);
+  // A graph's threads borrow a thread's own context, and must get the pool of its stream.
+  context.SetAllocator(own_context(device) ? &pools->pool_of(context.stream()) : pools);
 }
 
 void give_thread_its_own_stream(int device) {
