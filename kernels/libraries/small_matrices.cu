@@ -208,28 +208,6 @@ __global__ void __launch_bounds__(kMostThreads) qr_kernel(Stack<T> as, T* taus, 
   }
 }
 
-template <class T>
-__global__ void __launch_bounds__(kMostThreads)
-    normalize_kernel(Stack<T> as, Stack<T> outs, Real<T>* factors) {
-  using R = Real<T>;
-  const Stack<T> a = as.matrix(blockIdx.x), out = outs.matrix(blockIdx.x);
-  const int64_t size = a.rows * a.columns;
-  R largest = std::numeric_limits<R>::min();
-  for (int64_t i = threadIdx.x; i < size; i += blockDim.x) {
-    const T x = a(i / a.columns, i % a.columns);
-    largest = maximum(largest, maximum<R>(fabs(real_part(x)), fabs(imaginary_part(x))));
-  }
-  largest = group_reduce(largest, blockDim.x, Larger{});
-  const bool finite = largest < infinity<R>();
-  const R scale = finite ? ldexp(R(1), ilogb(largest)) : not_a_number<R>();
-  for (int64_t i = threadIdx.x; i < size; i += blockDim.x) {
-    const int64_t row = i % a.rows, column = i / a.rows;
-    out(row, column) = finite ? a(row, column) / scale : T(0);
-  }
-  if (threadIdx.x < 2)
-    factors[2 * int64_t{blockIdx.x} + threadIdx.x] = threadIdx.x ? scale / scale : scale;
-}
-
 struct JacobiPlan {
   int measured_rows, rows, columns;
   int width;           // lanes that share a pair of columns
@@ -378,16 +356,6 @@ void small_matrices::qr(Context& ctx, const View& a, const View& q) {
   dispatch<Factorable>(a.dtype, [&](auto zero) {
     using T = decltype(zero);
     launch(ctx, qr_kernel<T>, {a.shape[0], threads}, Stack<T>(a), tau.as<T>(), Stack<T>(q));
-  });
-}
-
-void small_matrices::normalize(Context& ctx, const View& a, const View& out, const View& factors) {
-  const int threads =
-      std::max(power_of_two_covering(a.shape[1] * a.shape[2] / 4, kMostThreads), kWarpSize);
-  dispatch<Factorable>(a.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    launch(ctx, normalize_kernel<T>, {a.shape[0], threads}, Stack<T>(a), Stack<T>(out),
-           factors.as<Real<T>>());
   });
 }
 

@@ -15,11 +15,6 @@ void solve_triangular(Context& ctx, const View& a, TriangularForm form, const Vi
 // A block takes a matrix. The reflections are LAPACK's, so the signs are too.
 void qr(Context& ctx, const View& a, const View& q);
 
-// Divides each matrix of `a`, which has any strides, by a power of two, so that its squares neither
-// overflow nor vanish. `factors` is real [batch, 2], and gets that power and 1. A matrix that is
-// not finite becomes zero, which no iteration stalls on, and both its factors are NaN.
-void normalize(Context& ctx, const View& a, const View& out, const View& factors);
-
 // One-sided Jacobi: rotates pairs of columns until their first `rows` elements are orthogonal, and
 // gives the lengths of those parts. Any further rows get the product of the rotations.
 void orthogonalize_columns(Context& ctx, const View& a, int64_t rows, const View& lengths);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "headers/linalg/scaling_kernel.h"
 #include "headers/math/sign_kernel.h"
 #include "headers/math/sum_kernel.h"
 #include "headers/math/vector_norm_kernel.h"
@@ -88,23 +89,21 @@ Matrices new_row(const Matrices& a, int64_t length) {
 
 View row_table(const Matrices& row) { return row.stack().select(1, 0); }
 
-// See small_matrices::normalize.
+// See ops::scale_matrices.
 struct Normalized {
-  Matrices matrices, factors;
+  Matrices matrices, scale, validity;
 
-  Matrices restored_values(const Matrices& values) const {
-    return times(values, factors.columns(0, 1));
-  }
+  Matrices restored_values(const Matrices& values) const { return times(values, scale); }
   Matrices restored_vectors(const Matrices& vectors) const {
-    return vectors.view().empty() ? vectors : times(vectors, factors.columns(1, 1));
+    return vectors.view().empty() ? vectors : times(vectors, validity);
   }
 };
 
 Normalized normalized(const Matrices& a) {
-  const Normalized result{a.new_column_major(a.batch(), a.height(), a.width()), new_row(a, 2)};
-  const View stack = result.matrices.stack();
-  small_matrices::normalize(a.context(), reshaped(a.context(), a.view(), stack.shape), stack,
-                            row_table(result.factors));
+  const Normalized result{a.new_column_major(a.batch(), a.height(), a.width()), new_row(a, 1),
+                          new_row(a, 1)};
+  ops::scale_matrices(a.context(), a.view(), result.matrices.view(), result.scale.view(),
+                      result.validity.view());
   return result;
 }
 

@@ -1,6 +1,5 @@
 """Small networks, and a base class for tests of whole programs."""
 
-import copy
 import tempfile
 from pathlib import Path
 
@@ -65,12 +64,29 @@ class Attentive(nn.Layer):
         return self.head(self.encoder(hidden, mask)[:, -1])
 
 
-NETWORKS = (Convolutional, Attentive)
+class Recurrent(nn.Layer):
+    spec = InputSpec([None, None, 3], "float32", "x")
+    kernels = ("rnn",)
+
+    def __init__(self):
+        super().__init__()
+        self.lstm, self.gru = nn.LSTM(3, 4, direction="bidirect"), nn.GRU(8, CLASSES)
+
+    @staticmethod
+    def sample(rng, batch, size=6):
+        return rng.standard_normal((batch, size, 3), "float32")
+
+    def forward(self, x):
+        return self.gru(self.lstm(x)[0])[0][:, -1]
+
+
+NETWORKS = (Convolutional, Attentive, Recurrent)
 
 
 def with_twin(network):
-    model = network()
-    return model, copy.deepcopy(model)
+    model, twin = network(), network()
+    twin.set_state_dict(model.state_dict())
+    return model, twin
 
 
 def train(model, batches, optimizer=None):

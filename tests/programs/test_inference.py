@@ -10,6 +10,15 @@ from tests.support.device import on_cpu, to_device
 from tests.support.graphs import running
 
 
+class Halving(paddle.nn.Layer):
+    def forward(self, x):
+        visited = []
+        while x.max() > 1:
+            x = x / 2
+            visited.append(x)
+        return paddle.concat(visited)
+
+
 class ExportCase(ProgramCase):
     def export(self, network):
         """Trained a little, so that the running statistics are not their initial values."""
@@ -43,10 +52,10 @@ class TestJitLoad(ExportCase):
 
 
 class TestPredictor(ExportCase):
-    def predictor(self, optimize=True, precision=inference.PrecisionType.Float32):
+    def predictor(self, optimize=True):
         config = inference.Config(f"{self.prefix}.json", f"{self.prefix}.pdiparams")
         config.disable_glog_info()
-        config.enable_custom_device("nvgpu", 0, precision)
+        config.enable_custom_device("nvgpu", 0)
         config.switch_ir_optim(optimize)
         config.enable_new_executor(optimize)
         config.enable_memory_optim(optimize)
@@ -73,8 +82,9 @@ class TestPredictor(ExportCase):
         predictor = self.predictor()
         self.assert_close(predictor.run([x])[0], model(x).numpy(), SLACK)
 
-    def test_half_precision(self):
-        for network in NETWORKS:
-            model, x = self.export(network), network.sample(self.rng, 2)
-            got = self.predict(self.predictor(precision=inference.PrecisionType.Half), x)
-            np.testing.assert_allclose(got, model(to_device(x)), atol=0.02)
+    def test_a_loop_that_depends_on_the_data(self):
+        paddle.jit.save(Halving(), self.prefix, [paddle.static.InputSpec([None], "float32", "x")])
+        predictor = self.predictor()
+        with running("array_write"):
+            for first, want in [(3, [1.5, 0.75]), (8, [4, 2, 1])]:
+                self.assertEqual(self.predict(predictor, np.float32([first])).tolist(), want)

@@ -35,7 +35,7 @@ class TestToStatic(ProgramCase):
             batches = self.batches(network)
             spec = [network.spec] if whole else None
             model = paddle.jit.to_static(model, spec, full_graph=whole)
-            with paddle_nvgpu.fallbacks() as routed, running(*network.kernels[:3]):
+            with paddle_nvgpu.fallbacks() as routed, running(*network.kernels):
                 losses = train(model, batches)
             self.assertEqual(dict(routed), {})
             self.assert_same_losses(losses, train(eager, batches))
@@ -48,7 +48,7 @@ class TestToStatic(ProgramCase):
             self.assert_same_state(model, eager)
 
     def test_mixed_precision(self):
-        for network, dtype in zip(NETWORKS, ("float16", "bfloat16"), strict=True):
+        for network, dtype in zip(NETWORKS[:2], ("float16", "bfloat16"), strict=True):
             eager, model = with_twin(network)
             model = paddle.jit.to_static(model, full_graph=True)
             batches = self.batches(network, 2)
