@@ -58,6 +58,7 @@ def reductions() -> Results:
             yield x.sum(0), x.sum(1), x.argmax(0), x.argmax(), x.cumsum(0), x.cumsum(1)
             yield with_gradients(F.softmax, x), F.softmax(x, 0)
         yield with_gradients(F.log_softmax, values(2, 70_001, dtype=dtype))
+    yield [paddle.dot(x, x) for x in (values(5, 67), values(5, 64), values(70_001))]
     for classes in (10, 50_001):
         labels = indices(classes, 3)
         yield with_gradients(lambda x, y=labels: F.cross_entropy(x, y), values(3, classes))
@@ -112,6 +113,8 @@ def images() -> Results:
     yield with_gradients(lambda x: F.max_pool2d(x, 3, 2, 1), x)
     yield with_gradients(lambda x: F.avg_pool2d(x, 3, 2, 1), x)
     yield with_gradients(lambda x: F.interpolate(x, [13, 7], mode="bilinear"), x)
+    corners = values(300, 2).detach()
+    yield paddle.vision.ops.nms(paddle.concat([corners, corners + 2], 1))
     yield F.conv2d(x, values(8, 1, 3, 3), groups=8)
 
 
@@ -169,13 +172,12 @@ def unreached(groups: list[str]) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         profiler.export(f"{folder}/trace.json")
         events = json.loads(Path(folder, "trace.json").read_text())["traceEvents"]
-    # Files may use one name for their kernels, in different namespaces.
-    traced = (event["name"] for event in events if event.get("cat") == "Kernel")
-    qualified = {found[0] for name in traced if (found := re.search(r"nvgpu::.*?_kernel", name))}
+    # Files may use one name in different namespaces. The profiler drops some names' "_kernel".
+    traced = {re.split(r"[<(]", e["name"])[0] for e in events if e.get("cat") == "Kernel"}
+    ran = collections.Counter(name.rpartition("::")[2].removesuffix("_kernel") for name in traced)
     sources = (path.read_text() for path in KERNELS.rglob("*.cu*"))
-    written = re.findall(r"__global__[^;{]*?(\w+_kernel)\(", "".join(sources))
-    ran = collections.Counter(name.rpartition("::")[2] for name in qualified)
-    return sorted(collections.Counter(written) - ran)
+    written = re.findall(r"__global__[^;{]*?(\w+)_kernel\(", "".join(sources))
+    return [f"{name}_kernel" for name in sorted(collections.Counter(written) - ran)]
 
 
 def main() -> int:

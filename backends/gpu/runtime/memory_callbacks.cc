@@ -9,14 +9,25 @@ namespace {
 // Paddle's allocator aligns to this. It is what cudaMalloc gives and what cuBLAS works best with.
 constexpr size_t kAlignment = 256;
 
+// Atomics on narrow types read the whole word around their element, so a block ends with one. Only
+// FLAGS_use_system_allocator asks for other sizes.
+constexpr size_t kWordBytes = 4;
+
 void allocate(C_Device device, void** pointer, size_t size) {
   const DeviceScope scope(device->id);
-  // Atomics on narrow types touch the whole word around their element.
-  const cudaError_t status = cudaMalloc(pointer, (size + 3) / 4 * 4);
-  if (status != cudaErrorMemoryAllocation) return check_cuda(status, "allocate device memory");
-  // Given a null pointer, Paddle empties its cache, tries again, and then raises MemoryError.
-  cudaGetLastError();
-  *pointer = nullptr;
+  const size_t padding = (kWordBytes - size % kWordBytes) % kWordBytes;
+  const cudaError_t status = cudaMalloc(pointer, size + padding);
+  if (status == cudaErrorMemoryAllocation) {
+    // Given a null pointer, Paddle empties its cache, tries again, and then raises MemoryError.
+    cudaGetLastError();
+    *pointer = nullptr;
+    return;
+  }
+  check_cuda(status, "allocate device memory");
+  if (padding == 0) return;
+  check_cuda(cudaMemsetAsync(static_cast<char*>(*pointer) + size, 0, padding, cudaStreamPerThread),
+             "set memory");
+  check_cuda(cudaStreamSynchronize(cudaStreamPerThread), "set memory");
 }
 
 void allocate_pinned(C_Device device, void** pointer, size_t size) {
