@@ -2,6 +2,7 @@ import numpy as np
 import paddle
 
 from tests.support.device import to_device
+from tests.support.dtypes import FLOATS, rounded
 from tests.support.inputs import normal
 from tests.support.op_case import OpCase
 
@@ -56,10 +57,16 @@ class TestEinsum(OpCase):
 class TestDot(OpCase):
     op = paddle.dot
     inputs = [factor(lambda s: s)] * 2
-    shapes = [(9, 7), (7,), (1,), (0,), (3, 1), (2, 0), (700,), (5, 64), (2, 8201), (70001,)]
+    shapes = [(9, 7), (7,), (1,), (0,), (3, 1), (2, 0), (700,), (5, 64)]
 
     def reference(x, y):
         return (x * y).sum(-1)
+
+    def test_long_rows(self):
+        """They are cut into parts. Nothing cancels, so a lost or rounded part would show."""
+        for shape, dtype, options in self.each([(2, 8201), (70001,)], self._dtypes(FLOATS)):
+            arrays = [(rounded(self.rng.uniform(0, 1, shape), dtype), dtype) for _ in "xy"]
+            self.check(arrays, options)
 
 
 class TestKron(OpCase):

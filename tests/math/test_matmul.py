@@ -190,6 +190,19 @@ class TestOpsOfSavedPrograms(DeviceCase):
 
         self.check("matmul_with_flatten", op, (2, 4, 5), 1)
 
+    def test_second_derivatives(self):
+        """Eager mode composes these from products."""
+        arrays = [self.rng.normal(size=s) for s in [(3, 4), (5, 4), (3, 5), (3, 4), (5, 4)]]
+        x, y, dout, ddx, ddy = arrays
+
+        def build(x, y, dout, ddx, ddy):
+            first = paddle.static.gradients(paddle.matmul(x, y, transpose_y=True), [x, y], dout)
+            return paddle.static.gradients(first, [x, y, dout], [ddx, ddy])
+
+        got = self.run_graph(build, arrays, ["matmul_double_grad"])
+        for ours, want in zip(got, [dout @ ddy, dout.T @ ddx, ddx @ y.T + x @ ddy.T], strict=True):
+            np.testing.assert_allclose(ours, want, atol=1e-12)
+
     def test_fc(self):
         x, weight, bias = (self.rng.normal(size=shape) for shape in [(2, 3, 4), (4, 5), (5,)])
 

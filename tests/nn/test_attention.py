@@ -65,7 +65,7 @@ class AttentionCase(DeviceCase):
             yield visible
             yield np.where(visible, rounded(self.rng.normal(size=size), dtype), -np.inf)
 
-    def check_dropout(self, shape, dtype):
+    def check_dropout(self, shape, dtype, sharing=1):
         """Values that are rows of the identity reveal which weights were dropped."""
         q, k, v, dout = self.draw(shape, dtype)
         v = np.broadcast_to(np.eye(shape[2], shape[5])[None, :, None], v.shape)
@@ -74,9 +74,9 @@ class AttentionCase(DeviceCase):
         out = flash_attn(*tensors, dropout=0.25)
         out.backward(to_device(dout, dtype))
         kept = (to_host(out).transpose(0, 2, 1, 3)[..., : shape[2]] != 0) / 0.75
-        self.assertAlmostEqual(kept.mean(), 1, delta=3 / np.sqrt(kept.size))
+        self.assertAlmostEqual(kept.mean(), 1, delta=3 / np.sqrt(kept.size / sharing))
         rows = kept.reshape(-1, shape[2])
-        self.assertGreater(len(np.unique(rows, axis=0)), 0.9 * len(rows))
+        self.assertGreater(len(np.unique(rows, axis=0)), 0.9 * len(rows) / sharing)
         weights = attention_weights(q, k) * kept
         self.assert_close(out[..., : shape[2]], weights.transpose(0, 2, 1, 3), slack=2)
         for tensor, want in zip(
@@ -210,9 +210,10 @@ class TestCudnn(AttentionCase):
         self.check((1, 128, 512, 2, 2, 64), "bfloat16", visible)
 
     def test_dropout(self):
+        """On Hopper, cuDNN 9.19 drops the same keys for four queries, under PyTorch as well."""
         for shape in [(2, 128, 64, 4, 2, 64), (2, 77, 50, 4, 2, 64)]:
             before = native.cudnn_attention_runs()
-            self.check_dropout(shape, "float16")
+            self.check_dropout(shape, "float16", sharing=4)
             self.assertEqual(native.cudnn_attention_runs() - before, 4)
 
     def test_changing_lengths_share_plans(self):
