@@ -24,8 +24,13 @@ View apply(const View& x, const Slices::Range& range) {
 }
 
 View apply(View x, const Slices& slices) {
-  for (const Slices::Range& range : slices.ranges) x = apply(x, range);
   Dims dropped = slices.dropped_axes;
+  for (Slices::Range range : slices.ranges) {
+    // A graph spells an integer i that it does not know yet as i:i + 1, even if it is -1.
+    const bool is_integer = std::count(dropped.begin(), dropped.end(), range.axis) > 0;
+    if (is_integer && range.start == -1 && range.stop == 0) range.stop = INT64_MAX;
+    x = apply(x, range);
+  }
   for (int64_t position : slices.new_axes) {
     const int axis = std::min<int64_t>(position, x.rank());
     x = x.unsqueeze(axis);

@@ -83,10 +83,10 @@ class TestRandomSubscripts(SubscriptCase):
         chosen = self.rng.permutation(length) < count
         return self.pick(index, index, index.astype("int32"), index.tolist(), chosen)
 
-    def draw_subscript(self, with_tensors, writing):
+    def draw_subscript(self, with_tensors):
         """Integers stay apart from tensors, which Paddle and NumPy combine in different ways.
 
-        Paddle misplaces a second None among integers, and one before a tensor when writing.
+        Paddle misplaces a second None among integers.
         """
         count = self.number(1, 4)
         parts = [
@@ -102,17 +102,16 @@ class TestRandomSubscripts(SubscriptCase):
         else:
             del parts[max(first, 1) :]
         for _ in range(self.pick(0, 0, 1, 1 + with_tensors)):
-            first = len(parts) if with_tensors and writing else 0
-            parts.insert(self.number(first, len(parts) + 1), None)
+            parts.insert(self.number(0, len(parts) + 1), None)
         return tuple(parts)
 
     def draw_values_shape(self, target):
         partial = tuple(self.pick(size, 1) for size in target[self.number(0, len(target) + 1) :])
         return self.pick(None, target, target, partial)
 
-    def cases(self, count, writing=False):
+    def cases(self, count):
         for i in range(count):
-            yield self.draw_subscript(i % 3 > 0, writing), self.pick(*LAYOUTS)
+            yield self.draw_subscript(i % 3 > 0), self.pick(*LAYOUTS)
 
     def test_reading(self):
         for subscript, layout in self.cases(250):
@@ -120,7 +119,7 @@ class TestRandomSubscripts(SubscriptCase):
                 self.check_read(subscript, layout)
 
     def test_writing(self):
-        for subscript, layout in self.cases(250, writing=True):
+        for subscript, layout in self.cases(250):
             shape = self.draw_values_shape(numbered(SHAPE)[subscript].shape)
             with self.subTest(subscript=subscript, layout=layout.__name__, values=shape):
                 self.check_write(subscript, shape, layout)
@@ -151,6 +150,24 @@ class TestSubscripts(SubscriptCase):
                 self.check_read(subscript)
                 for shape in (None, (), numbered(SHAPE)[subscript].shape):
                     self.check_write(subscript, shape)
+
+    def test_mask_of_two_axes_beside_other_parts(self):
+        first, last = (numbered(shape) % 7 == 1 for shape in (SHAPE[:2], SHAPE[2:]))
+        index, whole = np.array([2, 0, -2]), slice(None)
+        for subscript in (
+            (first, index),
+            (first, whole, index),
+            (first, last),
+            (index, None, whole, last),
+            (..., last),
+            (first, ..., slice(1, 3)),
+        ):
+            for layout in (layouts.dense, layouts.transposed):
+                self.check_read(subscript, layout)
+                for shape in (None, numbered(SHAPE)[subscript].shape):
+                    self.check_write(subscript, shape, layout)
+        with self.assertRaisesRegex(IndexError, r"mask of shape \[4, 5\].*from axis 2"):
+            paddle.ones(SHAPE)[..., to_device(first)]
 
     def test_number_through_a_mask_beside_slices(self):
         for layout in LAYOUTS:
@@ -219,3 +236,12 @@ class TestSubscripts(SubscriptCase):
         x, values = numbered((4, 3)), -numbered((1, 2, 1)) - 1
         static = paddle.jit.to_static(program, full_graph=True, backend=None)
         self.assert_close(static(to_device(x), to_device(values)), program(x, values))
+
+    def test_last_position_from_a_tensor_in_a_static_graph(self):
+        def program(x, position):
+            x = x * 1
+            x[:, position] = 9
+            return x
+
+        static = paddle.jit.to_static(program, full_graph=True, backend=None)
+        self.assert_close(static(paddle.zeros([1, 3]), to_device(-1)), [[0, 0, 9]])
