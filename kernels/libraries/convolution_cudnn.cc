@@ -5,6 +5,7 @@
 #include "kernels/libraries/convolution.h"
 #include "kernels/libraries/cudnn_descriptor.h"
 #include "kernels/libraries/plan_cache.h"
+#include "kernels/primitives/capture.h"
 #include "kernels/primitives/cuda_status.h"
 #include "kernels/primitives/index_width.h"
 
@@ -230,8 +231,9 @@ std::optional<Plan> fastest(Context& ctx, const std::vector<Plan>& plans, const 
 std::optional<Plan> plan_and_run(Context& ctx, const Problem& problem) {
   const std::optional<Descriptor> graph = describe_graph(problem);
   if (!graph) return std::nullopt;
-  // Timing could choose differently from run to run.
-  const bool search = problem.how.policy.exhaustive_search && !problem.how.policy.deterministic;
+  // Timing could choose differently from run to run, and nothing runs while a graph is captured.
+  const bool search = problem.how.policy.exhaustive_search && !problem.how.policy.deterministic &&
+                      !Capture::of(ctx.stream);
   for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_INSTANT, CUDNN_HEUR_MODE_FALLBACK}) {
     std::vector<Plan> candidates;
     for (const Descriptor& config : ranked_configs(*graph, mode)) {
