@@ -18,14 +18,13 @@ __device__ A start(A n) {
   return kIsFloat<A> ? 5 + n : 12 + 2 * n;
 }
 
-// The series of order n without its leading term, over n! / x^n.
+// The series of order n without its leading term, over n! / x^n. It takes 1 / x.
 template <class A>
-__device__ A tail(A n, A x) {
+__device__ A tail(A n, A inverse) {
   // The Bernoulli numbers B(2k), over (2k)!.
   constexpr double kCoefficients[] = {1.0 / 12,         -1.0 / 720,     1.0 / 30240,
                                       -1.0 / 1209600,   1.0 / 47900160, -691.0 / 1307674368000,
                                       1.0 / 74724249600};
-  const A inverse = 1 / x;
   A sum = 0;
 #pragma unroll
   for (int k = kIsFloat<A> ? 4 : 7; k >= 1; --k) {
@@ -47,13 +46,13 @@ __device__ A digamma(A x) {
     x = 1 - x;
   }
   for (; x < polygamma_series::start(A(0)); x += 1) sum -= 1 / x;
-  return sum + log(x) - polygamma_series::tail(A(0), x);
+  return sum + log(x) - polygamma_series::tail(A(0), 1 / x);
 }
 
 // Of order 1 or more.
 class Polygamma {
  public:
-  static constexpr int kLanes = 1;
+  static constexpr int kLanes = 2;
 
   explicit Polygamma(int64_t order)
       : order_(order), root_(order == 1 ? 1 : ::exp(::lgamma(order + 1.0) / order)) {}
@@ -68,27 +67,28 @@ class Polygamma {
   }
 
  private:
-  // n! / x^n, where either of the two alone could overflow.
+  // n! / x^n from 1 / x. Either of the two alone could overflow.
   template <class A>
-  __device__ A leading(A x) const {
-    return whole_power(scalar_as<A>(root_) / x, order_);
+  __device__ A leading(A inverse) const {
+    return order_ == 1 ? inverse : whole_power(scalar_as<A>(root_) * inverse, order_);
   }
 
   // The sum of n! / (x + k)^(n + 1) over all k, for positive x.
   template <class A>
-  __attribute__((noinline)) __device__ A size_at(A x) const {
+  __device__ A size_at(A x) const {
     constexpr A kNegligible = std::numeric_limits<A>::epsilon() / 16;
     const A n = order_;
     A sum = 0, y = x;
     for (unsigned k = 1; y < polygamma_series::start(n); y = x + k++) {
-      const A term = leading(y) / y;
+      const A inverse = fast_divide(A(1), y), term = leading(inverse) * inverse;
       sum += term;
       if (term <= sum * kNegligible) return sum;
     }
-    return sum + leading(y) * (1 / n + polygamma_series::tail(n, y));
+    const A inverse = 1 / y;
+    return sum + leading(inverse) * (fast_divide(A(1), n) + polygamma_series::tail(n, inverse));
   }
 
-  int64_t order_;
+  unsigned order_;
   Scalar root_;  // the n-th root of n!
 };
 

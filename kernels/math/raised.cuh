@@ -5,10 +5,10 @@
 namespace nvgpu {
 
 // By repeated squaring, so that it is exact wherever the result can be.
-template <class A>
-__device__ A whole_power(A base, int64_t exponent) {
+template <class A, class Whole>
+__device__ A whole_power(A base, Whole exponent) {
   A result(1);
-  for (int64_t rest = exponent; rest != 0; rest /= 2) {
+  for (Whole rest = exponent; rest != 0; rest /= 2) {
     if (rest % 2 != 0) result = result * base;
     base = base * base;
   }
@@ -27,6 +27,11 @@ __device__ A raised(A x, A exponent) {
     }
     return x == A(0) && exponent.re > 0 ? x : exp(exponent * log(x));
   } else {
+    // CUDA's pow may miss a whole result by a unit in the last place, which a cast then truncates.
+    constexpr int kMostExact = 64;  // beyond it, only the powers of 0 and 1 fit in an integer
+    if (exponent >= 0 && exponent <= kMostExact && exponent == trunc(exponent) && x == trunc(x)) {
+      return whole_power(x, static_cast<int>(exponent));
+    }
     return pow(x, exponent);
   }
 }

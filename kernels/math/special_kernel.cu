@@ -35,7 +35,7 @@ struct Erfinv {
 };
 
 struct Lgamma {
-  static constexpr int kLanes = 1;
+  static constexpr int kLanes = 4;
 
   template <class A>
   __device__ A operator()(A x) const {

@@ -33,3 +33,9 @@ class TestElementwisePowOfIntegers(DeviceCase):
 
     def test_int64_keeps_every_digit(self):
         self.assert_close(to_device([3]) ** to_device([39]), [3**39])
+
+    def test_whole_numbers_are_exact(self):
+        bases, exponents = np.arange(-9, 10)[:, None], np.arange(8)
+        for dtype in ("float32", "float64"):
+            got = paddle.pow(to_device(bases, dtype), to_device(exponents, dtype))
+            self.assert_close(got, bases**exponents, slack=0)

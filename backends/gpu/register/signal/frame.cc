@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/nn/channels.h"
 #include "headers/signal/frame_kernel.h"
 #include "paddle/phi/kernels/frame_grad_kernel.h"
 #include "paddle/phi/kernels/frame_kernel.h"
@@ -33,7 +33,12 @@ View as_frames(const View& view, int axis) {
 }
 
 void Frame(Call& call, const Tensor& x, int, int hop, int axis, Tensor* out) {
-  ops::frame(call, as_signal(view(x), axis), hop, as_frames(call.allocate(out), axis));
+  // Each frame lies in one piece if Paddle allows, as it did in the signal and as an FFT wants it.
+  const int rank = out->dims().size();
+  Dims order = dense_strides(Dims::filled(rank, 2));
+  if (axis != 0) std::swap(order[rank - 2], order[rank - 1]);
+  ops::frame(call, as_signal(view(x), axis), hop,
+             as_frames(allocate_ordered(call, out, order), axis));
 }
 
 void OverlapAdd(Call& call, const Tensor& x, int hop, int axis, Tensor* out) {
