@@ -41,6 +41,8 @@ def cases_at(kind: str, dtype: str) -> Iterator[Case]:
             lambda: op(paddle, x.ours, y.ours, row.ours),
             lambda: op(torch, x.theirs, y.theirs, row.theirs),
             passes * x.nbytes,
+            # PyTorch keeps a running total in bfloat16, and ends 8% off.
+            lambda: op(torch, x.theirs.float(), y.theirs.float(), row.theirs.float()),
         )
 
     return (case(name, *how) for name, how in OPS.items())

@@ -24,12 +24,16 @@ Call = Callable[[], Any]
 
 @dataclass(frozen=True)
 class Case:
-    """`bytes_moved` is the least that the op must read and write, or 0 if that is not its limit."""
+    """`bytes_moved` is the least that the op must read and write, or 0 if that is not its limit.
+
+    `expected` gives the result to compare with, where that of `theirs` is too inexact.
+    """
 
     name: str
     ours: Call
     theirs: Call
     bytes_moved: int = 0
+    expected: Call | None = None
 
 
 @dataclass(frozen=True)
@@ -95,5 +99,5 @@ def _on_host(result: Any) -> np.ndarray[Any, Any]:
 
 def disagreement(case: Case) -> float:
     """The relative distance between the first results, since a wrong one has no speed."""
-    ours, theirs = _on_host(case.ours()), _on_host(case.theirs())
+    ours, theirs = _on_host(case.ours()), _on_host((case.expected or case.theirs)())
     return float(np.linalg.norm(ours - theirs) / max(float(np.linalg.norm(theirs)), 1e-30))

@@ -90,16 +90,15 @@ class TestResults(RouteCase):
             self.assert_close(scale.grad, values.sum((0, 2, 3)))
 
     def test_more_arguments_than_registers_and_a_shape_from_the_data(self):
-        boxes = to_device([[[0, 0, 2, 2], [0, 0, 2, 1], [5, 5, 6, 6], [7, 7, 8, 8]]], "float32")
-        scores = to_device([[[0.9, 0.8, 0.7, 0.1]]], "float32")
-        for threshold, kept in ((0.2, [0.9, 0.7, 0.4]), (0.5, [0.9, 0.7]), (0.95, [])):
-            with self.assert_routed("matrix_nms"):
-                found, count, _ = paddle.vision.ops.matrix_nms(
-                    boxes, scores, 0.15, threshold, 10, 10, background_label=-1
+        nodes, counts = to_device([0, 1]), to_device([2, 1], "int32")
+        for neighbours, seen in (([8, 9, 8], [0, 1, 8, 9]), ([1, 0, 0], [0, 1])):
+            with self.assert_routed("graph_reindex"):
+                sources, targets, found = paddle.geometric.reindex_graph(
+                    nodes, to_device(neighbours), counts
                 )
-            self.assertEqual(found.shape, [len(kept), 6])
-            np.testing.assert_allclose(found.numpy()[:, 1], kept, rtol=1e-6)
-            self.assert_close(count, [len(kept)])
+            self.assert_close(found, seen)
+            self.assert_close(sources, [seen.index(node) for node in neighbours])
+            self.assert_close(targets, [0, 0, 1])
 
     def test_string_attribute_and_sequence_lengths(self):
         values = self.rng.normal(size=(5, 2))

@@ -15,10 +15,10 @@ from paddle_nvgpu.new_op.kernel import RefusalError, read_kernel
 from .test_ops_command import ROOT, run_command
 
 FILES = [
-    "headers/nn/yolo_loss_kernel.h",
-    "kernels/nn/yolo_loss_kernel.cu",
-    "backends/gpu/register/nn/yolo_loss.cc",
-    "tests/nn/test_yolo_loss.py",
+    "headers/linalg/eig_kernel.h",
+    "kernels/linalg/eig_kernel.cu",
+    "backends/gpu/register/linalg/eig.cc",
+    "tests/linalg/test_eig.py",
 ]
 
 
@@ -42,9 +42,9 @@ class TestCommand(unittest.TestCase):
         self.assertEqual(self.written(), before)
 
     def test_the_files_compile_and_the_test_fails(self):
-        status, out, _ = run_command("new-op", "yolo_loss", "--area", "nn")
+        status, out, _ = run_command("new-op", "eig", "--area", "linalg")
         self.assertEqual((status, out.split()), (0, FILES))
-        self.assertIn("ops::yolo_loss_grad(", Path(FILES[1]).read_text())
+        self.assertIn("ops::eig_grad(", Path(FILES[1]).read_text())
 
         # The .cu is compiled without its primitives, which need CUDA's headers and take long.
         Path("kernels/primitives").mkdir()
@@ -64,28 +64,28 @@ class TestCommand(unittest.TestCase):
 
         module = {}
         exec(Path(FILES[3]).read_text(), module)
-        self.assertIs(module["TestYoloLoss"].op, paddle.vision.ops.yolo_loss)
-        self.assertFalse(module["TestYoloLoss"]("test_every_dtype").run().wasSuccessful())
+        self.assertIs(module["TestEig"].op, paddle.linalg.eig)
+        self.assertFalse(module["TestEig"]("test_every_dtype").run().wasSuccessful())
 
     def test_never_overwrites(self):
         Path(FILES[3]).parent.mkdir(parents=True)
         Path(FILES[3]).write_text("mine")
-        self.assert_refused(["yolo_loss", "--area", "nn"], f"will not overwrite {FILES[3]}")
+        self.assert_refused(["eig", "--area", "linalg"], f"will not overwrite {FILES[3]}")
         self.assertEqual(Path(FILES[3]).read_text(), "mine")
 
     def test_an_op_that_is_written_but_not_built_counts_as_registered(self):
-        run_command("new-op", "yolo_loss")
-        self.assert_refused(["yolo_loss", "--area", "nn"], "already registered")
+        run_command("new-op", "eig")
+        self.assert_refused(["eig", "--area", "linalg"], "already registered")
 
     def test_refusals(self):
         self.assert_refused(["softmax"], "already registered")
-        self.assert_refused(["yolo_los"], "no kernel named 'yolo_los'.*: yolo_loss")
+        self.assert_refused(["eigg"], "no kernel named 'eigg'.*: eig")
         self.assert_refused(["../x"], "no kernel named")
         self.assert_refused(["memcpy_d2h"], "built in")
         self.assert_refused(["abs_coo"], "not a dense tensor")
-        self.assert_refused(["yolo_loss", "--area", "../up"], "no area")
+        self.assert_refused(["eig", "--area", "../up"], "no area")
         Path("headers").rmdir()
-        self.assert_refused(["yolo_loss"], "inside a checkout")
+        self.assert_refused(["eig"], "inside a checkout")
 
 
 class TestSignatures(unittest.TestCase):
