@@ -111,15 +111,17 @@ __global__ void __launch_bounds__(kWidestGroup)
 
 // Each group of threads takes many rows, and meanwhile sums the parameter gradients of its columns
 // in registers. Each block leaves a row of `partials` for the scale, and then one for the bias.
-template <class T>
+template <class T, int kPacks>
 __global__ void __launch_bounds__(kWidestGroup)
     backward_kernel(RowShape shape, RowNorm<float> norm, const T* x, PackedParameter<T> scale,
                     const T* dout, T* dx, float* partials) {
-  constexpr int N = kLanesOf<T>, kPacks = kBackwardColumns / N;
+  constexpr int N = kLanesOf<T>;
   struct Row {
     WordsOf<Pack<T, N>> x[kPacks], dout[kPacks];
+    RowNorm<float>::Saved statistics;
   };
   const auto load_row = [&](int64_t row, Row& loaded) {
+    loaded.statistics = norm.load(min(row, shape.rows - 1));
     shape.for_each_pack<kPacks, N>(row, [&](int k, int column) {
       loaded.x[k] = load_words<N>(x + row * shape.length + column);
       loaded.dout[k] = load_words<N>(dout + row * shape.length + column);
@@ -134,9 +136,9 @@ __global__ void __launch_bounds__(kWidestGroup)
 #pragma unroll 1
   for (int64_t top = int64_t{blockIdx.x} * groups; top < shape.rows; top += step) {
     const int64_t row = top + group;
-    const Standardizer<float> standardize = norm.saved(min(row, shape.rows - 1));
     const Row current = next;
     load_row(row + step, next);  // so that memory stays busy during the barriers
+    const Standardizer<float> standardize = norm.standardizer(current.statistics);
 
     GradientSums<float> sums;
     shape.for_each_pack<kPacks, N>(row, [&](int k, int column) {
@@ -237,8 +239,14 @@ inline void backward(Context& ctx, const View& x, const OptionalView& scale, con
 
   dispatch<TunedTypes>(x.dtype, [&](auto zero) {
     using T = decltype(zero);
-    launch(ctx, backward_kernel<T>, {blocks, threads, groups * shape.length * sizeof(float)}, shape,
-           norm, input.as<T>(), {ctx, scale}, dy.as<T>(), staging.as<T>(), partials);
+    // Floats run out of registers, unless the row leaves each thread's last pack empty, as 768
+    // does.
+    constexpr int kPacks = kBackwardColumns / kLanesOf<T>,
+                  kFewer = kIsHalf<T> ? kPacks : kPacks - 1;
+    const bool fewer_serve = shape.length <= kFewer * lanes * shape.width;
+    launch(ctx, fewer_serve ? backward_kernel<T, kFewer> : backward_kernel<T, kPacks>,
+           {blocks, threads, groups * shape.length * sizeof(float)}, shape, norm, input.as<T>(),
+           {ctx, scale}, dy.as<T>(), staging.as<T>(), partials);
   });
   if (dx) copy(ctx, staging, *dx);
   if (!partials) return;

@@ -34,11 +34,16 @@ class RowNorm {
     if (is_centred()) mean_[row] = mean;
     spread_[row] = spread_is_variance_ ? variance : standardizer(mean, variance).inverse_deviation;
   }
-  __device__ Standardizer<A> saved(int64_t row) const {
-    const A mean = is_centred() ? mean_[row] : 0;
-    return spread_is_variance_ ? standardizer(mean, spread_[row])
-                               : Standardizer<A>{mean, spread_[row]};
+
+  struct Saved {
+    A mean, spread;
+  };
+  __device__ Saved load(int64_t row) const { return {is_centred() ? mean_[row] : 0, spread_[row]}; }
+  __device__ Standardizer<A> standardizer(const Saved& saved) const {
+    return spread_is_variance_ ? standardizer(saved.mean, saved.spread)
+                               : Standardizer<A>{saved.mean, saved.spread};
   }
+  __device__ Standardizer<A> saved(int64_t row) const { return standardizer(load(row)); }
 
   // From the row's sums of g and g * standardized x, where g is dout * scale.
   __device__ GradientSums<A> averages(const GradientSums<A>& sums) const {

@@ -157,6 +157,7 @@ class TestDepthwiseConv2d(ConvCase):
         ((2, 8, 8, 7), (8, 1, 5, 5), {"groups": 8, "stride": 2, "padding": 2}),
         ((3, 24, 9, 13), (24, 1, 3, 3), {"groups": 24, "padding": 1}),
         ((2, 16, 9, 14), (16, 1, 2, 4), {"groups": 16, "stride": 3, "dilation": 2, "padding": 1}),
+        ((2, 8, 6, 10), (8, 1, 2, 7), {"groups": 8, "padding": 3}),
         ((2, 8, 1, 1), (8, 1, 3, 3), {"groups": 8, "padding": 1}),
     ]
 
