@@ -202,6 +202,18 @@ bool add_weight_decay(const py::list& rows) {
   return true;
 }
 
+bool copy_alike(py::handle target, py::handle source) {
+  const Tensor *const to = plain_tensor(target), *const from = plain_tensor(source);
+  const int device = device_of(to);
+  if (device < 0 || device_of(from) != device) return false;
+  if (to->dims() != from->dims() || to->dtype() != from->dtype()) return false;
+  if (!to->meta().is_contiguous() || !from->meta().is_contiguous()) return false;
+  Call call = call_on(device, "copy_");
+  copy(call, view(*from), view(*to));
+  call.finish();
+  return true;
+}
+
 void zero_together(const py::function& clear) {
   std::vector<Tensor> tensors;
   std::vector<Tensor>* const previous = std::exchange(postponed_zeros, &tensors);
@@ -235,6 +247,8 @@ const Bindings bindings([](py::module_& module) {
   module.def("add_weight_decay", add_weight_decay,
              "Takes (parameter, gradient, coefficient, result) tuples and fills in the results, or "
              "returns False.");
+  module.def("copy_alike", copy_alike,
+             "Copies between dense tensors of one device, shape and dtype, or returns False.");
   module.def("zero_together", zero_together,
              "Calls a function that only clears gradients, and merges its launches.");
 });
