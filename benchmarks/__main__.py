@@ -18,6 +18,7 @@ from benchmarks import (
     everyday_ops,
     first_ops,
     fourier,
+    indexing_ops,
     layer_ops,
     linear_algebra,
     tiny_ops,
@@ -38,6 +39,7 @@ SUITES = {
     "attention": attention_ops.cases,
     "updates": training_ops.cases,
     "vision": vision_ops.cases,
+    "indexing": indexing_ops.cases,
 }
 SUITE_NAMES = [*SUITES, "training"]
 # Wide enough for bfloat16, which PyTorch sometimes sums in its own precision.

@@ -33,7 +33,7 @@ IMAGE_LAYERS: dict[str, tuple[Layer, list[tuple[int, ...]]]] = {
 }
 
 
-class _OwnGradient(paddle.autograd.PyLayer):
+class OwnGradient(paddle.autograd.PyLayer):
     """Hands back its input as the gradient. Paddle would copy one that is passed to `grad`."""
 
     @staticmethod
@@ -64,7 +64,7 @@ def _both_ways(name: str, layer: Layer, x: Pair, parameters: list[Pair]) -> Case
     def ours() -> Any:
         tensors = [operand.ours for operand in operands]
         out = layer(paddle.nn.functional, *tensors)
-        paddle.grad(_OwnGradient.apply(out), [t for t in tensors if not t.stop_gradient])
+        paddle.grad(OwnGradient.apply(out), [t for t in tensors if not t.stop_gradient])
         return out
 
     def theirs() -> Any:

@@ -9,13 +9,14 @@ import paddle
 import torch
 
 from benchmarks.harness import Case, Pair, pair, uniform
+from benchmarks.layer_ops import OwnGradient
 
 # Takes a framework's nn.functional and then the tensors.
 Op = Callable[..., Any]
 
 
 def both_ways(name: str, op: Op, *inputs: Pair) -> Iterator[Case]:
-    """The op, and then the op with its gradients."""
+    """The op, and then the op with its gradients. The output serves as its own gradient."""
     ours, theirs = [each.ours for each in inputs], [each.theirs for each in inputs]
 
     def our_result() -> Any:
@@ -24,13 +25,24 @@ def both_ways(name: str, op: Op, *inputs: Pair) -> Iterator[Case]:
     def their_result() -> Any:
         return op(torch.nn.functional, *theirs)
 
-    dout = pair(torch.rand_like(their_result()))
-    yield Case(name, our_result, their_result, sum(each.nbytes for each in (*inputs, dout)))
+    def our_step() -> Any:
+        out = our_result()
+        return paddle.grad(OwnGradient.apply(out), ours)
+
+    def their_step() -> Any:
+        out = their_result()
+        return torch.autograd.grad(out, theirs, out.detach())
+
+    def exact_step() -> Any:
+        wide = [each.detach().float().requires_grad_() for each in theirs]
+        out = op(torch.nn.functional, *wide)
+        return torch.autograd.grad(out, wide, out.detach())
+
     yield Case(
-        f"{name}, with backward",
-        lambda: paddle.grad(our_result(), ours, dout.ours),
-        lambda: torch.autograd.grad(their_result(), theirs, dout.theirs),
+        name, our_result, their_result, sum(each.nbytes for each in (*inputs, their_result()))
     )
+    # PyTorch sums these gradients in half precision.
+    yield Case(f"{name}, with backward", our_step, their_step, expected=exact_step)
 
 
 def warp(batch: int, side: int, dtype: str) -> Pair:

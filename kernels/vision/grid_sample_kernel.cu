@@ -48,7 +48,7 @@ struct Grid {
 
   __device__ Position<A> position(const Pixel& pixel, int d,
                                   const int (&sizes)[kSpatialAxes]) const {
-    const int64_t offset = wide.offset(pixel.at);
+    const int offset = wide.offset(pixel.at);
     const A coordinate = !kIsHalf<T> || is_wide
                              ? wide.plane(pixel.image, R - 1 - d)[offset]
                              : widen(narrow.plane(pixel.image, R - 1 - d)[offset]);
@@ -69,14 +69,16 @@ struct Sample {
   Grid<T, R> grid;
   Images<T> x, out;
 
-  __device__ void operator()(const Pixel& pixel) const {
+  __device__ void operator()(Pixel& pixel) const {
     const auto corners = grid.corners(pixel, x);
-    Compute<T> values[kChannelsPerThread];
+    do {
+      Compute<T> values[kChannelsPerRound];
 #pragma unroll
-    for (int k = 0; k < kChannelsPerThread; ++k) {
-      values[k] = corners.value(x.plane(pixel.image, pixel.channel(k)));
-    }
-    out.store(pixel, values);
+      for (int k = 0; k < kChannelsPerRound; ++k) {
+        values[k] = corners.value(x.plane(pixel.image, pixel.channel(k)));
+      }
+      out.store(pixel, values);
+    } while (pixel.next_round());
   }
 };
 
@@ -86,12 +88,17 @@ struct ImageGradient {
   Images<T> dout;
   Images<Compute<T>> dx;
 
-  __device__ void operator()(const Pixel& pixel) const {
+  __device__ void operator()(Pixel& pixel) const {
     const auto corners = grid.corners(pixel, dx);
-#pragma unroll 1
-    for (int k = 0; k < kChannelsPerThread && pixel.has(k); ++k) {
-      corners.add(dx.plane(pixel.image, pixel.channel(k)), widen(dout(pixel, k)));
-    }
+    do {
+      Compute<T> incoming[kChannelsPerRound];
+#pragma unroll
+      for (int k = 0; k < kChannelsPerRound; ++k) incoming[k] = widen(dout(pixel, k));
+#pragma unroll
+      for (int k = 0; k < kChannelsPerRound; ++k) {
+        if (pixel.has(k)) corners.add(dx.plane(pixel.image, pixel.channel(k)), incoming[k]);
+      }
+    } while (pixel.next_round());
   }
 };
 
@@ -106,7 +113,7 @@ struct GridGradient {
   __device__ void operator()(const Pixel& pixel) const {
     const auto corners = grid.corners(pixel, x);
     A totals[R] = {};
-#pragma unroll 2
+#pragma unroll 4
     for (int c = 0; c < channels; ++c) {
       const A incoming = widen(dout.plane(pixel.image, c)[dout.offset(pixel.at)]);
 #pragma unroll
@@ -171,9 +178,9 @@ struct MovePoint {
 
   __device__ void operator()(const Pixel& pixel) const {
     const A point[] = {regular(pixel, 2), regular(pixel, 1), rank == 3 ? regular(pixel, 0) : 1, 1};
-    A values[kChannelsPerThread] = {};
+    A values[kChannelsPerRound] = {};
 #pragma unroll
-    for (int k = 0; k < kChannelsPerThread; ++k) {
+    for (int k = 0; k < kChannelsPerRound; ++k) {
       const int64_t row = (pixel.image * rank + pixel.channel(k)) * (rank + 1);
 #pragma unroll
       for (int d = 0; d <= kSpatialAxes; ++d) {

@@ -154,12 +154,11 @@ struct ApplyBands {
   __device__ void operator()(const Pixel& pixel) const {
     const Reach deep = bands[0].reach(pixel.at[0]), high = bands[1].reach(pixel.at[1]),
                 wide = bands[2].reach(pixel.at[2]);
-    const In* planes[kChannelsPerThread];
+    const In* planes[kChannelsPerRound];
 #pragma unroll
-    for (int k = 0; k < kChannelsPerThread; ++k)
-      planes[k] = in.plane(pixel.image, pixel.channel(k));
+    for (int k = 0; k < kChannelsPerRound; ++k) planes[k] = in.plane(pixel.image, pixel.channel(k));
 
-    A totals[kChannelsPerThread] = {};
+    A totals[kChannelsPerRound] = {};
 #pragma unroll 1
     for (int d = deep.first; d <= deep.last; ++d) {
       const A of_layer = bands[0].weight(pixel.at[0], d);
@@ -169,9 +168,9 @@ struct ApplyBands {
 #pragma unroll 2
         for (int w = wide.first; w <= wide.last; ++w) {
           const A weight = of_row * bands[2].weight(pixel.at[2], w);
-          const int64_t offset = in.offset({d, h, w});
+          const int offset = in.offset({d, h, w});
 #pragma unroll
-          for (int k = 0; k < kChannelsPerThread; ++k)
+          for (int k = 0; k < kChannelsPerRound; ++k)
             totals[k] += weight * widen(planes[k][offset]);
         }
       }
@@ -179,6 +178,43 @@ struct ApplyBands {
     out.store(pixel, totals);
   }
 };
+
+// ApplyBands for the common case of two rows and two columns, which stay in registers.
+template <class T>
+struct ApplyBilinear {
+  using A = Compute<T>;
+  Images<T> in, out;
+  Band<A> rows, columns;
+
+  __device__ void operator()(Pixel& pixel) const {
+    const Reach high = rows.reach(pixel.row()), wide = columns.reach(pixel.column());
+    const A upper = rows.weight(pixel.row(), high.first),
+            left = columns.weight(pixel.column(), wide.first);
+    const A lower = 1 - upper, right = 1 - left;
+    const int corners[] = {in.offset(high.first, wide.first), in.offset(high.first, wide.last),
+                           in.offset(high.last, wide.first), in.offset(high.last, wide.last)};
+    do {
+      A values[kChannelsPerRound];
+#pragma unroll
+      for (int k = 0; k < kChannelsPerRound; ++k) {
+        const T* const plane = in.plane(pixel.image, pixel.channel(k));
+        values[k] = upper * (left * widen(plane[corners[0]]) + right * widen(plane[corners[1]])) +
+                    lower * (left * widen(plane[corners[2]]) + right * widen(plane[corners[3]]));
+      }
+      out.store(pixel, values);
+    } while (pixel.next_round());
+  }
+};
+
+void apply_bilinear(Context& ctx, const View& in, const AxisFilters& filters, const View& out) {
+  dispatch<Floats>(in.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    for_pixels(
+        ctx, out,
+        ApplyBilinear<T>{Images<T>(in), Images<T>(out), band_of<Compute<T>>(ctx, filters[1], false),
+                         band_of<Compute<T>>(ctx, filters[2], false)});
+  });
+}
 
 // `out` has the dtype of `in`, or the one that it computes in.
 void apply_at_once(Context& ctx, const View& in, const AxisFilters& filters, bool transposed,
@@ -223,14 +259,16 @@ struct TakeNearest {
   Images<T> in, out;
   AxisFilter filters[kSpatialAxes];
 
-  __device__ void operator()(const Pixel& pixel) const {
-    Pixel source = pixel;
+  __device__ void operator()(Pixel& pixel) const {
+    const int offset = in.offset({filters[0].nearest(pixel.at[0]), filters[1].nearest(pixel.at[1]),
+                                  filters[2].nearest(pixel.at[2])});
+    do {
+      T values[kChannelsPerRound];
 #pragma unroll
-    for (int d = 0; d < kSpatialAxes; ++d) source.at[d] = filters[d].nearest(pixel.at[d]);
-    T values[kChannelsPerThread];
-#pragma unroll
-    for (int k = 0; k < kChannelsPerThread; ++k) values[k] = in(source, k);
-    out.store(pixel, values);
+      for (int k = 0; k < kChannelsPerRound; ++k)
+        values[k] = in.plane(pixel.image, pixel.channel(k))[offset];
+      out.store(pixel, values);
+    } while (pixel.next_round());
   }
 };
 
@@ -267,7 +305,11 @@ void ops::interpolate(Context& ctx, const View& x, const Interpolation& how, con
   require(!x.empty(), "there is nothing in shape ", x.shape, " to resize to ", out.shape);
   const AxisFilters filters = axis_filters(how, x, out);
   if (how.filter == Interpolation::kNearest) return take_nearest(ctx, x, filters, out);
-  if (is_floating(x.dtype)) return apply_filters(ctx, x, filters, false, out);
+  if (is_floating(x.dtype)) {
+    const bool bilinear = how.filter == Interpolation::kLinear && !how.antialias && x.rank() == 4;
+    return bilinear ? apply_bilinear(ctx, x, filters, out)
+                    : apply_filters(ctx, x, filters, false, out);
+  }
 
   const View exact = scratch_in(ctx, channel_order(out), DType::kFloat64, out.shape);
   apply_filters(ctx, converted(ctx, x, exact.dtype), filters, false, exact);

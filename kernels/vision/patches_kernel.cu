@@ -44,15 +44,15 @@ struct Fold {
   Images<T> columns, out;
 
   __device__ void operator()(const Pixel& pixel) const {
-    Compute<T> totals[kChannelsPerThread] = {};
+    Compute<T> totals[kChannelsPerRound] = {};
     for (int i = 0; i < down.taps; ++i) {
       const int row = down.place(pixel.row(), i, columns.height());
       for (int j = 0; row >= 0 && j < across.taps; ++j) {
         const int column = across.place(pixel.column(), j, columns.width());
         if (column < 0) continue;
-        const int64_t offset = columns.offset({i * across.taps + j, row, column});
+        const int offset = columns.offset({i * across.taps + j, row, column});
 #pragma unroll
-        for (int k = 0; k < kChannelsPerThread; ++k) {
+        for (int k = 0; k < kChannelsPerRound; ++k) {
           totals[k] += widen(columns.plane(pixel.image, pixel.channel(k))[offset]);
         }
       }
@@ -146,14 +146,17 @@ struct SampleColumns {
   Taps<T> taps;
   Images<T> x, columns;
 
-  __device__ void operator()(const Pixel& pixel) const {
+  __device__ void operator()(Pixel& pixel) const {
     const auto corners = taps.corners(pixel, x);
-    Compute<T> values[kChannelsPerThread];
+    const Compute<T> factor = taps.factor(pixel);
+    do {
+      Compute<T> values[kChannelsPerRound];
 #pragma unroll
-    for (int k = 0; k < kChannelsPerThread; ++k) {
-      values[k] = taps.factor(pixel) * corners.value(x.plane(pixel.image, pixel.channel(k)));
-    }
-    columns.store(pixel, values);
+      for (int k = 0; k < kChannelsPerRound; ++k) {
+        values[k] = factor * corners.value(x.plane(pixel.image, pixel.channel(k)));
+      }
+      columns.store(pixel, values);
+    } while (pixel.next_round());
   }
 };
 
@@ -167,7 +170,7 @@ struct ImageGradient {
     const auto corners = taps.corners(pixel, dx);
     const Compute<T> factor = taps.factor(pixel);
 #pragma unroll 1
-    for (int k = 0; k < kChannelsPerThread && pixel.has(k); ++k) {
+    for (int k = 0; k < kChannelsPerRound && pixel.has(k); ++k) {
       corners.add(dx.plane(pixel.image, pixel.channel(k)), factor * widen(dcolumns(pixel, k)));
     }
   }

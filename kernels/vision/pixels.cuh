@@ -2,7 +2,9 @@
 
 // Kernels that work out where to read once for each pixel, and use that for several channels.
 
+#include <algorithm>
 #include <climits>
+#include <cstdlib>
 
 #include "headers/nn/channel_order.h"
 #include "kernels/primitives/launch.cuh"
@@ -14,8 +16,11 @@ namespace nvgpu {
 // Depth, height and width. Images of lower rank have size 1 along the first of these.
 constexpr int kSpatialAxes = 3;
 
-// They share the address arithmetic, and their loads are in flight together.
-constexpr int kChannelsPerThread = 4;
+// A thread takes its channels in rounds of this many, whose loads are in flight together.
+constexpr int kChannelsPerRound = 4;
+
+// Finding a pixel costs about as much as a round. After this many, it hardly counts.
+constexpr int kMostRounds = 4;
 
 // One thread's place. Its channels lie apart, so that neighbouring threads have neighbouring ones.
 struct Pixel {
@@ -28,22 +33,33 @@ struct Pixel {
   __device__ bool has(int k) const { return k * channel_step < channel_count - first_channel; }
   // Past the end it repeats the first, so that only stores need a guard.
   __device__ int channel(int k) const { return first_channel + (has(k) ? k * channel_step : 0); }
+
+  // False once there are no more channels.
+  __device__ bool next_round() {
+    if (!has(kChannelsPerRound)) return false;
+    first_channel += kChannelsPerRound * channel_step;
+    return true;
+  }
 };
 
-// A view [image, channel, positions...], for the device.
+// A view [image, channel, positions...], for the device. Offsets within a channel have 32 bits,
+// which makes an address one instruction.
 template <class T>
 struct Images {
   T* data;
-  int64_t image_stride, channel_stride, strides[kSpatialAxes] = {};
-  int sizes[kSpatialAxes] = {1, 1, 1};
+  int64_t image_stride, channel_stride;
+  int strides[kSpatialAxes] = {}, sizes[kSpatialAxes] = {1, 1, 1};
 
   explicit Images(const View& view)
       : data(view.as<T>()), image_stride(view.strides[0]), channel_stride(view.strides[1]) {
+    int64_t span = 0;
     for (int d = view.rank() - 1, axis = kSpatialAxes - 1; d > 1; --d, --axis) {
-      require(view.shape[d] < INT_MAX, "images of shape ", view.shape, " have too long a side");
       sizes[axis] = view.shape[d];
-      strides[axis] = view.strides[d];
+      if (view.shape[d] > 1) strides[axis] = view.strides[d];
+      span += (view.shape[d] - 1) * std::max<int64_t>(std::abs(view.strides[d]), 1);
     }
+    require(span < INT_MAX, "one channel of shape ", view.shape, " with strides ", view.strides,
+            " spans 2^31 elements or more");
   }
 
   __device__ int height() const { return sizes[1]; }
@@ -51,10 +67,10 @@ struct Images {
   __device__ T* plane(int64_t image, int channel) const {
     return data + image * image_stride + channel * channel_stride;
   }
-  __device__ int64_t offset(int row, int column) const {
+  __device__ int offset(int row, int column) const {
     return row * strides[1] + column * strides[2];
   }
-  __device__ int64_t offset(const int (&at)[kSpatialAxes]) const {
+  __device__ int offset(const int (&at)[kSpatialAxes]) const {
     return at[0] * strides[0] + offset(at[1], at[2]);
   }
   __device__ T& operator()(const Pixel& pixel, int k) const {
@@ -62,9 +78,9 @@ struct Images {
   }
 
   template <class A>
-  __device__ void store(const Pixel& pixel, const A (&values)[kChannelsPerThread]) const {
+  __device__ void store(const Pixel& pixel, const A (&values)[kChannelsPerRound]) const {
 #pragma unroll
-    for (int k = 0; k < kChannelsPerThread; ++k) {
+    for (int k = 0; k < kChannelsPerRound; ++k) {
       if (pixel.has(k)) (*this)(pixel, k) = convert<T>(values[k]);
     }
   }
@@ -76,7 +92,7 @@ class PixelOrder {
   explicit PixelOrder(const View& view)
       : channels_(view.shape[1]),
         channels_last_(channel_order(view) == ChannelOrder::kLast),
-        groups_(ceil_div(view.shape[1], kChannelsPerThread)),
+        groups_(ceil_div(channels_, kChannelsPerRound * rounds())),
         count_(view.numel() / view.shape[1] * groups_.divisor()),
         narrow_(count_ <= narrow_offset_limit()) {
     require(view.shape[1] < INT_MAX, "images of shape ", view.shape, " have too many channels");
@@ -91,6 +107,12 @@ class PixelOrder {
   }
 
  private:
+  // Where channels come last, they must still fill a warp.
+  int rounds() const {
+    const int least_groups = channels_last_ ? kWarpSize : 2;
+    return std::clamp(channels_ / (least_groups * kChannelsPerRound), 1, kMostRounds);
+  }
+
   __device__ static int pop_digit(uint32_t& i, const FastDivisor& base) {
     const uint32_t whole = i;
     i = base.quotient(whole);
@@ -124,10 +146,14 @@ class PixelOrder {
 template <class Body>
 __global__ void __launch_bounds__(kBlockSize) for_pixels_kernel(PixelOrder order, Body body) {
   const int64_t i = int64_t{blockIdx.x} * kBlockSize + threadIdx.x;
-  if (i < order.count()) body(order[i]);
+  if (i >= order.count()) return;
+  Pixel pixel = order[i];
+  do body(pixel);
+  while (pixel.next_round());
 }
 
-// Calls body(pixel) until every channel of every pixel of `view` has had its turn.
+// Calls body(pixel) until every channel of every pixel of `view` has had its turn. A body with
+// much to prepare takes a Pixel& and goes through the rounds itself.
 template <class Body>
 void for_pixels(Context& ctx, const View& view, const Body& body) {
   if (view.empty()) return;

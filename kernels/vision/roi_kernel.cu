@@ -97,11 +97,11 @@ struct Align {
   Images<T> x, out;
 
   __device__ void operator()(const Pixel& bin) const {
-    A totals[kChannelsPerThread] = {};
+    A totals[kChannelsPerRound] = {};
     if (int64_t image; boxes.owners.find(bin.image, image)) {
       for_samples(boxes, how, bin, out.sizes, x, [&](const Corners<A, 2>& corners, A share) {
 #pragma unroll
-        for (int k = 0; k < kChannelsPerThread; ++k) {
+        for (int k = 0; k < kChannelsPerRound; ++k) {
           totals[k] += share * corners.value(x.plane(image, bin.channel(k)));
         }
       });
@@ -121,7 +121,7 @@ struct AlignGradient {
     if (!boxes.owners.find(bin.image, image)) return;
     for_samples(boxes, how, bin, dout.sizes, dx, [&](const Corners<A, 2>& corners, A share) {
 #pragma unroll 1
-      for (int k = 0; k < kChannelsPerThread && bin.has(k); ++k) {
+      for (int k = 0; k < kChannelsPerRound && bin.has(k); ++k) {
         corners.add(dx.plane(image, bin.channel(k)), share * dout(bin, k));
       }
     });
@@ -147,7 +147,7 @@ struct PoolLargest {
     const Run rows = boxes.owners.find(bin.image, image) ? pixels(bin, 0) : Run{0, 0};
     const Run columns = pixels(bin, 1);
 #pragma unroll 1
-    for (int k = 0; k < kChannelsPerThread && bin.has(k); ++k) {
+    for (int k = 0; k < kChannelsPerRound && bin.has(k); ++k) {
       A largest = 0;
       int64_t where = -1;
       for (int row = rows.first; row < rows.end; ++row) {
@@ -173,7 +173,7 @@ struct LargestGradient {
   __device__ void operator()(const Pixel& bin) const {
     int64_t image;
     if (!owners.find(bin.image, image)) return;
-    for (int k = 0; k < kChannelsPerThread && bin.has(k); ++k) {
+    for (int k = 0; k < kChannelsPerRound && bin.has(k); ++k) {
       const int64_t where = argmax(bin, k);
       if (where < 0) continue;
       atomic_add(
@@ -204,7 +204,7 @@ struct PoolByPosition {
     const Run columns = pixels(bin, 1);
     const A area = fmax(A(rows.length()) * columns.length(), A(1));
 #pragma unroll 1
-    for (int k = 0; k < kChannelsPerThread && bin.has(k); ++k) {
+    for (int k = 0; k < kChannelsPerRound && bin.has(k); ++k) {
       const int channel =
           (bin.channel(k) * bins.height() + bin.row()) * bins.width() + bin.column();
       A total = backward ? bins(bin, k) / area : 0;

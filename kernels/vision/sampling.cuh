@@ -24,7 +24,7 @@ class Corners {
       inside_[d][0] = low >= 0 && low < size;
       inside_[d][1] = low >= -1 && low < size - 1 && !nearest_only;
       strides_[d] = images.strides[kSpatialAxes - R + d];
-      origin_ += low * strides_[d];
+      origin_ += low * strides_[d];  // unsigned, since it may wrap for a corner outside
     }
   }
 
@@ -63,8 +63,8 @@ class Corners {
     for (int d = 0; d < R; ++d) all &= inside_[d][side(corner, d)];
     return all;
   }
-  __device__ int64_t offset(int corner) const {
-    int64_t total = origin_;
+  __device__ int offset(int corner) const {
+    uint32_t total = origin_;
 #pragma unroll
     for (int d = 0; d < R; ++d) total += side(corner, d) * strides_[d];
     return total;
@@ -80,7 +80,7 @@ class Corners {
     return product;
   }
 
-  int64_t origin_ = 0, strides_[R];
+  uint32_t origin_ = 0, strides_[R];
   A fractions_[R];
   bool inside_[R][2];
 };

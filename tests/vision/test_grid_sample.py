@@ -19,7 +19,7 @@ def grid_shape(images):
 class TestGridSample(VisionCase):
     op = F.grid_sample
     inputs = [normal(), Input(between_pixels, grid_shape)]
-    shapes = [(2, 5, 6, 7), (2, 3, 3, 4, 5), (1, 1, 1, 2), (0, 2, 3, 3)]
+    shapes = [(2, 5, 6, 7), (2, 3, 3, 4, 5), (1, 35, 1, 2), (0, 2, 3, 3)]
     options = [
         {"mode": "bilinear", "padding_mode": padding, "align_corners": align}
         for padding in ("zeros", "border", "reflection")

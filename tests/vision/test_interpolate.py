@@ -61,12 +61,13 @@ class Resizing(OpCase):
     reference = resized
     # A matrix would spread a NaN over the whole image.
     inputs = [normal(special=(0.0,))]
-    shapes = [(2, 5, 6, 7), (1, 1, 2, 3), (0, 3, 4, 4), (1, 16, 9, 11)]
+    shapes = [(2, 5, 6, 7), (1, 1, 2, 3), (0, 3, 4, 4), (1, 259, 3, 2), (1, 16, 9, 11)]
     test_ties = None
 
     def test_channels_last(self):
         for dtype, options in self.each(self.main_dtypes()):
-            self.check(self.draw(self.shapes[-1], dtype), options, channels_last)
+            for shape in self.shapes[-2:]:
+                self.check(self.draw(shape, dtype), options, channels_last)
         self.check_gradients(self.draw(self.shapes[-1], "float64"), self.options[0], channels_last)
 
     def test_agrees_with_the_cpu(self):

@@ -58,7 +58,7 @@ class TestDeformableConv(VisionCase):
         normal(shape=lambda shape: (6, shape[1] // 3, 3, 2)),
         normal(shape=per_tap(1)),
     ]
-    shapes = [(3, 6, 5, 6), (1, 12, 1, 3)]
+    shapes = [(3, 6, 5, 6), (1, 42, 1, 3)]
     options = [{"masked": True}, {"masked": False}]
 
     def op(x, offset, weight, mask, masked):
