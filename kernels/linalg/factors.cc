@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "headers/linalg/scaling_kernel.h"
 #include "headers/math/sign_kernel.h"
 #include "headers/math/sum_kernel.h"
 #include "headers/math/vector_norm_kernel.h"
 #include "headers/tensor/creation_kernel.h"
 #include "kernels/libraries/small_matrices.h"
+#include "kernels/linalg/scaling.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/sort.h"
@@ -19,7 +19,7 @@ namespace {
 // Up to this size, one thread finishes a matrix in the time that a library call takes to start.
 constexpr int64_t kMostRowsPerThread = 6;
 // Substitution is less work, and each right-hand side has a thread.
-constexpr int64_t kMostRowsToSubstitute = 16;
+constexpr int64_t kMostRowsToSubstitute = 8;
 // One block finishes this much work, in rows x columns x their minimum, as soon as the library
 // does. In a batch, the blocks run side by side and the library's calls do not.
 constexpr double kMostWorkPerBlock = 104 * 104 * 104;

@@ -1,6 +1,8 @@
-#include "headers/linalg/scaling_kernel.h"
+// sources: ignore, since this is a step of the factorisations and no op of Paddle's.
+
 #include "headers/math/min_max_kernel.h"
 #include "kernels/linalg/matrices.h"
+#include "kernels/linalg/scaling.h"
 #include "kernels/primitives/map.cuh"
 
 namespace nvgpu {

@@ -19,6 +19,14 @@ class TestTile(MovementCase):
         x.tile([1024]).backward()
         self.assert_close(x.grad, [1024, 1024], slack=0)
 
+    def test_the_form_of_programs_from_before_paddle_2(self):
+        x = to_device([[1.0, 2.0]], grad=True)
+        with running("legacy_expand", "legacy_expand_grad"):
+            out = paddle._legacy_C_ops.expand(x, None, "expand_times", [2, 3])
+            out.backward()
+        self.assert_close(out, [[1, 2] * 3] * 2)
+        self.assert_close(x.grad, [[6, 6]])
+
     def test_counts_that_a_graph_learns_at_run_time(self):
         with running("tile"):
             got = as_graph(paddle.tile)(to_device([1, 2]), to_device([2, 1], "int32"))

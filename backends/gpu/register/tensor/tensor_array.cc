@@ -1,3 +1,5 @@
+// sources: ignore, since these only arrange calls of the copy, concat and add kernels.
+//
 // In a static graph, a Python list that a loop or a branch changes is an array of tensors. One that
 // was never written has no memory, and in a gradient it stands for zeros. Paddle takes an array's
 // length on the host, without moving it.
