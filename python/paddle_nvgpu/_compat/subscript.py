@@ -20,8 +20,8 @@ from paddle_nvgpu._backend import DEVICE
 
 Parts = tuple[Any, ...]
 
-_paddle_getitem = paddle.Tensor._getitem_dygraph  # type: ignore[attr-defined]
-_paddle_setitem = paddle.Tensor._setitem_dygraph  # type: ignore[attr-defined]
+_paddle_getitem = paddle.Tensor._getitem_dygraph
+_paddle_setitem = paddle.Tensor._setitem_dygraph
 _NUMBERS = (int, float, complex, np.generic)
 _ARRAYS = (paddle.Tensor, np.ndarray)
 _WHOLE = slice(None)
@@ -167,5 +167,5 @@ def _setitem(x: paddle.Tensor, parts: Any, value: Any) -> Any:
 
 
 def apply() -> None:
-    paddle.Tensor._getitem_dygraph = _getitem  # type: ignore[attr-defined]
-    paddle.Tensor._setitem_dygraph = _setitem  # type: ignore[attr-defined]
+    paddle.Tensor._getitem_dygraph = _getitem
+    paddle.Tensor._setitem_dygraph = _setitem
