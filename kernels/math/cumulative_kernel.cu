@@ -9,19 +9,29 @@ namespace {
 
 using WideFloats = Types<float, double>;
 
-struct MarkZeros {
+// No division takes a zero, an infinity or a NaN out of a product again. One running sum of marks
+// counts the zeros in its low bits, and the others above them.
+constexpr int64_t kNotFinite = int64_t{1} << 40;
+
+struct Mark {
   static constexpr int kLanes = 1;
   template <class A>
   __device__ int64_t operator()(A x) const {
-    return x == A(0);
+    if (x == A(0)) return 1;
+    return x - x == A(0) ? 0 : kNotFinite;
   }
 };
 
-struct FirstZeroToOne {
+template <class A>
+__device__ bool is_first_marked(A x, int64_t marks_so_far) {
+  return marks_so_far != 0 && marks_so_far == Mark{}(x);
+}
+
+struct FirstMarkedToOne {
   static constexpr int kLanes = 1;
   template <class A>
-  __device__ A operator()(A x, int64_t zeros_so_far) const {
-    return x == A(0) && zeros_so_far == 1 ? A(1) : x;
+  __device__ A operator()(A x, int64_t marks_so_far) const {
+    return is_first_marked(x, marks_so_far) ? A(1) : x;
   }
 };
 
@@ -34,13 +44,13 @@ struct WeighProduct {
 };
 
 // An element's gradient is the weighted sum of the products that it is in, with itself taken out.
-// Division does that up to the first zero; beyond it, those products still hold a zero.
+// Beyond the first zero, those products still hold a zero.
 struct CumprodGrad {
   static constexpr int kLanes = 1;
   template <class A>
-  __device__ A operator()(A x, int64_t zeros_so_far, A sum, A sum_without_zero) const {
-    if (zeros_so_far == 0) return sum / conjugate(x);
-    return x == A(0) && zeros_so_far == 1 ? sum_without_zero : A(0);
+  __device__ A operator()(A x, int64_t marks_so_far, A sum, A sum_without_first_marked) const {
+    if (is_first_marked(x, marks_so_far)) return sum_without_first_marked;
+    return (marks_so_far - Mark{}(x)) % kNotFinite > 0 ? A(0) : sum / conjugate(x);
   }
 };
 
@@ -120,7 +130,7 @@ void ops::cumprod_grad(Context& ctx, const View& x, const View& dout, int axis, 
                        bool reverse, const View& dx) {
   axis = normalize_axis(axis, x.rank());
   const View factors = widened(ctx, x), weights = widened(ctx, dout);
-  const View zeros = ctx.scratch(DType::kInt64, factors.shape);
+  const View marks = ctx.scratch(DType::kInt64, factors.shape);
   const View result = ctx.scratch(factors.dtype, factors.shape);
   dispatch<Join<WideFloats, Complexes>>(factors.dtype, [&](auto zero) {
     using T = decltype(zero);
@@ -130,10 +140,10 @@ void ops::cumprod_grad(Context& ctx, const View& x, const View& dout, int axis, 
       scan(ctx, ScanOp::kSum, sums, axis, sums, {exclusive, !reverse});
       return sums;
     };
-    map_as<int64_t, T>(ctx, MarkZeros{}, zeros, factors);
-    scan(ctx, ScanOp::kSum, zeros, axis, zeros, {false, reverse});
-    map_as<T, T, int64_t>(ctx, FirstZeroToOne{}, result, factors, zeros);
-    map_as<T, T, int64_t, T, T>(ctx, CumprodGrad{}, result, factors, zeros, weighted_sums(factors),
+    map_as<int64_t, T>(ctx, Mark{}, marks, factors);
+    scan(ctx, ScanOp::kSum, marks, axis, marks, {false, reverse});
+    map_as<T, T, int64_t>(ctx, FirstMarkedToOne{}, result, factors, marks);
+    map_as<T, T, int64_t, T, T>(ctx, CumprodGrad{}, result, factors, marks, weighted_sums(factors),
                                 weighted_sums(result));
   });
   copy(ctx, result, dx.at_least_1d());

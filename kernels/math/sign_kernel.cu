@@ -30,7 +30,7 @@ struct Sign {
 struct AbsGrad {
   template <class A>
   __device__ A operator()(A x, Real<A> dout) const {
-    return dout * Sign{}(x);
+    return x == A(0) ? A(0) : dout * Sign{}(x);  // even if dout is infinite, as in sqrt(abs(0))
   }
 };
 

@@ -91,6 +91,11 @@ class TestCumprod(Running):
         for options in self.options:
             self.check_gradients([(values, "float64")], options)
 
+    def test_an_infinite_factor_has_a_finite_gradient(self):
+        x = to_device([[2, -np.inf, 3], [np.inf, 2, 3], [2, 0, 5]], grad=True)
+        self.op(x, 1).backward()
+        self.assert_close(x.grad, [[-np.inf, 8, -np.inf], [9, np.inf, np.inf], [1, 12, 0]])
+
 
 class TestLogcumsumexp(Running):
     inputs = [normal(2)]

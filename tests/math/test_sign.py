@@ -23,6 +23,11 @@ class TestAbs(Unary):
         for dtype in ("float32", "complex64"):
             self.assert_close(self.gradient_at([0, -2], dtype), [0, -1])
 
+    def test_an_infinite_gradient_stops_at_zero(self):
+        x = to_device([0.0, -4.0], grad=True)
+        x.abs().sqrt().backward()
+        self.assert_close(x.grad, [0, -0.25])
+
 
 class TestSign(Unary):
     op = paddle.sign
