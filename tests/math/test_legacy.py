@@ -69,3 +69,57 @@ class TestLegacy(DeviceCase):
                 self.assert_close(got, reference(values, keepdims=True))
                 got = op(x, "dim", [0, -1], "keep_dim", False, "reduce_all", False)
                 self.assert_close(got, reference(values, (0, 2)))
+
+    def test_product(self):
+        values = self.rng.normal(size=(2, 3))
+        with running("prod_infer"):
+            self.assert_close(legacy.reduce_prod(to_device(values), "dim", [1]), values.prod(1))
+
+    def test_triangles(self):
+        values = self.rng.normal(size=(3, 4))
+        for lower, reference in ((True, np.tril), (False, np.triu)):
+            x = to_device(values, grad=True)
+            with running("tril_triu", "tril_triu_grad"):
+                got = legacy.tril_triu(x, "diagonal", 1, "lower", lower)
+                got.backward(to_device(2 * values))
+            self.assert_close(got, reference(values, 1))
+            self.assert_close(x.grad, reference(2 * values, 1))
+
+    def test_top_k(self):
+        with running("topk_v1"):
+            values, indices = legacy.top_k(to_device([[1.0, 5, 3], [9, 2, 4]]), "k", 2)
+        self.assert_close(values, [[5, 3], [9, 4]])
+        self.assert_close(indices, [[1, 2], [0, 2]])
+
+    def test_one_hot(self):
+        with running("one_hot_raw"):
+            self.assert_close(legacy.one_hot_v2(to_device([2, 0]), "depth", 3), np.eye(3)[[2, 0]])
+        outside = to_device([1, -1, 2])
+        got = legacy.one_hot_v2(outside, "depth", 2, "allow_out_of_range", True)
+        self.assert_close(got, [[0, 1], [0, 0], [0, 0]])
+        with self.assertRaises(IndexError):
+            legacy.one_hot_v2(outside, "depth", 2).numpy()
+
+    def test_sequence_mask(self):
+        for given, width in ((None, 3), (to_device([4], "int32"), 4)):
+            with running("sequence_mask"):
+                got = legacy.sequence_mask(to_device([1, 2]), given, "maxlen", 3, "out_dtype", 3)
+            self.assert_close(got, np.arange(width) < [[1], [2]])
+
+    def test_uniform_with_a_diagonal(self):
+        diagonal = ("diag_num", 2, "diag_step", 3, "diag_val", 7.0)
+        with running("uniform_raw"):
+            got = legacy.uniform_random("shape", [3, 3], "min", 1.0, "max", 2.0, *diagonal)
+        self.assert_close(got.floor(), 1 + np.diag([6, 6, 0]))
+
+    def test_strided_slice(self):
+        values = self.rng.normal(size=(3, 5))
+        x = to_device(values, grad=True)
+        window = ("axes", [0, 1], "starts", [1, 4], "ends", [2, 0], "strides", [1, -2])
+        with running("strided_slice_raw", "strided_slice_raw_grad"):
+            got = legacy.strided_slice(
+                x, *[None] * 6, *window, "infer_flags", [1, 1], "decrease_axis", [0]
+            )
+            got.backward(to_device([5.0, 7.0]))
+        self.assert_close(got, values[1, 4:0:-2])
+        self.assert_close(x.grad, np.outer([0, 1, 0], [0, 0, 7, 0, 5]))

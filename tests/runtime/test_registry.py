@@ -48,7 +48,7 @@ class TestNativeKernels(unittest.TestCase):
         missing = {
             name: sorted(lacking)
             for name, dtypes in _registry.registered_kernels().items()
-            if (lacking := set(_registry.dense_signatures(name, "CPU")) & set(ALL_TYPES) - dtypes)
+            if (lacking := set(_registry.dense_signatures(name, "CPU")) & set(ALL_TYPES) - dtypes - _registry.registered_dtypes(name, _registry.BUILT_IN))
         }
         self.assertEqual(missing, {})
 

@@ -10,6 +10,7 @@
 #include "headers/math/elementwise_pow_kernel.h"
 #include "headers/math/extremum_kernel.h"
 #include "headers/math/min_max_kernel.h"
+#include "headers/math/statistics_kernel.h"
 #include "headers/math/sum_kernel.h"
 #include "paddle/phi/kernels/legacy/compare_kernel.h"
 #include "paddle/phi/kernels/legacy/elementwise_add_kernel.h"
@@ -18,6 +19,7 @@
 #include "paddle/phi/kernels/legacy/elementwise_multiply_kernel.h"
 #include "paddle/phi/kernels/legacy/elementwise_subtract_kernel.h"
 #include "paddle/phi/kernels/legacy/reduce_max_kernel.h"
+#include "paddle/phi/kernels/prod_kernel.h"
 #include "paddle/phi/kernels/reduce_all_kernel.h"
 #include "paddle/phi/kernels/reduce_amax_kernel.h"
 #include "paddle/phi/kernels/reduce_amin_kernel.h"
@@ -80,6 +82,10 @@ void SumRaw(Call& call, const Tensor& x, const phi::IntArray& axes, bool keep_di
       allocate_reduced(call, out, x, reduce_all ? Dims{} : dims(axes), keep_dim, dtype_of(dtype)));
 }
 
+void ProdInfer(Call& call, const Tensor& x, const phi::IntArray& axes, bool keep_dim, Tensor* out) {
+  over_axes<ops::prod, phi::IntArray>(call, x, axes, keep_dim, false, out);
+}
+
 }  // namespace
 }  // namespace nvgpu
 
@@ -106,3 +112,4 @@ NVGPU_KERNEL(amax_raw, AMaxRaw, NVGPU_FLOATS, NVGPU_INDICES) {}
 NVGPU_KERNEL(amin_raw, AMinRaw, NVGPU_FLOATS, NVGPU_INDICES) {}
 NVGPU_KERNEL(all_raw, AllRaw, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
 NVGPU_KERNEL(any_raw, AnyRaw, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
+NVGPU_KERNEL(prod_infer, ProdInfer, NVGPU_FLOATS, NVGPU_INDICES) {}

@@ -72,6 +72,22 @@ void StridedSliceGrad(Call& call, const Tensor& x, const Tensor& dout, const std
         Slices{dims(axes), dims(starts), dims(ends), dims(steps), {}});
 }
 
+// The forms in programs from before Paddle 3, which can also drop axes.
+using ShortAxes = std::vector<int>;
+
+void StridedSliceRaw(Call& call, const Tensor& x, const ShortAxes& axes, const phi::IntArray& starts,
+                     const phi::IntArray& ends, const phi::IntArray& steps, const ShortAxes&,
+                     const ShortAxes& dropped, Tensor* out) {
+  materialize(call, Slices{dims(axes), dims(starts), dims(ends), dims(steps), dims(dropped)}(view(x)), out);
+}
+
+void StridedSliceRawGrad(Call& call, const Tensor& x, const Tensor& dout, const ShortAxes& axes,
+                         const phi::IntArray& starts, const phi::IntArray& ends,
+                         const phi::IntArray& steps, const ShortAxes&, const ShortAxes& dropped, Tensor* dx) {
+  embed(call, dout, shape_of(x), dtype_of(dout.dtype()), dx,
+        Slices{dims(axes), dims(starts), dims(ends), dims(steps), dims(dropped)});
+}
+
 Dims permutation(const std::vector<int>& axes, int rank) {
   Dims order;
   for (int i = 0; i < rank; ++i) order.push_back(normalize_axis(axes.at(i), rank));
@@ -147,6 +163,8 @@ NVGPU_KERNEL(slice, Slice, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(slice_grad, SliceGrad, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(strided_slice, StridedSlice, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(strided_slice_grad, StridedSliceGrad, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(strided_slice_raw, StridedSliceRaw, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(strided_slice_raw_grad, StridedSliceRawGrad, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(transpose, Transpose, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(transpose_grad, TransposeGrad, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(squeeze, Squeeze, NVGPU_STORAGE_TYPES) {}

@@ -89,6 +89,12 @@ void FillDiagonalTensorGrad(Call& call, const Tensor& dout, int64_t offset, int 
                         call.allocate(dx, gradient.shape));
 }
 
+// The form in programs from before Paddle 3.
+void TrilTriu(Call& call, const Tensor& x, int offset, bool lower, Tensor* out) {
+  (lower ? Tril : Triu)(call, x, offset, out);
+}
+constexpr auto TrilTriuGrad = TrilTriu;
+
 }  // namespace
 }  // namespace nvgpu
 
@@ -108,3 +114,5 @@ NVGPU_KERNEL(fill_diagonal_tensor_grad, FillDiagonalTensorGrad, NVGPU_ALL_TYPES)
 // Paddle has the forms that work on views.
 NVGPU_KERNEL(diagonal, Diagonal, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(diagonal_grad, DiagonalGrad, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(tril_triu, TrilTriu, NVGPU_ALL_TYPES) {}
+NVGPU_KERNEL(tril_triu_grad, TrilTriuGrad, NVGPU_ALL_TYPES) {}

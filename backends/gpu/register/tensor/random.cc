@@ -5,6 +5,7 @@
 #include "paddle/phi/kernels/exponential_kernel.h"
 #include "paddle/phi/kernels/gaussian_inplace_grad_kernel.h"
 #include "paddle/phi/kernels/gaussian_kernel.h"
+#include "paddle/phi/kernels/legacy/uniform_kernel.h"
 #include "paddle/phi/kernels/randint_kernel.h"
 #include "paddle/phi/kernels/random_grad_kernel.h"
 #include "paddle/phi/kernels/random_kernel.h"
@@ -21,12 +22,18 @@ void Uniform(Call& call, const phi::IntArray& shape, phi::DataType dtype, const 
                call.allocate(out, dims(shape), dtype_of(dtype)));
 }
 
+void UniformRaw(Call& call, const phi::IntArray& shape, phi::DataType dtype, const phi::Scalar& low,
+                const phi::Scalar& high, int seed, int diagonal_length, int row_length,
+                float diagonal_value, Tensor* out) {
+  const View result = call.allocate(out, dims(shape), dtype_of(dtype));
+  const View diagonal = result.flatten().slice(0, 0, diagonal_length, row_length + int64_t{1});
+  ops::uniform(call, random_stream(call, seed), scalar(low).real, scalar(high).real, result);
+  ops::full(call, diagonal_value, diagonal);
+}
+
 void UniformInplace(Call& call, const Tensor& x, float low, float high, int seed,
                     int diagonal_length, int row_length, float diagonal_value, Tensor* out) {
-  const View result = call.allocate(out, shape_of(x));
-  const View diagonal = result.flatten().slice(0, 0, diagonal_length, row_length + int64_t{1});
-  ops::uniform(call, random_stream(call, seed), low, high, result);
-  ops::full(call, diagonal_value, diagonal);
+  UniformRaw(call, common::vectorize(x.dims()), x.dtype(), low, high, seed, diagonal_length, row_length, diagonal_value, out);
 }
 
 void Gaussian(Call& call, const phi::IntArray& shape, float mean, float deviation, int seed,
@@ -67,6 +74,7 @@ constexpr auto RandomGrad = zero_gradient<int64_t, int64_t>;
 }  // namespace nvgpu
 
 NVGPU_KERNEL(uniform, Uniform, NVGPU_INEXACT) {}
+NVGPU_KERNEL(uniform_raw, UniformRaw, NVGPU_FLOATS) {}
 NVGPU_KERNEL(uniform_inplace, UniformInplace, NVGPU_FLOATS) {}
 NVGPU_KERNEL(uniform_inplace_grad, UniformInplaceGrad, NVGPU_FLOATS) {}
 NVGPU_KERNEL(gaussian, Gaussian, NVGPU_INEXACT) {}

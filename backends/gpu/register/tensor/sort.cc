@@ -6,6 +6,12 @@
 #include "paddle/phi/kernels/top_k_grad_kernel.h"
 #include "paddle/phi/kernels/top_k_kernel.h"
 
+namespace phi {
+template <class T, class Context>
+void TopkV1Kernel(const Context&, const DenseTensor& x, const Scalar& k, DenseTensor* out,
+                  DenseTensor* indices);
+}
+
 namespace nvgpu {
 namespace {
 
@@ -30,7 +36,7 @@ void Topk(Call& call, const Tensor& x, const phi::Scalar& count, int axis, bool 
   const int64_t length = input.at_least_1d().shape[axis];
   require(k >= 0 && k <= length, "k is ", k, ", but axis ", axis, " has ", length, " elements");
   const Dims shape = input.rank() == 0 ? input.shape : input.shape.with(axis, k);
-  ops::topk(call, input, axis, largest, call.allocate(out, shape),
+  ops::topk(call, input, axis, largest, call.allocate(out, shape, input.dtype),
             call.allocate(indices, shape, DType::kInt64));
 }
 
@@ -52,6 +58,11 @@ void second_output_is_int64(phi::Kernel* kernel) {
   kernel->OutputAt(1).SetDataType(phi::DataType::INT64);
 }
 
+// The form in programs from before Paddle 2.
+void TopkV1(Call& call, const Tensor& x, const phi::Scalar& count, Tensor* out, Tensor* indices) {
+  Topk(call, x, count, -1, true, true, out, indices);
+}
+
 }  // namespace
 }  // namespace nvgpu
 
@@ -66,3 +77,4 @@ NVGPU_VIEW_KERNEL(accuracy, Accuracy, NVGPU_FLOATS) {
   kernel->OutputAt(1).SetDataType(phi::DataType::INT32);
   kernel->OutputAt(2).SetDataType(phi::DataType::INT32);
 }
+NVGPU_KERNEL(topk_v1, TopkV1, NVGPU_REALS) { nvgpu::second_output_is_int64(kernel); }
