@@ -22,6 +22,8 @@ def replace(name: str, original: Any, replacement: Any) -> None:
     for namespace in _namespaces():
         if namespace.get(name) is original:
             namespace[name] = replacement
+    if vars(paddle.Tensor).get(name) is original:
+        setattr(paddle.Tensor, name, replacement)
     if paddle.tensor.method is original:  # so is `paddle.tensor`
         vars(paddle.tensor)["method"] = replacement
 

@@ -31,6 +31,11 @@ class TestView(DeviceCase):
             self.activation().view("int8"), self.values.astype("float16").view("int8")
         )
 
+    def test_item_counts_in_the_order_of_the_axes(self):
+        y = self.activation()
+        self.assertEqual((y.item(7), y.item(0, 1, 0, 1)), (7, 7))
+        self.assertNotEqual(paddle.Tensor.item.__wrapped__(y, 7), 7)
+
     def test_other_tensors_are_still_refused(self):
         with self.assertRaisesRegex(ValueError, "can not be viewed"):
             to_device(self.values).transpose([0, 2, 1, 3]).view([-1])

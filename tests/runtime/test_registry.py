@@ -48,7 +48,10 @@ class TestNativeKernels(unittest.TestCase):
         missing = {
             name: sorted(lacking)
             for name, dtypes in _registry.registered_kernels().items()
-            if (lacking := set(_registry.dense_signatures(name, "CPU")) & set(ALL_TYPES) - dtypes - _registry.registered_dtypes(name, _registry.BUILT_IN))
+            if (
+                lacking := set(_registry.dense_signatures(name, "CPU"))
+                & set(ALL_TYPES) - dtypes - _registry.registered_dtypes(name, _registry.BUILT_IN)
+            )
         }
         self.assertEqual(missing, {})
 

@@ -60,6 +60,15 @@ def counting_calls():
     calls.update(collections.Counter(native.kernel_calls()) - before)
 
 
+@contextlib.contextmanager
+def never_waiting():
+    """Fails if the block waits for the device, since any wait raises this fault."""
+    paddle.gather(paddle.ones([1]), paddle.full([1], 77, "int64"))
+    yield
+    with unittest.TestCase().assertRaisesRegex(IndexError, "index 77"):
+        paddle.device.synchronize()
+
+
 def run_python(program, timeout=300, **environment):
     """Runs a program in a fresh interpreter. A variable given as None is unset."""
     merged = {

@@ -1,11 +1,11 @@
-"""Where an op on a tensor will run."""
+"""Where and how an op on a tensor will run."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import paddle
-from paddle.base.framework import _current_expected_place_, in_pir_mode
+from paddle.base.framework import _current_expected_place_, _dygraph_tracer, in_pir_mode
 
 
 def runs_on_device(tensor: Any) -> bool:
@@ -15,3 +15,11 @@ def runs_on_device(tensor: Any) -> bool:
     place = paddle.base.core.Place()
     place.set_place(_current_expected_place_())
     return bool(in_pir_mode() and place.is_custom_place())
+
+
+def is_eager_on_device(value: Any) -> bool:
+    return isinstance(value, paddle.Tensor) and value.is_dense() and value.place.is_custom_place()
+
+
+def is_autocast_on() -> bool:
+    return bool(_dygraph_tracer()._amp_level != paddle.base.core.AmpLevel.O0)

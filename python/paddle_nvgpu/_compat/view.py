@@ -1,7 +1,8 @@
 """Lets `view` take an activation that a convolution left channels-last in memory.
 
 On the CPU such a tensor is dense, so code may view it as any shape. Here it first becomes dense,
-in place, so that the view still shares its memory.
+in place, so that the view still shares its memory. `item(position)` counts through memory, so it
+reads a dense copy.
 """
 
 from __future__ import annotations
@@ -12,6 +13,8 @@ from typing import Any
 
 import paddle
 from paddle import _C_ops
+
+from paddle_nvgpu._patching import around
 
 
 def _is_channels_last(x: Any) -> bool:
@@ -37,6 +40,11 @@ def _retrying_dense(original: Callable[..., Any]) -> Callable[..., Any]:
     return view
 
 
+def _item(original: Callable[..., Any], x: paddle.Tensor, *position: int) -> Any:
+    return original(x.flatten() if len(position) == 1 and _is_channels_last(x) else x, *position)
+
+
 def apply() -> None:
+    around(paddle.Tensor, "item")(_item)
     for name in ("view_shape", "view_dtype"):
         setattr(_C_ops, name, _retrying_dense(getattr(_C_ops, name)))

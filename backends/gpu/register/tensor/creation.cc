@@ -186,7 +186,8 @@ void SequenceMaskScalar(Call& call, const Tensor& x, const phi::Scalar& max_leng
 // The next two are the forms in programs from before Paddle 3.
 void SequenceMask(Call& call, const Tensor& x, const OptionalTensor& given_length, int max_length,
                   phi::DataType dtype, Tensor* out) {
-  SequenceMaskScalar(call, x, given_length ? only_value(*given_length).integer : max_length, dtype, out);
+  SequenceMaskScalar(call, x, given_length ? only_value(*given_length).integer : max_length, dtype,
+                     out);
 }
 
 void OneHotRaw(Call& call, const Tensor& x, const phi::Scalar& classes, phi::DataType dtype,
@@ -194,7 +195,8 @@ void OneHotRaw(Call& call, const Tensor& x, const phi::Scalar& classes, phi::Dat
   const View labels = view(x);
   const int64_t count = classes.to<int64_t>();
   const View result = call.allocate(out, join(labels.shape, {count}), dtype_of(dtype));
-  const View matches = call.scratch(allow_out_of_range ? DType::kBool : DType::kFloat32, result.shape);
+  const View matches =
+      call.scratch(allow_out_of_range ? DType::kBool : DType::kFloat32, result.shape);
   if (allow_out_of_range) {
     const View all_classes = call.scratch(labels.dtype, {count});
     ops::arange(call, 0, 1, all_classes);

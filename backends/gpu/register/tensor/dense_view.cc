@@ -75,15 +75,18 @@ void StridedSliceGrad(Call& call, const Tensor& x, const Tensor& dout, const std
 // The forms in programs from before Paddle 3, which can also drop axes.
 using ShortAxes = std::vector<int>;
 
-void StridedSliceRaw(Call& call, const Tensor& x, const ShortAxes& axes, const phi::IntArray& starts,
-                     const phi::IntArray& ends, const phi::IntArray& steps, const ShortAxes&,
-                     const ShortAxes& dropped, Tensor* out) {
-  materialize(call, Slices{dims(axes), dims(starts), dims(ends), dims(steps), dims(dropped)}(view(x)), out);
+void StridedSliceRaw(Call& call, const Tensor& x, const ShortAxes& axes,
+                     const phi::IntArray& starts, const phi::IntArray& ends,
+                     const phi::IntArray& steps, const ShortAxes&, const ShortAxes& dropped,
+                     Tensor* out) {
+  materialize(
+      call, Slices{dims(axes), dims(starts), dims(ends), dims(steps), dims(dropped)}(view(x)), out);
 }
 
 void StridedSliceRawGrad(Call& call, const Tensor& x, const Tensor& dout, const ShortAxes& axes,
                          const phi::IntArray& starts, const phi::IntArray& ends,
-                         const phi::IntArray& steps, const ShortAxes&, const ShortAxes& dropped, Tensor* dx) {
+                         const phi::IntArray& steps, const ShortAxes&, const ShortAxes& dropped,
+                         Tensor* dx) {
   embed(call, dout, shape_of(x), dtype_of(dout.dtype()), dx,
         Slices{dims(axes), dims(starts), dims(ends), dims(steps), dims(dropped)});
 }

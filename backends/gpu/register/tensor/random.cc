@@ -33,7 +33,8 @@ void UniformRaw(Call& call, const phi::IntArray& shape, phi::DataType dtype, con
 
 void UniformInplace(Call& call, const Tensor& x, float low, float high, int seed,
                     int diagonal_length, int row_length, float diagonal_value, Tensor* out) {
-  UniformRaw(call, common::vectorize(x.dims()), x.dtype(), low, high, seed, diagonal_length, row_length, diagonal_value, out);
+  UniformRaw(call, common::vectorize(x.dims()), x.dtype(), low, high, seed, diagonal_length,
+             row_length, diagonal_value, out);
 }
 
 void Gaussian(Call& call, const phi::IntArray& shape, float mean, float deviation, int seed,

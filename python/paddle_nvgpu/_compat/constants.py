@@ -1,0 +1,57 @@
+"""Makes a constant on the device with a launch, as CUDA builds do, since a copy waits for it.
+
+Paddle's own functions make such constants: `where(mask, x, 0.0)`, `lerp` and `index_fill` among
+them. `signbit`, and so `isposinf` and `isneginf`, even copy a Python list as long as their input.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle import _C_ops
+
+from paddle_nvgpu import _places
+from paddle_nvgpu._compat._placement import is_eager_on_device
+from paddle_nvgpu._patching import around
+
+Original = Callable[..., Any]
+# Those whose values reach `full` exactly.
+DTYPES = frozenset(
+    getattr(paddle, name)
+    for name in ("bool", "int32", "int64", "float16", "bfloat16", "float32", "float64")
+)
+
+
+def _is_one_number(data: Any) -> bool:
+    if isinstance(data, list | tuple) and len(data) == 1:
+        data = data[0]
+    return isinstance(data, int | float)
+
+
+def _to_tensor(
+    original: Original, data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True
+) -> Any:
+    if _is_one_number(data) and _places.is_ours(place):
+        host = original(data, dtype, paddle.CPUPlace())  # which settles the dtype and the rounding
+        if host.dtype in DTYPES:
+            constant = _C_ops.full(host.shape, host.item(), host.dtype, place)
+            constant.stop_gradient = stop_gradient
+            return constant
+    return original(data, dtype, place, stop_gradient)
+
+
+def _signbit(original: Original, x: Any, name: str | None = None) -> Any:
+    if not is_eager_on_device(x) or x.is_complex() or x.dtype == paddle.bool:
+        return original(x, name)
+    x = x.detach()
+    if x.is_floating_point():
+        x = _C_ops.copysign(_C_ops.full([], 1, x.dtype, x.place), x)
+    return x < 0
+
+
+def apply() -> None:
+    around(sys.modules["paddle.tensor.creation"], "_to_tensor_non_static")(_to_tensor)
+    around(paddle, "signbit")(_signbit)

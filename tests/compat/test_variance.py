@@ -1,0 +1,53 @@
+import itertools
+
+import numpy as np
+import paddle
+
+from tests.support.device import DeviceCase, counting_calls, dtype_of, never_waiting, to_device
+from tests.support.dtypes import FLOATS, rounded
+
+
+class TestVariance(DeviceCase):
+    def setUp(self):
+        super().setUp()
+        self.values = rounded(self.rng.normal(50, 150, (5, 30, 20)), "bfloat16")
+
+    def test_paddle_still_overflows(self):
+        self.assertEqual(paddle.var.__wrapped__(to_device(self.values, "float16")).item(), np.inf)
+
+    def test_values(self):
+        for name, dtype, axis, unbiased, grad in itertools.product(
+            ("var", "std"), FLOATS, (None, 1, (0, -1)), (True, False), (True, False)
+        ):
+            x = to_device(self.values, dtype, grad=grad)
+            with never_waiting():
+                got = getattr(x, name)(axis, unbiased, keepdim=unbiased)
+            self.assertEqual((dtype_of(got), got.stop_gradient), (dtype, not grad))
+            want = getattr(np, name)(self.values, axis, ddof=unbiased, keepdims=unbiased)
+            self.assert_close(got, want, slack=2)
+
+    def test_it_is_one_kernel(self):
+        x = to_device(self.values)
+        with counting_calls() as calls:
+            got = paddle.var(input=x, dim=0, correction=2)
+        self.assertEqual(calls, {"var": 1})
+        self.assert_close(got, self.values.var(0, ddof=2))
+
+    def test_two_derivatives(self):
+        x = to_device([1.0, 2.0, 6.0], grad=True)
+        [slope] = paddle.grad(paddle.var(x), x, create_graph=True)
+        slope[0].backward()
+        self.assert_close(slope, [-2, -1, 3])
+        self.assert_close(x.grad, [2 / 3, -1 / 3, -1 / 3])
+
+    def test_autocast_does_not_narrow_it(self):
+        with paddle.amp.auto_cast(level="O2"):
+            self.assertEqual(dtype_of(paddle.var(to_device(self.values, "float32"))), "float32")
+
+    def test_other_cases_are_left_to_paddle(self):
+        with self.assertWarnsRegex(UserWarning, "Degrees of freedom"):
+            self.assert_close(paddle.var(to_device([1.0])), np.nan)
+        out = paddle.zeros([], "float64")
+        paddle.var(to_device([1.0, 3.0]), out=out)
+        self.assert_close(out, 2)
+        self.assertTrue(paddle.std(to_device([1.0, 3.0]).cpu()).place.is_cpu_place())
