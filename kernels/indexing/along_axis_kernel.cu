@@ -20,6 +20,8 @@ Reduce parse_reduce(const std::string& name) {
   return Reduce::kMaximum;
 }
 
+bool is_extreme(Reduce reduce) { return reduce == Reduce::kMinimum || reduce == Reduce::kMaximum; }
+
 ScatterMode scatter_mode(Reduce reduce) {
   switch (reduce) {
     case Reduce::kAssign: return ScatterMode::kAssign;
@@ -83,6 +85,38 @@ struct Average {
   }
 };
 
+// An extreme ignores the NaNs that arrive, unless nothing else does.
+enum Arrival : int32_t { kNothing, kOnlyNans, kNumber };
+
+struct KindOfArrival {
+  static constexpr int kLanes = 1;
+  template <class A>
+  __device__ int32_t operator()(A value) const {
+    return is_nan(value) ? kOnlyNans : kNumber;
+  }
+};
+
+struct NanIfOnlyNans {
+  static constexpr int kLanes = 1;
+  template <class A>
+  __device__ A operator()(A extreme, int32_t arrival) const {
+    return arrival == kOnlyNans ? A(NAN) : extreme;
+  }
+};
+
+void restore_lone_nans(Context& ctx, const View& index, const View& values, int axis,
+                       const View& out) {
+  const View of_values = ctx.scratch(DType::kInt32, index.shape);
+  const View of_cells = ctx.scratch(DType::kInt32, out.shape);
+  dispatch<Floats>(out.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    map_as<int32_t, T>(ctx, KindOfArrival{}, of_values, values);
+    scatter(ctx, constant(ctx, int{kNothing}, DType::kInt32), axis, index, of_values,
+            ScatterMode::kMaximum, of_cells);
+    map_as<T, T, int32_t>(ctx, NanIfOnlyNans{}, out, out, of_cells);
+  });
+}
+
 struct KeepIf {
   template <class A>
   __device__ A operator()(A x, bool keep) const {
@@ -97,7 +131,7 @@ struct Equals {
   }
 };
 
-// A member's part of its cell's gradient is share(cell) * weight(member).
+// The members of a mean share their cell's gradient equally, and so do those tied for an extreme.
 struct GroupGradient {
   static constexpr int kLanes = 2;
   Reduce reduce;
@@ -105,7 +139,6 @@ struct GroupGradient {
 
   template <class A>
   __device__ A of_member(A share, A member, A out) const {
-    if (reduce == Reduce::kMultiply) return share / member;
     return reduce == Reduce::kMean || member == out ? share : 0;
   }
 
@@ -114,7 +147,7 @@ struct GroupGradient {
                              int32_t tied) const {
     const int32_t members =
         reduce == Reduce::kMean ? arrivals + include_self : tied + (include_self && x == out);
-    share = reduce == Reduce::kMultiply ? dout * out : dout / members;
+    share = dout / members;
     dx = arrivals == 0 ? dout : include_self ? of_member(share, x, out) : 0;
   }
 
@@ -133,7 +166,7 @@ void group_gradients(Context& ctx, const GroupGradient& op, const View& x, const
   const View results_met = gathered(ctx, result, axis, index);
   const View arrivals = sum_by_cell(ctx, x.shape, axis, index, constant(ctx, 1, DType::kInt32));
   View tied = arrivals;
-  if (op.reduce == Reduce::kMinimum || op.reduce == Reduce::kMaximum) {
+  if (is_extreme(op.reduce)) {
     const View is_tied = ctx.scratch(DType::kInt32, index.shape);
     map_as<int32_t, A, A>(ctx, Equals{}, is_tied, members, results_met);
     tied = sum_by_cell(ctx, x.shape, axis, index, is_tied);
@@ -146,6 +179,67 @@ void group_gradients(Context& ctx, const GroupGradient& op, const View& x, const
   const View of_values = gathered(ctx, shares, axis, index);
   map_as<A, A, A, A>(ctx, op, of_values, of_values, members, results_met);
   copy(ctx, of_values, *dvalues);
+}
+
+// No division takes a zero out of a product again, so zeros are counted apart.
+struct SetZeroApart {
+  template <class A>
+  __device__ void operator()(A& factor, int32_t& is_zero, A member) const {
+    is_zero = member == 0;
+    factor = is_zero ? 1 : member;
+  }
+};
+
+struct ProductOfOthers {
+  static constexpr int kLanes = 2;
+
+  template <class A>
+  __device__ A operator()(A member, A dout, A product_of_nonzeros, int32_t zeros) const {
+    if (zeros > (member == 0)) return 0;
+    return dout * (member == 0 ? product_of_nonzeros : product_of_nonzeros / member);
+  }
+};
+
+struct OldFactorGradient {
+  static constexpr int kLanes = 2;
+  bool include_self;
+
+  template <class A>
+  __device__ A operator()(A x, A dout, A product_of_nonzeros, int32_t zeros,
+                          int32_t arrivals) const {
+    if (arrivals == 0) return dout;
+    return include_self ? ProductOfOthers{}(x, dout, product_of_nonzeros, zeros) : 0;
+  }
+};
+
+template <class A>
+void product_gradients(Context& ctx, bool include_self, const View& x, const View& index,
+                       const View& values, const View& dout, int axis, const OptionalView& dx,
+                       const OptionalView& dvalues) {
+  const auto wide = [&](const View& view) { return converted(ctx, view, kDType<A>); };
+  const auto zeros_apart = [&](const View& members, const Dims& shape) {
+    const View factors = ctx.scratch(kDType<A>, shape), zeros = ctx.scratch(DType::kInt32, shape);
+    for_each(ctx, SetZeroApart{}, write<A>(factors), write<int32_t>(zeros),
+             read<A>(members.broadcast_to(shape)));
+    return std::pair{factors, zeros};
+  };
+  const View old = wide(x), members = wide(values), incoming = wide(dout);
+  const auto [products, zeros] =
+      zeros_apart(include_self ? old : constant(ctx, 1, kDType<A>), x.shape);
+  const auto [factors, is_zero] = zeros_apart(members, index.shape);
+  scatter(ctx, products, axis, index, factors, ScatterMode::kMultiply, products);
+  scatter(ctx, zeros, axis, index, is_zero, ScatterMode::kAdd, zeros);
+  if (dvalues) {
+    const auto met = [&](const View& cells) { return gathered(ctx, cells, axis, index); };
+    map_as<A, A, A, A, int32_t>(ctx, ProductOfOthers{}, factors, members, met(incoming),
+                                met(products), met(zeros));
+    copy(ctx, factors, *dvalues);
+  }
+  if (!dx) return;
+  const View arrivals = sum_by_cell(ctx, x.shape, axis, index, constant(ctx, 1, DType::kInt32));
+  map_as<A, A, A, A, int32_t, int32_t>(ctx, OldFactorGradient{include_self}, products, old,
+                                       incoming, products, zeros, arrivals);
+  copy(ctx, products, *dx);
 }
 
 }  // namespace
@@ -184,6 +278,9 @@ void ops::put_along_axis(Context& ctx, const View& x, const View& index, const V
   }
   scatter(ctx, initial, axis, positions, converted(ctx, used, result.dtype), scatter_mode(reduce),
           result);
+  if (is_extreme(reduce) && !include_self && is_floating(out.dtype)) {
+    restore_lone_nans(ctx, positions, used, axis, out);
+  }
   if (reduce != Reduce::kMean) return;
 
   const View arrivals = sum_by_cell(ctx, x.shape, axis, positions, constant(ctx, 1, DType::kInt32));
@@ -204,9 +301,14 @@ void ops::put_along_axis_grad(Context& ctx, const View& x, const View& index, co
     if (dvalues) fill(ctx, 0, *dvalues);
     return;
   }
+  const bool in_float = compute_dtype(x.dtype) == DType::kFloat32;
+  if (reduce == Reduce::kMultiply) {
+    const auto run = in_float ? product_gradients<float> : product_gradients<double>;
+    return run(ctx, include_self, x, index, values_in_use(values, index.shape), dout, axis, dx,
+               dvalues);
+  }
   if (reduce != Reduce::kAssign && reduce != Reduce::kAdd) {
-    const auto run = compute_dtype(x.dtype) == DType::kFloat32 ? group_gradients<float>
-                                                               : group_gradients<double>;
+    const auto run = in_float ? group_gradients<float> : group_gradients<double>;
     return run(ctx, {reduce, include_self}, x, index, values_in_use(values, index.shape), out, dout,
                axis, dx, dvalues);
   }

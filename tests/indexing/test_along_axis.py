@@ -25,11 +25,11 @@ def put(arr, index, values, axis, reduce="assign", include_self=True):
         return out
     if not include_self:
         ends = np.iinfo(arr.dtype) if arr.dtype.kind in "iu" else None
-        low, high = (ends.min, ends.max) if ends else (-np.inf, np.inf)
+        low, high = (ends.min, ends.max) if ends else (np.nan, np.nan)
         out[where] = {"mul": 1, "amax": low, "amin": high}.get(reduce, 0)
     if reduce in ("amax", "amin"):
-        # A NaN that is stored stays, and one that arrives is ignored.
-        stored_nan = np.isnan(out)
+        # A NaN that is stored stays, and one that arrives is ignored if anything else is there.
+        stored_nan = np.isnan(out) & include_self
         (np.fmax if reduce == "amax" else np.fmin).at(out, where, values)
         return np.where(stored_nan, arr, out)
     (np.multiply if reduce == "mul" else np.add).at(out, where, values)
@@ -146,6 +146,25 @@ class TestPutAlongAxis(OpCase):
             ).backward()
             self.assert_close(arr.grad, [share * include_self, 1])
             self.assert_close(values.grad, [share, share, 0])
+
+    def test_a_factor_of_zero_gets_the_product_of_the_others(self):
+        arr, values = (self.rng.integers(-1, 3, (4, 9)) * 1.5 for _ in range(2))
+        index = self.rng.integers(-4, 4, arr.shape)
+        arrays = [(arr, "float64"), (index, "int64"), (values, "float64")]
+        for include_self in (True, False):
+            self.check_gradients(arrays, {"axis": 0, "reduce": "mul", "include_self": include_self})
+
+    def test_a_product_that_float16_cannot_hold(self):
+        arr, values = (to_device([300], "float16", grad=True) for _ in range(2))
+        paddle.put_along_axis(arr, to_device([0]), values, 0, "mul").backward()
+        self.assert_close(values.grad, [300])
+
+    def test_the_extreme_of_only_nans(self):
+        values = to_device([np.nan, np.nan, 2, -np.inf])
+        got = paddle.put_along_axis(
+            to_device([7.0] * 4), to_device([0, 1, 1, 2]), values, 0, "amax", False
+        )
+        self.assert_close(got, [np.nan, 2, -np.inf, 7])
 
     def test_an_unknown_mode(self):
         with self.assertRaisesRegex(ValueError, "'sum'"):
