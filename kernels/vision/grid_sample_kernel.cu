@@ -102,23 +102,36 @@ struct ImageGradient {
   }
 };
 
+// A thread sums over all the channels. If `dx` has data, it adds to that on the way.
 template <class T, int R>
 struct GridGradient {
   using A = Compute<T>;
   Grid<T, R> grid;
   Images<T> x, dout;
-  Images<A> dgrid;
+  Images<A> dgrid, dx;
   int channels;
 
-  __device__ void operator()(const Pixel& pixel) const {
-    const auto corners = grid.corners(pixel, x);
+  __device__ void operator()(Pixel pixel) const {
+    const auto read = grid.corners(pixel, x), written = grid.corners(pixel, dx);
+    pixel.channel_count = channels;
     A totals[R] = {};
-#pragma unroll 4
-    for (int c = 0; c < channels; ++c) {
-      const A incoming = widen(dout.plane(pixel.image, c)[dout.offset(pixel.at)]);
+    do {
+      A incoming[kChannelsPerRound];
 #pragma unroll
-      for (int d = 0; d < R; ++d) totals[d] += incoming * corners.slope(x.plane(pixel.image, c), d);
-    }
+      for (int k = 0; k < kChannelsPerRound; ++k) {
+        incoming[k] = widen(dout(pixel, k));
+#pragma unroll
+        for (int d = 0; d < R; ++d) {
+          const A term = incoming[k] * read.slope(x.plane(pixel.image, pixel.channel(k)), d);
+          totals[d] += pixel.has(k) ? term : 0;
+        }
+      }
+#pragma unroll
+      for (int k = 0; k < kChannelsPerRound; ++k) {
+        if (dx.data && pixel.has(k))
+          written.add(dx.plane(pixel.image, pixel.channel(k)), incoming[k]);
+      }
+    } while (pixel.next_round());
 #pragma unroll
     for (int d = 0; d < R; ++d) {
       dgrid.plane(pixel.image, R - 1 - d)[dgrid.offset(pixel.at)] =
@@ -152,13 +165,13 @@ void image_gradient(Context& ctx, const Grid<T, R>& grid, const View& dout, cons
 
 template <class T, int R>
 void grid_gradient(Context& ctx, const Grid<T, R>& grid, const View& x, const View& dout,
-                   const View& dgrid) {
+                   const View& dgrid, const OptionalView& dx_totals) {
   using A = Compute<T>;
-  if (grid.how.nearest) return fill(ctx, 0, dgrid);
   const View exact = dgrid.dtype == kDType<A> ? dgrid : ctx.scratch(kDType<A>, dgrid.shape);
   const View channels = coordinates_as_channels(exact);
+  const Images<A> dx(dx_totals.value_or(View::dense(nullptr, kDType<A>, x.shape)));
   for_pixels(ctx, channels.slice(1, 0, 1),
-             GridGradient<T, R>{grid, Images<T>(x), Images<T>(dout), Images<A>(channels),
+             GridGradient<T, R>{grid, Images<T>(x), Images<T>(dout), Images<A>(channels), dx,
                                 static_cast<int>(x.shape[1])});
   copy(ctx, exact, dgrid);
 }
@@ -211,9 +224,17 @@ void ops::grid_sample(Context& ctx, const View& x, const View& grid, GridSamplin
 
 void ops::grid_sample_grad(Context& ctx, const View& x, const View& grid, const View& dout,
                            GridSampling how, const OptionalView& dx, const OptionalView& dgrid) {
+  const bool grid_matters = dgrid && !how.nearest && !x.empty();
+  if (dgrid && !grid_matters) fill(ctx, 0, *dgrid);
+  // Neighbouring threads' atomics should go to neighbouring addresses, so both gradients can come
+  // from one pass only if channels come first.
   dispatch_grid(ctx, x.dtype, grid, how, [&](const auto& points) {
-    if (dgrid) x.empty() ? fill(ctx, 0, *dgrid) : grid_gradient(ctx, points, x, dout, *dgrid);
-    // Neighbouring threads' atomics should go to neighbouring addresses.
+    if (grid_matters && dx && channel_order(*dx) == ChannelOrder::kFirst) {
+      return accumulate_gradient(ctx, *dx, [&](const View& totals) {
+        grid_gradient(ctx, points, x, dout, *dgrid, totals);
+      });
+    }
+    if (grid_matters) grid_gradient(ctx, points, x, dout, *dgrid, std::nullopt);
     if (dx) image_gradient(ctx, points, arranged(ctx, dout, channel_order(*dx)), *dx);
   });
 }
