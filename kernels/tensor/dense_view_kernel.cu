@@ -19,6 +19,16 @@ View sliced(const View& x, int axis, int64_t start, int64_t end, int64_t step) {
   return x.slice(axis, first, length, length > 1 ? step : 1);
 }
 
+// The first and the last element of the block that a tensor touches.
+std::pair<int64_t, int64_t> reach(const Dims& shape, const ops::Placement& placement) {
+  int64_t first = placement.offset, last = first;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const int64_t distance = (shape[axis] - 1) * placement.strides[axis];
+    (distance < 0 ? first : last) += distance;
+  }
+  return {first, last};
+}
+
 }  // namespace
 
 View ops::Slices::operator()(View x) const {
@@ -51,16 +61,33 @@ void ops::view_grad(Context& ctx, const View& dout, const View& window, const Vi
   copy(ctx, kept, window);
 }
 
-void ops::overlapping_view_grad(Context& ctx, const View& dout, const View& window,
-                                const View& dx) {
-  if (dout.empty()) return fill(ctx, 0, dx);
-  const View all = ctx.scratch(DType::kInt64, {dx.numel()});
-  arange(ctx, 0, 1, all);
-  const int64_t first = (window.as<char>() - dx.as<char>()) / size_of(dx.dtype);
-  const View positions{all.as<int64_t>() + first, all.dtype, window.shape, window.strides};
-  const Dims flat{dout.numel()};
-  scatter(ctx, constant(ctx, 0, dx.dtype), 0, reshaped(ctx, positions, flat),
-          reshaped(ctx, unaliased(ctx, dout, dx), flat), ScatterMode::kAdd, dx.flatten());
+void ops::as_strided_grad(Context& ctx, const View& dout, const Placement& of_out,
+                          const Placement& of_x, const View& dx) {
+  if (dout.empty() || dx.empty()) return fill(ctx, 0, dx);
+  const auto [out_first, out_last] = reach(dout.shape, of_out);
+  const auto [x_first, x_last] = reach(dx.shape, of_x);
+  const int64_t first = std::min(out_first, x_first);
+  const Dims span{std::max(out_last, x_last) - first + 1}, flat{dout.numel()};
+  const auto within = [&](const View& memory, const Dims& shape, const Placement& placement) {
+    return View{memory.select(0, placement.offset - first).data, memory.dtype, shape,
+                placement.strides};
+  };
+
+  const View positions = ctx.scratch(DType::kInt64, span), sums = ctx.scratch(dx.dtype, span);
+  arange(ctx, 0, 1, positions);
+  scatter(ctx, constant(ctx, 0, dx.dtype), 0,
+          reshaped(ctx, within(positions, dout.shape, of_out), flat), reshaped(ctx, dout, flat),
+          ScatterMode::kAdd, sums);
+  copy(ctx, within(sums, dx.shape, of_x), dx);
+}
+
+void ops::tensor_unfold_grad(Context& ctx, const View& dout, int axis, int64_t step,
+                             const View& dx) {
+  axis = normalize_axis(axis, dx.rank());
+  const Dims strides = dense_strides(dx.shape);
+  const int64_t along = dx.rank() == 0 ? 1 : strides[axis];
+  const Dims of_windows = dx.rank() == 0 ? strides : strides.with(axis, along * step);
+  as_strided_grad(ctx, dout, {0, join(of_windows, {along})}, {0, strides}, dx);
 }
 
 }  // namespace nvgpu

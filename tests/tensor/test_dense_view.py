@@ -6,7 +6,7 @@ import numpy as np
 import paddle
 
 from tests.support.device import DeviceCase, to_device, to_host
-from tests.support.dtypes import ALL_TYPES, COMPLEXES, rounded
+from tests.support.dtypes import ALL_TYPES, COMPLEXES, INEXACT, rounded
 from tests.support.graphs import as_graph, running, without_views
 
 SHAPE = (4, 5, 1, 6)
@@ -41,10 +41,30 @@ OTHERS = [
     (["split_with_num"], lambda x: x.split(2, 0)[1], lambda x: x[2:]),
 ]
 OVERLAPPING = [
-    ([], lambda x: x.unfold(1, 3, 1), windows),
-    ([], lambda x: x.unfold(1, 2, 3), lambda x: windows(np.pad(x, PAD_ONE))[:, ::3, ..., :2]),
-    ([], lambda x: x.as_strided([3, 4], [2, 1]), lambda x: x.ravel()[STEPS]),
-    ([], lambda x: x.as_strided([3, 2], [7, 2]), lambda x: x.ravel()[[[0, 2], [7, 9], [14, 16]]]),
+    (["tensor_unfold_grad"], lambda x: x.unfold(1, 3, 1), windows),
+    (
+        ["tensor_unfold_grad"],
+        lambda x: x.unfold(1, 2, 3),
+        lambda x: windows(np.pad(x, PAD_ONE))[:, ::3, ..., :2],
+    ),
+    (["as_strided_grad"], lambda x: x.as_strided([3, 4], [2, 1]), lambda x: x.ravel()[STEPS]),
+    (
+        ["as_strided_grad"],
+        lambda x: x.as_strided([3, 2], [7, 2]),
+        lambda x: x.ravel()[[[0, 2], [7, 9], [14, 16]]],
+    ),
+    (["tensor_unfold_grad"], lambda x: x[::-2].unfold(-3, 3, 1), lambda x: windows(x[::-2])),
+    (
+        ["as_strided_grad"],
+        lambda x: x.as_strided([2, 2], [0, 1]),
+        lambda x: x.ravel()[[[0, 1]] * 2],
+    ),
+    # The offset and the strides count in the memory, whatever view of it the input is.
+    (
+        ["as_strided_grad"],
+        lambda x: x[1:].T.as_strided([3, 4], [2, 1], 31 * x.element_size()),
+        lambda x: x.ravel()[31 + STEPS],
+    ),
 ]
 PAD_ONE = [(0, 0), (0, 1), (0, 0), (0, 0)]
 STEPS = 2 * np.arange(3)[:, None] + np.arange(4)
@@ -163,3 +183,8 @@ class TestAsViews(ViewChecks, DeviceCase):
     def test_half_and_complex_gradients(self):
         for case, dtype in itertools.product(SLICES + OTHERS, ("bfloat16", "complex64")):
             self.check(*case, dtype)
+
+    def test_gradients_add_up_where_windows_overlap(self):
+        for (position, case), dtype in itertools.product(enumerate(OVERLAPPING), INEXACT):
+            with self.subTest(position, dtype=dtype), running(*case[0]):
+                self.check(*case, dtype)

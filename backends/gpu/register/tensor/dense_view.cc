@@ -7,6 +7,7 @@
 #include "paddle/phi/common/type_traits.h"
 #include "paddle/phi/kernels/as_complex_kernel.h"
 #include "paddle/phi/kernels/as_real_kernel.h"
+#include "paddle/phi/kernels/as_strided_grad_kernel.h"
 #include "paddle/phi/kernels/complex_grad_kernel.h"
 #include "paddle/phi/kernels/complex_kernel.h"
 #include "paddle/phi/kernels/slice_grad_kernel.h"
@@ -15,6 +16,7 @@
 #include "paddle/phi/kernels/squeeze_kernel.h"
 #include "paddle/phi/kernels/strided_slice_grad_kernel.h"
 #include "paddle/phi/kernels/strided_slice_kernel.h"
+#include "paddle/phi/kernels/tensor_unfold_grad_kernel.h"
 #include "paddle/phi/kernels/transpose_grad_kernel.h"
 #include "paddle/phi/kernels/transpose_kernel.h"
 #include "paddle/phi/kernels/unsqueeze_grad_kernel.h"
@@ -157,6 +159,23 @@ void AsComplex(Call& call, const Tensor& x, Tensor* out) {
   ops::assign(call, pairs, as_pairs(call.allocate(out, shape, complex_dtype(x))));
 }
 
+// Paddle's own gradients of these two views keep only one term where windows overlap.
+void AsStridedGrad(Call& call, const Tensor& x, const Tensor& dout, const Axes&,
+                   const Axes& strides, int64_t offset_in_bytes, Tensor* dx) {
+  const View gradient = view(dout);
+  const int64_t size = size_of(gradient.dtype);
+  const ops::Placement of_x{static_cast<int64_t>(x.meta().offset) / size,
+                            dims(common::vectorize(x.strides()))};
+  ops::as_strided_grad(call, gradient, {offset_in_bytes / size, dims(strides)}, of_x,
+                       call.allocate(dx, shape_of(x)));
+}
+
+void TensorUnfoldGrad(Call& call, const Tensor& x, const Tensor& dout, int64_t axis, int64_t,
+                      int64_t step, Tensor* dx) {
+  const View gradient = view(dout);
+  ops::tensor_unfold_grad(call, gradient, axis, step, call.allocate(dx, shape_of(x)));
+}
+
 void ShareData(Call&, const Tensor& x, Tensor* out) { out->ShareDataWith(x); }
 
 }  // namespace
@@ -184,4 +203,6 @@ NVGPU_KERNEL(imag_grad, ImagGrad, NVGPU_COMPLEXES) {
 }
 NVGPU_KERNEL(as_real, AsReal, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kernel); }
 NVGPU_KERNEL(as_complex, AsComplex, float, double) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(as_strided_grad, AsStridedGrad, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(tensor_unfold_grad, TensorUnfoldGrad, NVGPU_INEXACT) {}
 NVGPU_KERNEL(share_data, ShareData, NVGPU_ALL_TYPES) {}
