@@ -12,6 +12,8 @@ struct ConvPolicy {
   bool allow_tf32;
   bool deterministic;
   bool exhaustive_search;
+  // A plan may never be used again, as when a predictor gets images of any size.
+  bool shapes_vary = false;
 };
 
 struct Convolution {

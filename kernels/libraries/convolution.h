@@ -21,7 +21,7 @@ bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& oper
                            const Convolution& how);
 
 // The same, for the layers that need no plan from cuDNN: float32 forward passes, channels first,
-// that are pointwise or depthwise.
+// that are pointwise or depthwise, or small while shapes vary.
 bool try_planless_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                               const Convolution& how);
 

@@ -1,8 +1,9 @@
 // cuDNN plans each new shape, which takes far longer than a small layer runs. Mobile networks
-// consist almost wholly of the two kinds of layer here, and in OCR every input has a new shape.
+// consist almost wholly of pointwise and depthwise layers, and in OCR every input has a new shape.
 
 #include "kernels/libraries/convolution.h"
 #include "kernels/libraries/gemm.h"
+#include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/offsets.h"
 
@@ -103,6 +104,36 @@ void pointwise(Context& ctx, const ConvOperands& operands, const ConvPolicy& pol
        options);
 }
 
+bool is_cheap_to_unfold(const ConvOperands& operands, const Convolution& how) {
+  // Writing and reading this much takes a twentieth of the time that cuDNN takes to plan.
+  constexpr int64_t kMostElements = 32 << 20;
+  const auto& [x, w, y] = operands;
+  const int64_t window = w.numel() / w.shape[0], positions = y.numel() / y.shape[1];
+  return how.policy.shapes_vary && !how.policy.exhaustive_search && how.groups == 1 &&
+         x.rank() == 4 && positions <= kMostElements / window;
+}
+
+// Copies each window's elements into channels of their own, which makes the layer pointwise.
+void unfolded(Context& ctx, const ConvOperands& operands, const Convolution& how) {
+  const auto& [x, w, y] = operands;
+  const int64_t above = how.padding[0], left = how.padding[1];
+  View padded = x;
+  if (above > 0 || left > 0) {
+    padded = ctx.scratch(x.dtype,
+                         {x.shape[0], x.shape[1], x.shape[2] + 2 * above, x.shape[3] + 2 * left});
+    fill(ctx, 0, padded);
+    copy(ctx, x, padded.slice(2, above, x.shape[2]).slice(3, left, x.shape[3]));
+  }
+  const Dims steps = dense_strides(padded.shape);
+  const View windows{padded.data,
+                     x.dtype,
+                     {x.shape[0], x.shape[1], w.shape[2], w.shape[3], y.shape[2], y.shape[3]},
+                     {steps[0], steps[1], steps[2] * how.dilations[0], how.dilations[1],
+                      steps[2] * how.strides[0], how.strides[1]}};
+  const View channels = densified(ctx, windows).reshape(y.shape.with(1, w.numel() / w.shape[0]));
+  pointwise(ctx, {channels, w, y}, how.policy);
+}
+
 }  // namespace
 
 bool try_planless_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
@@ -111,6 +142,7 @@ bool try_planless_convolution(Context& ctx, ConvPass pass, const ConvOperands& o
   if (pass != ConvPass::kForward || x.dtype != DType::kFloat32) return false;
   if (!x.is_dense() || !w.is_dense() || !y.is_dense()) return false;
   if (is_pointwise(operands, how)) return pointwise(ctx, operands, how.policy), true;
+  if (is_cheap_to_unfold(operands, how)) return unfolded(ctx, operands, how), true;
   if (!is_narrow_depthwise(operands, how)) return false;
   const int64_t side = w.shape[2] == w.shape[3] ? w.shape[2] : 0;
   (side == 3 ? depthwise<3> : side == 5 ? depthwise<5> : depthwise<0>)(ctx, operands, how);

@@ -1,9 +1,9 @@
-"""The pointwise and depthwise layers that run without cuDNN."""
+"""The layers that run without cuDNN."""
 
 import paddle.nn.functional as F
 
 from tests.nn.test_conv import conv, without_tf32
-from tests.support.device import DeviceCase, index_limit, to_device
+from tests.support.device import DeviceCase, index_limit, native, to_device
 from tests.support.dtypes import rounded
 
 POINTWISE = [
@@ -22,6 +22,14 @@ DEPTHWISE = [
     ((2, 3, 8, 9), (3, 1, 1, 7), {"padding": [0, 3]}),
     ((2, 3, 8, 7), (3, 1, 4, 4), {"padding": "SAME", "stride": 2}),
 ]
+UNFOLDED = [
+    ((2, 3, 9, 12), (5, 3, 3, 3), {"padding": 1, "stride": 2}),
+    ((3, 4, 1, 7), (2, 4, 1, 3), {"padding": [0, 1]}),
+    ((2, 2, 11, 9), (3, 2, 2, 3), {"dilation": [3, 2], "stride": [1, 3], "padding": [4, 0]}),
+    ((2, 3, 4, 5), (4, 3, 4, 5), {}),
+    ((1, 1, 8, 7), (2, 1, 4, 4), {"padding": "SAME", "stride": 2}),
+    ((2, 4, 6, 6), (4, 2, 3, 3), {"groups": 2}),  # which is left to cuDNN
+]
 
 
 class TestPlanless(DeviceCase):
@@ -39,6 +47,11 @@ class TestPlanless(DeviceCase):
     def test_depthwise(self):
         for x_shape, w_shape, options in DEPTHWISE:
             self.check(x_shape, w_shape, {"groups": x_shape[1], **options})
+
+    def test_small_layers_in_a_predictor(self):
+        self.addCleanup(native.set_in_predictor, native.set_in_predictor(True))
+        for geometry in UNFOLDED + POINTWISE:
+            self.check(*geometry)
 
     def test_a_huge_tensor_is_left_to_cudnn(self):
         with index_limit(256):

@@ -9,8 +9,8 @@ import unittest
 from pathlib import Path
 
 import paddle
-
 from paddle_nvgpu import _backend
+
 from tests.support.device import run_python
 
 ON_THE_CPU = """
@@ -89,7 +89,7 @@ class TestLoader(unittest.TestCase):
         self.assertIn("needs Paddle 3.3.1, but found paddlepaddle 3.4.0", done.stderr)
 
     def test_loading_the_device_is_quiet(self):
-        done = run_python(ON_THE_CPU)
+        done = run_python(ON_THE_CPU, NVGPU_ALIAS_GPU=None)
         self.assertEqual((done.stdout, own_lines(done.stderr)), ("nvgpu:0 [3.0, 3.0]\n", []))
 
     def test_the_cuda_build_has_the_same_kernels_and_bindings(self):

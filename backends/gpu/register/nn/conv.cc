@@ -20,7 +20,7 @@ ConvPolicy current_policy() {
   return {phi::AllowTF32Cudnn() && environment_flag("FLAGS_cudnn_allow_tf32", !in_predictor) &&
               environment_flag("NVIDIA_TF32_OVERRIDE", true),
           environment_flag("FLAGS_cudnn_deterministic", false),
-          environment_flag("FLAGS_cudnn_exhaustive_search", false)};
+          environment_flag("FLAGS_cudnn_exhaustive_search", false), in_predictor};
 }
 
 // The arguments that every kernel here has.
