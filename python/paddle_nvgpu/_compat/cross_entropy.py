@@ -16,21 +16,16 @@ from paddle.base.core import AmpLevel
 from paddle.base.framework import _dygraph_tracer
 from paddle.utils.decorator_utils import ParamAliasDecorator
 
+from paddle_nvgpu._compat._placement import is_autocast_on, is_eager_on_device
+
 # The kernel's name in autocast's lists.
 OP = "softmax_with_cross_entropy"
 
 
-def _is_ours(logits: object) -> bool:
-    return (
-        isinstance(logits, paddle.Tensor) and logits.is_dense() and logits.place.is_custom_place()
-    )
-
-
 def _autocast_widens(logits: paddle.Tensor) -> bool:
-    tracer = _dygraph_tracer()
-    if tracer._amp_level == AmpLevel.O0 or logits.dtype != paddle.bfloat16:
+    if not is_autocast_on() or logits.dtype != paddle.bfloat16:
         return False
-    return OP in tracer._get_amp_op_list()[1]
+    return OP in _dygraph_tracer()._get_amp_op_list()[1]
 
 
 def _without_autocast(loss: Callable[[], paddle.Tensor]) -> paddle.Tensor:
@@ -68,7 +63,7 @@ def _trimmed(original: Callable[..., paddle.Tensor]) -> Callable[..., paddle.Ten
         options = (ignore_index, reduction, soft_label, axis, use_softmax, label_smoothing, name)
         loss = functools.partial(original, input, label, weight, *options)
         plain = weight is None and use_softmax and not soft_label and not label_smoothing
-        if not (plain and paddle.in_dynamic_mode() and _is_ours(input)):
+        if not (plain and paddle.in_dynamic_mode() and is_eager_on_device(input)):
             return loss()
         # Paddle's mean leaves ignored rows out of its count only if their label is not negative.
         is_mean_of_all = reduction == "mean" and ignore_index < 0 and 0 not in input.shape
