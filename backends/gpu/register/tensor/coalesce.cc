@@ -1,3 +1,5 @@
+// sources: ignore, since this only arranges calls of the copy and fill kernels.
+//
 // Moves tensors into one block of memory, as recurrent layers and fused all-reduces ask.
 
 #include "backends/gpu/register/kernel.h"

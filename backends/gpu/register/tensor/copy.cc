@@ -1,6 +1,6 @@
 #include "backends/gpu/register/borrowing.h"
 #include "backends/gpu/register/elementwise.h"
-#include "backends/gpu/register/nn/needless_copy.h"
+#include "backends/gpu/register/needless_copy.h"
 #include "backends/gpu/register/optim/postponed_zeros.h"
 #include "headers/tensor/copy_kernel.h"
 #include "paddle/phi/kernels/assign_kernel.h"

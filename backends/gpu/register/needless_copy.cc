@@ -1,4 +1,4 @@
-#include "backends/gpu/register/nn/needless_copy.h"
+#include "backends/gpu/register/needless_copy.h"
 
 #include <dlfcn.h>
 #include <unwind.h>
