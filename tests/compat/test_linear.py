@@ -21,14 +21,16 @@ class TestLinear(DeviceCase):
         def linear(x, weight, bias):
             return F.linear(x, weight, bias)
 
-        for function in (linear, *(paddle.jit.to_static(linear, full_graph=f) for f in (0, 1))):
+        graphs = [paddle.jit.to_static(linear, full_graph=f) for f in (0, 1)]
+        for function in (linear, *graphs):
             for tensor in self.tensors:
                 tensor.clear_gradient(False)
             with counting_calls() as calls:
-                out = function(*self.tensors)
+                with paddle.amp.auto_cast():
+                    out = function(*self.tensors)
                 out.backward()
             self.assertEqual((calls["linear_v2"], calls["linear_v2_grad"], calls["add"]), (1, 1, 0))
-            self.assert_close(out, self.exact)
+            self.assert_close(out, self.exact, slack=2)
             self.assert_close(self.tensors[2].grad, np.full(5, 6))
 
     def test_auto_cast(self):
@@ -43,6 +45,31 @@ class TestLinear(DeviceCase):
         (slope,) = paddle.grad(F.linear(x, weight, bias), x, create_graph=True)
         (slope * slope).sum().backward()
         self.assert_close(weight.grad, np.repeat(12 * self.arrays[1].sum(1, keepdims=True), 5, 1))
+
+    def test_second_derivatives_through_the_parameters(self):
+        for values in (self.arrays[0], self.arrays[0][0, 0]):
+            x, weight, bias = (to_device(a, grad=True) for a in (values, *self.arrays[1:]))
+            loss = F.linear(x, weight, bias).square().sum() / 2
+            slopes = paddle.grad(loss, [weight, bias], create_graph=True)
+            sum(slope.sum() for slope in slopes).backward()
+            rows = values.reshape(-1, 8)
+            factors = rows.sum(1) + 1
+            self.assert_close(weight.grad, np.outer(factors @ rows, np.ones(5)))
+            self.assert_close(bias.grad, np.full(5, factors.sum()))
+
+    def test_second_derivatives_in_a_graph(self):
+        def penalty(x, weight, bias):
+            (slope,) = paddle.grad(F.linear(x, weight, bias), x, create_graph=True)
+            return (slope * slope).sum()
+
+        paddle.jit.to_static(penalty, full_graph=True)(*self.tensors).backward()
+        want = np.repeat(12 * self.arrays[1].sum(1, keepdims=True), 5, 1)
+        self.assert_close(self.tensors[1].grad, want)
+
+    def test_one_kernel_without_gradients(self):
+        with paddle.no_grad(), counting_calls() as calls:
+            self.assert_close(F.linear(*self.tensors), self.exact)
+        self.assertEqual((calls["linear_v2"], calls["add"]), (1, 0))
 
     def test_inputs_of_every_rank(self):
         x, weight, bias = self.tensors

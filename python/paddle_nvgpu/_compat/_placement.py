@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import paddle
-from paddle.base.framework import _current_expected_place_, _dygraph_tracer, in_pir_mode
+from paddle.base.framework import _current_expected_place_, in_pir_mode
 
 
 def runs_on_device(tensor: Any) -> bool:
@@ -22,4 +22,4 @@ def is_eager_on_device(value: Any) -> bool:
 
 
 def is_autocast_on() -> bool:
-    return bool(_dygraph_tracer()._amp_level != paddle.base.core.AmpLevel.O0)
+    return bool(paddle.base.core._get_amp_attrs()._amp_level != paddle.base.core.AmpLevel.O0)

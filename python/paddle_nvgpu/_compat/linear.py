@@ -8,8 +8,9 @@ from typing import Any
 
 import paddle
 from paddle import _C_ops
+from paddle.base.data_feeder import convert_dtype
 
-from paddle_nvgpu._compat._placement import runs_on_device
+from paddle_nvgpu._compat._placement import is_autocast_on, runs_on_device
 
 FLOATS = frozenset(
     getattr(dtypes, name)
@@ -27,10 +28,26 @@ def _is_plain_layer(weight: Any, bias: Any) -> bool:
     return weight.ndim == 2 and bias.shape == weight.shape[1:] and bias.dtype == dtype in FLOATS
 
 
+def _may_need_second_derivatives(x: Any, weight: Any, bias: Any) -> bool:
+    """Paddle's rule for `linear_v2` fails in a graph, on a vector, and for parameters' gradients.
+
+    A forward pass cannot know what will be asked of it, so only mixed precision, which is chosen
+    for speed, gives them up.
+    """
+    if not paddle.is_grad_enabled():
+        return False
+    if x.ndim == 1:
+        return True
+    if is_autocast_on() or convert_dtype(weight.dtype) not in ("float32", "float64"):
+        return False
+    return not (paddle.in_dynamic_mode() and weight.stop_gradient and bias.stop_gradient)
+
+
 def _fusing(original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def linear(x: Any, weight: Any, bias: Any = None, name: str | None = None) -> Any:
-        if bias is not None and runs_on_device(x) and _is_plain_layer(weight, bias):
+        fits = bias is not None and runs_on_device(x) and _is_plain_layer(weight, bias)
+        if fits and not _may_need_second_derivatives(x, weight, bias):
             return _C_ops.linear_v2(x, weight, bias, False)
         return original(x, weight, bias, name)
 
