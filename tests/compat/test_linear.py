@@ -57,6 +57,20 @@ class TestLinear(DeviceCase):
             self.assert_close(weight.grad, np.outer(factors @ rows, np.ones(5)))
             self.assert_close(bias.grad, np.full(5, factors.sum()))
 
+    def test_a_fused_bias_refuses_second_derivatives(self):
+        bias = self.tensors[2]
+
+        def slope(mixed):
+            with paddle.amp.auto_cast(mixed):
+                out = F.linear(*self.tensors)
+            loss = out.astype("float32").square().sum() / 2
+            return paddle.grad(outputs=loss, inputs=bias, create_graph=True)[0]
+
+        with self.assertRaisesRegex(Exception, "FLAGS_use_legacy_linear"):
+            slope(mixed=True).sum().backward()
+        slope(mixed=False).sum().backward()
+        self.assert_close(bias.grad, np.full(5, 6))
+
     def test_second_derivatives_in_a_graph(self):
         def penalty(x, weight, bias):
             (slope,) = paddle.grad(F.linear(x, weight, bias), x, create_graph=True)

@@ -11,6 +11,7 @@ from paddle import _C_ops
 from paddle.base.data_feeder import convert_dtype
 
 from paddle_nvgpu._compat._placement import is_autocast_on, runs_on_device
+from paddle_nvgpu._patching import around
 
 FLOATS = frozenset(
     getattr(dtypes, name)
@@ -20,6 +21,7 @@ FLOATS = frozenset(
     )
     for name in names
 )
+WAS_FUSED = "_nvgpu_was_fused"
 
 
 def _is_plain_layer(weight: Any, bias: Any) -> bool:
@@ -47,14 +49,38 @@ def _fusing(original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def linear(x: Any, weight: Any, bias: Any = None, name: str | None = None) -> Any:
         fits = bias is not None and runs_on_device(x) and _is_plain_layer(weight, bias)
-        if fits and not _may_need_second_derivatives(x, weight, bias):
+        fuses = fits and not _may_need_second_derivatives(x, weight, bias)
+        if fits and paddle.in_dynamic_mode() and paddle.is_grad_enabled():
+            setattr(bias, WAS_FUSED, fuses)
+        if fuses:
             return _C_ops.linear_v2(x, weight, bias, False)
         return original(x, weight, bias, name)
 
     return linear
 
 
+def _refuse(_: paddle.Tensor) -> None:
+    raise RuntimeError(
+        "In mixed precision, the gradient of a linear layer's bias cannot be differentiated again. "
+        "Run with FLAGS_use_legacy_linear=1, or in float32."
+    )
+
+
+def _grad(
+    original: Callable[..., Any], outputs: Any, inputs: Any, *args: Any, **kwargs: Any
+) -> Any:
+    """Paddle's second derivative of `linear_v2` would leave out the bias's term without a word."""
+    gradients = original(outputs, inputs, *args, **kwargs)
+    if paddle.in_dynamic_mode():
+        tensors = inputs if isinstance(inputs, list | tuple) else [inputs]
+        for tensor, gradient in zip(tensors, gradients, strict=False):
+            if getattr(tensor, WAS_FUSED, False) and not getattr(gradient, "stop_gradient", True):
+                gradient.register_hook(_refuse)
+    return gradients
+
+
 def apply() -> None:
     if not paddle.get_flags("FLAGS_use_legacy_linear")["FLAGS_use_legacy_linear"]:
         functional = paddle.nn.functional
         functional.linear = functional.common.linear = _fusing(functional.linear)
+        around(paddle, "grad")(_grad)
