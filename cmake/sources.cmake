@@ -1,8 +1,8 @@
 # The source lists. A new file in one of these folders is built with no edit here.
 
 file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*_kernel.cu)
-file(GLOB PRIMITIVE_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/primitives/*.cu)
-file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/libraries/*.cu)
+file(GLOB_RECURSE PRIMITIVE_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/primitives/*.cu)
+file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/libraries/*.cu)
 
 # Compiled twice: by nvcc for the GPU, and by the C++ compiler for the emulator.
 set(DEVICE_SOURCES ${KERNEL_SOURCES} ${PRIMITIVE_SOURCES} ${LIBRARY_SOURCES})

@@ -28,6 +28,20 @@ inline double rsqrt(double x) { return 1 / sqrt(x); }
 #endif
 inline float rsqrt(float x) { return rsqrtf(x); }
 
+inline double erfinv(double y) {
+  const double size = fabs(y);
+  if (!(size < 1)) return size == 1 ? y * INFINITY : NAN;
+  // Newton's method, from below the root: erf is concave there, so no step overshoots.
+  double x = sqrt(-log1p(-size * size) * M_PI_4);
+  for (int step = 0; step < 16; ++step) {
+    const double shortfall = size < 0.5 ? size - erf(x) : erfc(x) - (1 - size);
+    x += shortfall * exp(x * x) / M_2_SQRTPI;
+  }
+  return copysign(x, y);
+}
+
+inline float erfinv(float y) { return static_cast<float>(erfinv(double{y})); }
+
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }

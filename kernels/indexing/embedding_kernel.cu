@@ -2,7 +2,7 @@
 #include "kernels/primitives/binary_search.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_each.cuh"
-#include "kernels/primitives/indexing.cuh"
+#include "kernels/primitives/indexing/indexing.cuh"
 #include "kernels/primitives/sort.h"
 
 namespace nvgpu {

@@ -6,7 +6,7 @@
 #include "headers/indexing/selection_kernel.h"
 #include "kernels/indexing/assigning.h"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/indexing.cuh"
+#include "kernels/primitives/indexing/indexing.cuh"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/sum_to.h"
 

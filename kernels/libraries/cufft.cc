@@ -8,7 +8,7 @@
 
 #include "kernels/libraries/plan_cache.h"
 #include "kernels/libraries/shared_library.h"
-#include "kernels/primitives/capture.h"
+#include "kernels/primitives/base/capture.h"
 
 namespace nvgpu::cufft {
 namespace {

@@ -4,7 +4,7 @@
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/group.cuh"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/numbers/math.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {

@@ -5,7 +5,7 @@
 #include "kernels/libraries/fourier.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu {
 namespace {

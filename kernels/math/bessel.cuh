@@ -3,7 +3,7 @@
 // The modified Bessel functions of the first kind, by their power series near zero (DLMF 10.25.2)
 // and their asymptotic one beyond (10.40.1). CUDA has no scaled forms, and overflows early.
 
-#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu {
 

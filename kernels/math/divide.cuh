@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/primitives/element.cuh"
+#include "kernels/primitives/numbers/element.cuh"
 
 namespace nvgpu {
 

@@ -1,7 +1,7 @@
 #include "headers/math/elementwise_pow_kernel.h"
 #include "kernels/math/binary_gradient.cuh"
 #include "kernels/math/raised.cuh"
-#include "kernels/primitives/derivative.cuh"
+#include "kernels/primitives/numbers/derivative.cuh"
 
 namespace nvgpu {
 namespace {

@@ -4,8 +4,8 @@
 #include "headers/math/higher_derivatives_kernel.h"
 #include "kernels/math/raised.cuh"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/derivative.cuh"
-#include "kernels/primitives/logistic.cuh"
+#include "kernels/primitives/numbers/derivative.cuh"
+#include "kernels/primitives/numbers/logistic.cuh"
 
 namespace nvgpu {
 namespace {

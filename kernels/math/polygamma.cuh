@@ -4,7 +4,7 @@
 // exact to the last place (DLMF 5.5.2, 5.11.2, 5.15.5 and 5.15.8).
 
 #include "kernels/math/raised.cuh"
-#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu {
 namespace polygamma_series {

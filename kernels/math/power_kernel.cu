@@ -1,8 +1,8 @@
 #include "headers/math/power_kernel.h"
 #include "kernels/math/raised.cuh"
-#include "kernels/primitives/complex_functions.cuh"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/derivative.cuh"
+#include "kernels/primitives/numbers/complex_functions.cuh"
+#include "kernels/primitives/numbers/derivative.cuh"
 
 namespace nvgpu {
 namespace {

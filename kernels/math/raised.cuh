@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/primitives/complex_functions.cuh"
+#include "kernels/primitives/numbers/complex_functions.cuh"
 
 namespace nvgpu {
 

@@ -1,11 +1,7 @@
 #include "headers/math/special_kernel.h"
 #include "kernels/math/bessel.cuh"
 #include "kernels/math/polygamma.cuh"
-#include "kernels/primitives/derivative.cuh"
-
-#ifdef NVGPU_EMULATOR
-#include "backends/emulator/inverse_erf.h"
-#endif
+#include "kernels/primitives/numbers/derivative.cuh"
 
 namespace nvgpu {
 namespace {

@@ -1,6 +1,6 @@
 #include "headers/math/trigonometric_kernel.h"
-#include "kernels/primitives/complex_functions.cuh"
-#include "kernels/primitives/derivative.cuh"
+#include "kernels/primitives/numbers/complex_functions.cuh"
+#include "kernels/primitives/numbers/derivative.cuh"
 
 namespace nvgpu {
 namespace {

@@ -1,7 +1,7 @@
 #include "headers/nn/activation_kernel.h"
-#include "kernels/primitives/derivative.cuh"
-#include "kernels/primitives/logistic.cuh"
-#include "kernels/primitives/polynomial.cuh"
+#include "kernels/primitives/numbers/derivative.cuh"
+#include "kernels/primitives/numbers/logistic.cuh"
+#include "kernels/primitives/numbers/polynomial.cuh"
 
 namespace nvgpu {
 namespace {

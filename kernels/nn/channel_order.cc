@@ -1,7 +1,7 @@
 #include "headers/nn/channel_order.h"
 
+#include "kernels/primitives/base/index_width.h"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/index_width.h"
 
 namespace nvgpu {
 

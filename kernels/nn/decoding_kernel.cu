@@ -4,7 +4,7 @@
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/group.cuh"
 #include "kernels/primitives/index_range.cuh"
-#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu {
 namespace {

@@ -1,7 +1,7 @@
 #include "headers/math/min_max_kernel.h"
 #include "headers/nn/gated_kernel.h"
-#include "kernels/primitives/logistic.cuh"
 #include "kernels/primitives/map.cuh"
+#include "kernels/primitives/numbers/logistic.cuh"
 
 namespace nvgpu {
 namespace {

@@ -9,7 +9,7 @@
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/group.cuh"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu::tuned_layer_norm {
 

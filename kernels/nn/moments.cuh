@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu {
 

@@ -3,7 +3,7 @@
 // What the kernels of all the norms share.
 
 #include "headers/view.h"
-#include "kernels/primitives/element.cuh"
+#include "kernels/primitives/numbers/element.cuh"
 
 namespace nvgpu {
 

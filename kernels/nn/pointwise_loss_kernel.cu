@@ -2,7 +2,7 @@
 #include "headers/math/compare_kernel.h"
 #include "headers/nn/pointwise_loss_kernel.h"
 #include "kernels/primitives/gradients.cuh"
-#include "kernels/primitives/logistic.cuh"
+#include "kernels/primitives/numbers/logistic.cuh"
 
 namespace nvgpu {
 namespace {

@@ -8,7 +8,7 @@
 #include "headers/nn/pool_kernel.h"
 #include "kernels/primitives/group.cuh"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/offsets.h"
+#include "kernels/primitives/plans/offsets.h"
 
 namespace nvgpu::pooling {
 

@@ -1,6 +1,6 @@
 #include "headers/nn/rectifier_kernel.h"
 #include "kernels/math/binary_gradient.cuh"
-#include "kernels/primitives/derivative.cuh"
+#include "kernels/primitives/numbers/derivative.cuh"
 
 namespace nvgpu {
 namespace {

@@ -6,7 +6,7 @@
 #include "kernels/libraries/gemm.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/logistic.cuh"
+#include "kernels/primitives/numbers/logistic.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {

@@ -1,6 +1,6 @@
 #include "headers/optim/adam_kernel.h"
 #include "kernels/optim/update.cuh"
-#include "kernels/primitives/capture.h"
+#include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/reduce.cuh"
 
 namespace nvgpu {

@@ -15,7 +15,7 @@
 
 #include "headers/optim/parameter.h"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/numbers/math.cuh"
 #include "kernels/primitives/tensor_batch.cuh"
 
 namespace nvgpu {

@@ -4,8 +4,8 @@
 // Minimum and maximum keep a NaN that is stored and ignore one that arrives, as Paddle's
 // scatter ops do.
 
-#include "kernels/primitives/math.cuh"
-#include "kernels/primitives/pack.cuh"
+#include "kernels/primitives/numbers/math.cuh"
+#include "kernels/primitives/numbers/pack.cuh"
 
 namespace nvgpu {
 

@@ -2,7 +2,7 @@
 
 // Work shared by a group: `width` consecutive threads, a power of two up to the whole block.
 
-#include "kernels/primitives/pack.cuh"
+#include "kernels/primitives/numbers/pack.cuh"
 
 namespace nvgpu {
 

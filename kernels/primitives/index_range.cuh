@@ -1,7 +1,7 @@
 #pragma once
 
 #include "headers/context.h"
-#include "kernels/primitives/element.cuh"
+#include "kernels/primitives/numbers/element.cuh"
 
 namespace nvgpu {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "headers/context.h"
-#include "kernels/primitives/cuda_status.h"
-#include "kernels/primitives/index_width.h"
+#include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/index_width.h"
 
 namespace nvgpu {
 

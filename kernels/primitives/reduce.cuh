@@ -17,8 +17,8 @@
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/group.cuh"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/math.cuh"
-#include "kernels/primitives/reduce_plan.h"
+#include "kernels/primitives/numbers/math.cuh"
+#include "kernels/primitives/plans/reduce_plan.h"
 
 namespace nvgpu {
 

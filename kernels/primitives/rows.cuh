@@ -19,8 +19,8 @@
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/group.cuh"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/math.cuh"
-#include "kernels/primitives/rows_plan.h"
+#include "kernels/primitives/numbers/math.cuh"
+#include "kernels/primitives/plans/rows_plan.h"
 
 namespace nvgpu {
 namespace rowwise {

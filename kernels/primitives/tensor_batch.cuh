@@ -20,8 +20,8 @@
 #include <utility>
 
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/loop_plan.h"
-#include "kernels/primitives/pack.cuh"
+#include "kernels/primitives/numbers/pack.cuh"
+#include "kernels/primitives/plans/loop_plan.h"
 
 namespace nvgpu {
 namespace batched {

@@ -1,6 +1,6 @@
-#include "kernels/primitives/element.cuh"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/offsets.h"
+#include "kernels/primitives/numbers/element.cuh"
+#include "kernels/primitives/plans/offsets.h"
 #include "kernels/primitives/transpose.h"
 
 namespace nvgpu {

@@ -2,7 +2,7 @@
 
 #include "headers/tensor/random_kernel.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/numbers/math.cuh"
 #include "kernels/primitives/random.cuh"
 
 namespace nvgpu {

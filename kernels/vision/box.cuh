@@ -7,7 +7,7 @@
 
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/math.cuh"
+#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu {
 

@@ -4,7 +4,7 @@
 
 #include "kernels/primitives/binary_search.cuh"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/indexing.cuh"
+#include "kernels/primitives/indexing/indexing.cuh"
 #include "kernels/primitives/scan.h"
 
 namespace nvgpu {

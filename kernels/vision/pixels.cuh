@@ -8,8 +8,8 @@
 
 #include "headers/nn/channel_order.h"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/math.cuh"
-#include "kernels/primitives/offsets.h"
+#include "kernels/primitives/numbers/math.cuh"
+#include "kernels/primitives/plans/offsets.h"
 
 namespace nvgpu {
 

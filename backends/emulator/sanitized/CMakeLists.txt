@@ -21,7 +21,7 @@ function(add_sanitized_emulator name)
   install(TARGETS ${name} DESTINATION paddle_nvgpu COMPONENT ${name} EXCLUDE_FROM_ALL)
 endfunction()
 
-file(GLOB PLANNER_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/primitives/*.cc)
+file(GLOB_RECURSE PLANNER_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/primitives/*.cc)
 add_sanitized_emulator(sanitized_all ${DEVICE_SOURCES} ${PLANNER_SOURCES})
 
 # These three ops instantiate the primitives that are only headers.

@@ -1,5 +1,5 @@
 #include "backends/gpu/bindings/bindings.h"
-#include "kernels/libraries/attention_cudnn.h"
+#include "kernels/libraries/attention/cudnn.h"
 
 namespace nvgpu {
 namespace {

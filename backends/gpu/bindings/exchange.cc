@@ -11,7 +11,7 @@
 #include "backends/gpu/bindings/paddle_objects.h"
 #include "backends/gpu/register/call.h"
 #include "backends/gpu/runtime/ordering.h"
-#include "kernels/primitives/cuda_status.h"
+#include "kernels/primitives/base/cuda_status.h"
 #include "paddle/phi/backends/custom/cuda_graph.h"
 
 namespace nvgpu {

@@ -5,7 +5,7 @@
 #include "backends/gpu/bindings/bindings.h"
 #include "backends/gpu/register/call.h"
 #include "headers/probes.h"
-#include "kernels/primitives/index_width.h"
+#include "kernels/primitives/base/index_width.h"
 #include "paddle/phi/backends/context_pool.h"
 
 namespace nvgpu {

@@ -1,7 +1,7 @@
 #include "backends/gpu/bindings/bindings.h"
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/loader_threads.h"
-#include "kernels/primitives/cuda_status.h"
+#include "kernels/primitives/base/cuda_status.h"
 
 namespace nvgpu {
 namespace {

@@ -4,7 +4,7 @@
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/ordering.h"
 #include "backends/gpu/runtime/thread_streams.h"
-#include "kernels/primitives/cuda_status.h"
+#include "kernels/primitives/base/cuda_status.h"
 #include "paddle/phi/backends/event.h"
 #include "paddle/phi/backends/stream.h"
 

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "backends/gpu/runtime/thread_streams.h"
-#include "kernels/primitives/capture.h"
+#include "kernels/primitives/base/capture.h"
 #include "paddle/phi/backends/context_pool.h"
 
 namespace nvgpu {

@@ -57,7 +57,7 @@ inline void input_stays_put(phi::Kernel* kernel, int input = 0) {
 
 }  // namespace nvgpu
 
-// The same sets as in kernels/primitives/element.cuh.
+// The same sets as in kernels/primitives/numbers/element.cuh.
 #define NVGPU_INDICES int32_t, int64_t
 #define NVGPU_INTEGERS uint8_t, int8_t, int16_t, NVGPU_INDICES
 #define NVGPU_FLOATS float, double, phi::dtype::float16, phi::dtype::bfloat16

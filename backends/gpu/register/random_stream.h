@@ -2,7 +2,7 @@
 
 #include "backends/gpu/register/call.h"
 #include "headers/random_stream.h"
-#include "kernels/primitives/capture.h"
+#include "kernels/primitives/base/capture.h"
 #include "paddle/phi/core/generator.h"
 
 namespace nvgpu {

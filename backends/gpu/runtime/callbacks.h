@@ -4,7 +4,7 @@
 
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/errors.h"
-#include "kernels/primitives/cuda_status.h"
+#include "kernels/primitives/base/cuda_status.h"
 #include "paddle/phi/backends/device_ext.h"
 
 namespace nvgpu {

@@ -7,7 +7,7 @@
 
 #include "backends/gpu/runtime/errors.h"
 #include "backends/gpu/runtime/loader_threads.h"
-#include "kernels/primitives/cuda_status.h"
+#include "kernels/primitives/base/cuda_status.h"
 
 namespace nvgpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "backends/gpu/runtime/callbacks.h"
-#include "kernels/primitives/capture.h"
+#include "kernels/primitives/base/capture.h"
 #include "paddle/phi/api/include/context_pool.h"
 #include "paddle/phi/backends/context_pool.h"
 #include "paddle/phi/core/memory/allocation/allocator_facade.h"

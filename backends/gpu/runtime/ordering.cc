@@ -6,7 +6,7 @@
 
 #include "backends/gpu/runtime/devices.h"
 #include "kernels/libraries/shared_library.h"
-#include "kernels/primitives/cuda_status.h"
+#include "kernels/primitives/base/cuda_status.h"
 
 namespace nvgpu {
 namespace {

@@ -23,12 +23,9 @@ constexpr std::string_view kNotInFloat32[] = {
     // The result depends on the number format.
     "check_numerics",
     // The float32 kernels would not update the master weights of half parameters.
-    "adadelta", "adagrad", "adam", "adamax", "adamw", "asgd", "dgc_momentum", "fused_adam", "lamb",
-    "lars_momentum", "merged_adam", "merged_momentum", "momentum", "nadam", "radam", "rmsprop",
-    "rprop", "sgd", "sparse_momentum"};
+    "dgc_momentum", "sparse_momentum"};
 
-constexpr std::string_view kGlobalGenerator[] = {
-    "fractional_max_pool2d", "fractional_max_pool3d", "uniform_random_batch_size_like"};
+constexpr std::string_view kGlobalGenerator[] = {"uniform_random_batch_size_like"};
 // clang-format on
 
 template <size_t size>

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/primitives/base/cuda_status.h"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/cuda_status.h"
 #include "paddle/phi/core/tensor_utils.h"
 
 namespace nvgpu::cpu_route {

@@ -1,0 +1,158 @@
+#include "kernels/libraries/attention/cudnn.h"
+
+#define CUDNN_FRONTEND_SKIP_JSON_LIB
+#include <cudnn_frontend.h>
+
+#include <cstring>
+
+#include "kernels/libraries/cudnn_descriptor.h"
+#include "kernels/libraries/plan_cache.h"
+
+namespace nvgpu::cudnn {
+namespace {
+
+namespace fe = cudnn_frontend;
+using fe::graph::Graph;
+using Node = std::shared_ptr<fe::graph::Tensor_attributes>;
+
+// Lengths are rounded up, so a model needs a few dozen.
+constexpr size_t kMostPlans = 256;
+
+struct Plan {
+  Graph graph;
+  int64_t workspace_bytes = 0;
+};
+
+int64_t id_of(int tensor) { return tensor + 1; }
+
+fe::DataType_t frontend_dtype(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat16: return fe::DataType_t::HALF;
+    case DType::kBFloat16: return fe::DataType_t::BFLOAT16;
+    case DType::kInt32: return fe::DataType_t::INT32;
+    case DType::kInt64: return fe::DataType_t::INT64;
+    default: return fe::DataType_t::FLOAT;
+  }
+}
+
+class Builder {
+ public:
+  Builder(Graph& graph, const AttentionCall& call) : graph_(graph), call_(call) {
+    graph.set_io_data_type(frontend_dtype(call.tensors[kQ]->dtype))
+        .set_intermediate_data_type(fe::DataType_t::FLOAT)
+        .set_compute_data_type(fe::DataType_t::FLOAT);
+  }
+
+  void forward() {
+    const auto [out, stats] =
+        graph_.sdpa(input(kQ), input(kK), input(kV),
+                    options<fe::graph::SDPA_attributes>().set_generate_stats(true));
+    output(out, kOut);
+    output(stats, kStats);
+  }
+
+  void backward() {
+    const auto [dq, dk, dv] = graph_.sdpa_backward(
+        input(kQ), input(kK), input(kV), input(kOut), input(kDOut), input(kStats),
+        options<fe::graph::SDPA_backward_attributes>().set_deterministic_algorithm(
+            call_.deterministic));
+    output(dq, kDQ);
+    output(dk, kDK);
+    output(dv, kDV);
+  }
+
+ private:
+  template <class Options>
+  Options options() {
+    Options result;
+    result.set_attn_scale(call_.scale);
+    if (call_.causal) result.set_causal_mask(true);
+    if (call_.tensors[kBias]) result.set_bias(input(kBias));
+    if (call_.tensors[kSeed]) result.set_dropout(call_.dropout, input(kSeed), input(kOffset));
+    if (call_.tensors[kKeyCount]) {
+      result.set_padding_mask(true);
+      result.set_seq_len_q(input(kQueryCount)).set_seq_len_kv(input(kKeyCount));
+    }
+    return result;
+  }
+
+  void lay_out(fe::graph::Tensor_attributes& node, AttentionTensor which) const {
+    const View& view = *call_.tensors[which];
+    node.set_uid(id_of(which))
+        .set_name(std::to_string(id_of(which)))
+        .set_data_type(frontend_dtype(view.dtype))
+        .set_dim({view.shape.begin(), view.shape.end()})
+        .set_stride({view.strides.begin(), view.strides.end()});
+  }
+  Node input(AttentionTensor which) {
+    fe::graph::Tensor_attributes node;
+    lay_out(node, which);
+    return graph_.tensor(node);
+  }
+  void output(const Node& node, AttentionTensor which) { lay_out(node->set_output(true), which); }
+
+  Graph& graph_;
+  const AttentionCall& call_;
+};
+
+// Null if cuDNN has no kernel for the call. CUDNN_FRONTEND_LOG_INFO=1 makes it say why.
+std::shared_ptr<Plan> build(cudnnHandle_t handle, const AttentionCall& call) {
+  ++attention_counts.plans;
+  auto plan = std::make_shared<Plan>();
+  try {
+    Builder builder(plan->graph, call);
+    call.tensors[kDOut] ? builder.backward() : builder.forward();
+    const bool built = plan->graph.build(handle, {fe::HeurMode_t::A}).is_good() &&
+                       plan->graph.get_workspace_size(plan->workspace_bytes).is_good();
+    return built ? plan : nullptr;
+  } catch (const fe::cudnnException&) {
+    return nullptr;
+  }
+}
+
+PlanKey key_of(const AttentionCall& call) {
+  int32_t dropout_bits;
+  std::memcpy(&dropout_bits, &call.dropout, sizeof dropout_bits);
+  PlanKey key{static_cast<int64_t>(call.tensors[kQ]->dtype), call.causal, call.deterministic,
+              dropout_bits};
+  for (const OptionalView& tensor : call.tensors) {
+    key.push_back(tensor.has_value());
+    if (!tensor) continue;
+    key.insert(key.end(), tensor->shape.begin(), tensor->shape.end());
+    key.insert(key.end(), tensor->strides.begin(), tensor->strides.end());
+  }
+  return key;
+}
+
+std::shared_ptr<Plan> plan_for(cudnnHandle_t handle, const AttentionCall& call) {
+  auto& cache = PlanCache<std::shared_ptr<Plan>, kMostPlans>::of(handle);
+  const PlanKey key = key_of(call);
+  if (const auto* known = cache.find(key)) return *known;
+  const std::shared_ptr<Plan> plan = build(handle, call);
+  cache.insert(key, plan);
+  return plan;
+}
+
+}  // namespace
+
+bool supports(Context& ctx, const AttentionCall& call) {
+  return plan_for(handle_for(ctx), call) != nullptr;
+}
+
+bool try_run(Context& ctx, const AttentionCall& call) {
+  const cudnnHandle_t handle = handle_for(ctx);
+  const std::shared_ptr<Plan> plan = plan_for(handle, call);
+  if (!plan) return false;
+  std::unordered_map<int64_t, void*> pointers;
+  for (int i = 0; i < kAttentionTensors; ++i) {
+    if (call.tensors[i]) pointers[id_of(i)] = call.tensors[i]->data;
+  }
+  auto status = plan->graph.execute(handle, pointers, ctx.scratch_bytes(plan->workspace_bytes));
+  if (status.is_bad()) {
+    fail(ErrorKind::kDevice, "cuDNN could not run attention: ", status.get_message());
+  }
+  ++attention_counts.runs;
+  return true;
+}
+
+}  // namespace nvgpu::cudnn

@@ -1,0 +1,339 @@
+// Depthwise convolution of channels-last tensors. It has too little arithmetic for tensor cores,
+// and cuDNN runs it several times slower than memory allows. Each thread takes a pack of channels.
+
+#include <algorithm>
+
+#include "kernels/libraries/convolution.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/for_range.cuh"
+#include "kernels/primitives/numbers/pack.cuh"
+#include "kernels/primitives/plans/offsets.h"
+#include "kernels/primitives/sum_to.h"
+
+namespace nvgpu {
+namespace {
+
+// Neighbouring results that share each load of a weight.
+constexpr int kStrip = 4;
+
+// Neighbouring taps that share loads. With a stride and a dilation of one the window "slides", and
+// they share those of x too.
+constexpr int kTapsPerThread = 3;
+
+// As many as stay resident, so that the weight's gradient takes one wave.
+template <bool kSliding>
+constexpr int kThreadsPerMultiprocessor = kSliding ? 512 : 768;
+
+// Fewer positions than this would not pay for a thread's partial sums.
+constexpr int kLeastPositions = 32;
+
+struct Axis {
+  int x_size, y_size, taps, dilation, padding;
+  FastDivisor stride;
+
+  Axis(const ConvOperands& operands, const Convolution& how, int d)
+      : x_size(operands.x.shape[2 + d]),
+        y_size(operands.y.shape[2 + d]),
+        taps(operands.w.shape[2 + d]),
+        dilation(how.dilations[d]),
+        padding(how.padding[d]),
+        stride(how.strides[d]) {}
+
+  template <bool kForward>
+  __host__ __device__ int source_size() const {
+    return kForward ? x_size : y_size;
+  }
+  template <bool kForward>
+  __host__ __device__ int result_size() const {
+    return kForward ? y_size : x_size;
+  }
+
+  // The position that a tap ties to a result's, or -1.
+  template <bool kForward>
+  __device__ int source(int own, int tap) const {
+    const int step = stride.divisor(), shift = tap * dilation - padding;
+    if (!kForward && own < shift) return -1;
+    const int at = kForward ? own * step + shift : static_cast<int>(stride.quotient(own - shift));
+    if (!kForward && at * step != own - shift) return -1;
+    return at >= 0 && at < source_size<kForward>() ? at : -1;
+  }
+};
+
+// Splits the innermost coordinate off an index.
+__device__ int take(uint32_t& index, const FastDivisor& size) {
+  const uint32_t whole = index;
+  index = size.quotient(index);
+  return whole - index * size.divisor();
+}
+
+template <class T>
+using Words = WordsOf<Pack<T, kLanesOf<T>>>;
+
+// Positions in the padding hold zeros.
+template <class T>
+__device__ Words<T> load_or_zero(const T* row, int column, int channels) {
+  return column < 0 ? Words<T>{} : load_words<kLanesOf<T>>(row + column * channels);
+}
+
+template <class T, int N = kLanesOf<T>>
+__device__ Pack<float, N> widened(const Words<T>& words) {
+  const auto narrow = bit_cast<Pack<T, N>>(words);
+  Pack<float, N> values;
+#pragma unroll
+  for (int lane = 0; lane < N; ++lane) values[lane] = widen(narrow[lane]);
+  return values;
+}
+
+template <int N>
+__device__ void add_products(Pack<float, N>& sums, const Pack<float, N>& a,
+                             const Pack<float, N>& b) {
+#pragma unroll
+  for (int lane = 0; lane < N; ++lane) sums[lane] += a[lane] * b[lane];
+}
+
+// The inputs that a strip of results reads through a group of taps, along an axis that slides.
+template <class T>
+class Stretch {
+ public:
+  __device__ Stretch(const T* row, const Axis& axis, int first, int channels) {
+#pragma unroll
+    for (int i = 0; i < kLength; ++i) {
+      const int column = first + i - axis.padding;
+      words_[i] = load_or_zero(row, column < axis.x_size ? column : -1, channels);
+    }
+  }
+  __device__ auto operator[](int i) const { return widened<T>(words_[i]); }
+
+ private:
+  static constexpr int kLength = kStrip + kTapsPerThread - 1;
+  Words<T> words_[kLength];
+};
+
+// y from x, or x's gradient from y's. The weights are [tap, channel].
+template <class T, bool kForward, bool kSliding>
+struct Filter {
+  static constexpr int N = kLanesOf<T>;
+  const T* source;
+  const T* weights;
+  T* result;
+  Axis down, across;
+  FastDivisor packs, strips, rows;
+
+  __device__ void operator()(uint32_t index) const {
+    const int channels = packs.divisor() * N, channel = take(index, packs) * N;
+    const int left = take(index, strips) * kStrip, result_row = index, row = take(index, rows);
+    Pack<float, N> sums[kStrip] = {};
+#pragma unroll 1
+    for (int i = 0; i < down.taps; ++i) {
+      const int at = down.source<kForward>(row, i);
+      if (at < 0) continue;
+      const int source_row = index * down.source_size<kForward>() + at;
+      const T* const start =
+          source + source_row * across.source_size<kForward>() * channels + channel;
+      const T* const row_weights = weights + i * across.taps * channels + channel;
+      if constexpr (kSliding) {
+        add_sliding(sums, start, row_weights, left, channels);
+      } else {
+        add_spaced(sums, start, row_weights, left, channels);
+      }
+    }
+    const int width = across.result_size<kForward>();
+#pragma unroll
+    for (int k = 0; k < kStrip; ++k) {
+      Pack<T, N> values;
+#pragma unroll
+      for (int lane = 0; lane < N; ++lane) values[lane] = convert<T>(sums[k][lane]);
+      if (left + k < width)
+        store_pack(result + (result_row * width + left + k) * channels + channel, values);
+    }
+  }
+
+ private:
+  __device__ void add_spaced(Pack<float, N>* sums, const T* row, const T* taps, int left,
+                             int channels) const {
+#pragma unroll 1
+    for (int j = 0; j < across.taps; ++j) {
+      Words<T> loaded[kStrip];
+#pragma unroll
+      for (int k = 0; k < kStrip; ++k) {
+        loaded[k] = load_or_zero(row, across.source<kForward>(left + k, j), channels);
+      }
+      const auto weight = widened<T>(load_words<N>(taps + j * channels));
+#pragma unroll
+      for (int k = 0; k < kStrip; ++k) add_products(sums[k], weight, widened<T>(loaded[k]));
+    }
+  }
+
+  __device__ void add_sliding(Pack<float, N>* sums, const T* row, const T* taps, int left,
+                              int channels) const {
+#pragma unroll 1
+    for (int first = 0; first < across.taps; first += kTapsPerThread) {
+      const Stretch<T> stretch(row, across, left + first, channels);
+#pragma unroll
+      for (int j = 0; j < kTapsPerThread; ++j) {
+        if (first + j >= across.taps) break;
+        const auto weight = widened<T>(load_words<N>(taps + (first + j) * channels));
+#pragma unroll
+        for (int k = 0; k < kStrip; ++k) add_products(sums[k], weight, stretch[j + k]);
+      }
+    }
+  }
+};
+
+// Sums some rows of y for a few taps, into [part, tap, channel].
+template <class T, bool kSliding>
+struct PartialWeightGrad {
+  static constexpr int N = kLanesOf<T>;
+  const T* x;
+  const T* dy;
+  float* partials;
+  Axis down, across;
+  FastDivisor packs, tap_groups, tap_rows, y_rows;
+  int rows, rows_per_part;
+
+  __device__ void operator()(uint32_t part) const {
+    const int channels = packs.divisor() * N, channel = take(part, packs) * N;
+    const int first_tap = take(part, tap_groups) * kTapsPerThread;
+    const int partial_row = part, tap_row = take(part, tap_rows);
+    const int first = part * rows_per_part, end = min(first + rows_per_part, rows);
+    Pack<float, N> sums[kTapsPerThread] = {};
+#pragma unroll 1
+    for (int row = first; row < end; ++row) {
+      uint32_t image = row;
+      const int at = down.source<true>(take(image, y_rows), tap_row);
+      if (at < 0) continue;
+      const T* const x_row = x + (image * down.x_size + at) * across.x_size * channels + channel;
+      const T* const dy_row = dy + row * across.y_size * channels + channel;
+      if constexpr (kSliding) {
+        add_sliding(sums, x_row, dy_row, first_tap, channels);
+      } else {
+        add_spaced(sums, x_row, dy_row, first_tap, channels);
+      }
+    }
+#pragma unroll
+    for (int k = 0; k < kTapsPerThread; ++k) {
+      const int64_t tap = int64_t{partial_row} * across.taps + first_tap + k;
+      if (first_tap + k < across.taps) store_pack(partials + tap * channels + channel, sums[k]);
+    }
+  }
+
+ private:
+  __device__ void add_spaced(Pack<float, N>* sums, const T* x_row, const T* dy_row, int first_tap,
+                             int channels) const {
+#pragma unroll 2
+    for (int column = 0; column < across.y_size; ++column) {
+      Words<T> loaded[kTapsPerThread];
+#pragma unroll
+      for (int j = 0; j < kTapsPerThread; ++j) {
+        loaded[j] = load_or_zero(x_row, across.source<true>(column, first_tap + j), channels);
+      }
+      const auto gradient = widened<T>(load_words<N>(dy_row + column * channels));
+#pragma unroll
+      for (int j = 0; j < kTapsPerThread; ++j)
+        add_products(sums[j], gradient, widened<T>(loaded[j]));
+    }
+  }
+
+  __device__ void add_sliding(Pack<float, N>* sums, const T* x_row, const T* dy_row, int first_tap,
+                              int channels) const {
+#pragma unroll 1
+    for (int left = 0; left < across.y_size; left += kStrip) {
+      const Stretch<T> stretch(x_row, across, left + first_tap, channels);
+      Words<T> loaded[kStrip];
+#pragma unroll
+      for (int k = 0; k < kStrip; ++k) {
+        loaded[k] = load_or_zero(dy_row, left + k < across.y_size ? left + k : -1, channels);
+      }
+#pragma unroll
+      for (int k = 0; k < kStrip; ++k) {
+        if (left + k >= across.y_size) break;
+        const auto gradient = widened<T>(loaded[k]);
+#pragma unroll
+        for (int j = 0; j < kTapsPerThread; ++j) add_products(sums[j], gradient, stretch[j + k]);
+      }
+    }
+  }
+};
+
+// As [tap row, tap column, channel].
+View taps_first(const View& w) { return w.select(1, 0).move_axis(0, 2); }
+
+template <class T, bool kForward, bool kSliding>
+void filter(Context& ctx, const ConvOperands& operands, const Convolution& how) {
+  const View &source = kForward ? operands.x : operands.y,
+             &result = kForward ? operands.y : operands.x;
+  const View weights = ctx.scratch(kDType<T>, taps_first(operands.w).shape);
+  copy(ctx, taps_first(operands.w), weights);
+  const int64_t packs = result.shape[1] / kLanesOf<T>, strips = ceil_div(result.shape[3], kStrip);
+  for_range(ctx, result.shape[0] * result.shape[2] * strips * packs,
+            Filter<T, kForward, kSliding>{source.as<T>(), weights.as<T>(), result.as<T>(),
+                                          Axis(operands, how, 0), Axis(operands, how, 1),
+                                          FastDivisor(packs), FastDivisor(strips),
+                                          FastDivisor(result.shape[2])});
+}
+
+template <class T, bool kSliding>
+void weight_grad(Context& ctx, const ConvOperands& operands, const Convolution& how) {
+  const auto& [x, w, y] = operands;
+  const int64_t packs = y.shape[1] / kLanesOf<T>, tap_groups = ceil_div(w.shape[3], kTapsPerThread);
+  const int64_t per_part = packs * tap_groups * w.shape[2], rows = y.shape[0] * y.shape[2];
+  const int rows_per_part = std::min(
+      rows, std::max(ceil_div(rows * per_part, ctx.sm_count * kThreadsPerMultiprocessor<kSliding>),
+                     ceil_div(kLeastPositions, y.shape[3])));
+  const int64_t parts = ceil_div(rows, rows_per_part);
+  const View gradient = taps_first(w);
+  const View partials = ctx.scratch(DType::kFloat32, join({parts}, gradient.shape));
+  const View total = ctx.scratch(DType::kFloat32, gradient.shape);
+  for_range(ctx, parts * per_part,
+            PartialWeightGrad<T, kSliding>{x.as<T>(), y.as<T>(), partials.as<float>(),
+                                           Axis(operands, how, 0), Axis(operands, how, 1),
+                                           FastDivisor(packs), FastDivisor(tap_groups),
+                                           FastDivisor(w.shape[2]), FastDivisor(y.shape[2]),
+                                           static_cast<int>(rows), rows_per_part});
+  sum_to(ctx, partials, total);
+  copy(ctx, total, gradient);
+}
+
+// Every offset and position, those just past the edges too, must fit an int.
+bool fits_32_bits(const ConvOperands& operands, const Convolution& how) {
+  const auto& [x, w, y] = operands;
+  for (int d = 0; d < 2; ++d) {
+    const int64_t reach = (y.shape[2 + d] + kStrip) * how.strides[d] + how.padding[d] +
+                          (w.shape[2 + d] + kTapsPerThread) * how.dilations[d];
+    if (reach > INT32_MAX / 2) return false;
+  }
+  return std::max({x.numel(), w.numel(), y.numel()}) <= narrow_offset_limit() / 2;
+}
+
+}  // namespace
+
+bool try_depthwise_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                               const Convolution& how) {
+  const auto& [x, w, y] = operands;
+  const int64_t channels = x.shape[1];
+  if (x.rank() != 4 || how.groups != channels || y.shape[1] != channels ||
+      x.dtype == DType::kFloat64 || channels * size_of(x.dtype) % kPackBytes != 0 ||
+      !x.move_axis(1, 3).is_dense() || !y.move_axis(1, 3).is_dense() ||
+      !fits_32_bits(operands, how)) {
+    return false;
+  }
+  const bool slides = how.strides == Dims{1, 1} && how.dilations == Dims{1, 1};
+  if (slides && pass == ConvPass::kInputGrad) {
+    Convolution mirrored = how;
+    for (int d = 0; d < 2; ++d) mirrored.padding[d] = w.shape[2 + d] - 1 - how.padding[d];
+    return try_depthwise_convolution(ctx, ConvPass::kForward, {y, w.flip(2).flip(3), x}, mirrored);
+  }
+  dispatch<Types<float, bfloat16, float16>>(x.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    const auto forward = slides ? &filter<T, true, true> : &filter<T, true, false>;
+    const auto of_weight = slides ? &weight_grad<T, true> : &weight_grad<T, false>;
+    switch (pass) {
+      case ConvPass::kForward: return forward(ctx, operands, how);
+      case ConvPass::kInputGrad: return filter<T, false, false>(ctx, operands, how);
+      case ConvPass::kWeightGrad: return of_weight(ctx, operands, how);
+    }
+  });
+  return true;
+}
+
+}  // namespace nvgpu
