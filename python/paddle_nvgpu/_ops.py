@@ -29,6 +29,14 @@ FAMILIES = {
     "strings": "String|Vocab|ExtendedTensor",
     "tensor arrays": "TensorArray",
 }
+# Out of scope too, but dense, so the CPU route takes them. By a pattern in the kernel's name.
+ROUTED_FAMILIES = {
+    "parameter servers": r"cvm|^(tdm|dgc)_|^(pyramid_)?hash|lookup_table|rank_attention|batch_fc"
+    r"|^partial_|shuffle_batch",
+    "LoD sequences": r"sequence|^lod_|_seq|(^|_)(gru|lstm)(_|$)|row_conv|crf_|chunk_eval"
+    r"|beam_search|ctc_align|match_matrix",
+    "fake quantisation": r"^fake_|^(de)?quantize_|abs_max_scale|straight_through",
+}
 DTYPE_GROUPS = {
     "bool": {"bool"},
     "integers": {"uint8", "int8", "int16", "int32", "int64"},
@@ -53,6 +61,8 @@ class Coverage:
             dtype_list(dtypes) if way == self.way else f"{way}: {dtype_list(dtypes)}"
             for way, dtypes in self.dtypes.items()
         ]
+        if self.way == CPU_ROUTE and self.family:
+            parts.append(f"out of scope: {self.family}")
         if self.is_view and self.way == CPU_ROUTE:
             parts.append("only in static graphs, as eager mode makes a view")
         return "; ".join(parts) or (f"out of scope: {self.family}" if self.family else "")
@@ -72,13 +82,18 @@ def family_of(kernel: str) -> str | None:
     return next((name for name, mark in FAMILIES.items() if re.search(mark, types)), None)
 
 
+def routed_family_of(kernel: str) -> str | None:
+    return next((name for name, mark in ROUTED_FAMILIES.items() if re.search(mark, kernel)), None)
+
+
 def coverage_of(kernel: str) -> Coverage:
     native = _registry.registered_dtypes(kernel)
     routed = _registry.routed_kernels().get(kernel, frozenset())
     built_in = _registry.registered_dtypes(kernel, _registry.BUILT_IN)
     ways = {NATIVE: native, CPU_ROUTE: routed, BUILT_IN: built_in - native - routed}
     dtypes = {way: dtypes for way, dtypes in ways.items() if dtypes}
-    return Coverage(kernel, dtypes, None if dtypes else family_of(kernel), bool(built_in & routed))
+    family = None if native else routed_family_of(kernel) if dtypes else family_of(kernel)
+    return Coverage(kernel, dtypes, family, bool(built_in & routed))
 
 
 def all_kernels() -> list[str]:

@@ -31,7 +31,12 @@ class TestOps(unittest.TestCase):
         listed = rows("")
         self.assertLessEqual(_registry.registered_kernels("CPU").keys(), listed.keys())
         self.assertEqual(listed["softmax"], "native floats")
-        self.assertEqual(listed["fake_quantize_abs_max"], "CPU route bfloat16 float16 float32")
+        self.assertEqual(
+            listed["fake_quantize_abs_max"],
+            "CPU route bfloat16 float16 float32; out of scope: fake quantisation",
+        )
+        self.assertRegex(listed["sequence_pool"], "out of scope: LoD sequences$")
+        self.assertNotIn("out of scope", listed["eig"] + listed["sequence_mask"])
         self.assertRegex(listed["memcpy_d2h"], "^built in ")
         self.assertEqual(listed["fetch"], "host")
         self.assertEqual(listed["abs_coo"], "none out of scope: sparse tensors")
