@@ -8,6 +8,8 @@ CXX_FILES = $(shell find headers kernels backends -name '*.h' -o -name '*.cc' -o
 export NVGPU_BUILD_DIR := $(CURDIR)/build/cmake
 NVGPU_WERROR ?= OFF
 export NVGPU_WERROR
+# Ninja would start two jobs more than there are cores, and compile-times would count their waiting.
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
 .PHONY: demo test test-alias test-huge sanitize sanitize-quick sanitize-gpu
 .PHONY: build build-emulator lint format coverage compile-times wheel clean
