@@ -29,6 +29,7 @@ test-huge: build
 	NVGPU_HUGE_TESTS=1 $(PY) -m pytest -q tests/runtime/test_huge.py
 
 # $(call sanitized,TARGET,TESTS): installs that build of the emulator apart, and tests it.
+# AddressSanitizer takes over dlopen, which then ignores the run paths to MKL and the emulated NCCL.
 define sanitized
 	$(CMAKE) --build build/cmake --target $(1)
 	for part in shared emulator $(1); do \
@@ -36,14 +37,16 @@ define sanitized
 	NVGPU_EMULATE=1 FLAGS_use_system_allocator=1 \
 	PYTHONPATH=$(CURDIR)/build/$(1) CUSTOM_DEVICE_ROOT=$(CURDIR)/build/$(1)/paddle_custom_device \
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	LD_LIBRARY_PATH=$(SITE)/paddle/libs:$(CURDIR)/build/$(1)/paddle_nvgpu \
 	ASAN_OPTIONS=detect_leaks=0:alloc_dealloc_mismatch=0:new_delete_type_mismatch=0 \
 	$(PY) -m pytest -q --capture=sys $(2)
 endef
 
-# Leaves out the tests of the tools, and those that expect memory to be cached.
+# Leaves out the tests of the tools, and those that need memory to be cached, as CUDA graphs do.
 sanitize: build-emulator
 	$(call sanitized,sanitized_all,-n auto --maxprocesses 16 --ignore=tests/tools \
-	  --ignore=tests/runtime --ignore=tests/compat/test_devices.py)
+	  --ignore=tests/runtime --ignore=tests/compat/test_devices.py --ignore=tests/test_gpt2.py \
+	  -k "not takes_no_memory")
 
 sanitize-quick: build-emulator
 	$(call sanitized,sanitized_primitives,tests/primitives tests/tools/test_reach_kernels.py)

@@ -20,3 +20,12 @@ class TestReachKernels(unittest.TestCase):
         allocated, *_, last = done.stdout.splitlines()
         self.assertEqual(int(allocated), 12)
         self.assertEqual(last, "optimizers ran")
+
+    def test_a_rank_with_one_of_two_devices_can_ask_for_that(self):
+        done = run_python(
+            "import paddle; x = paddle.ones([3]); print(x.place, paddle.device.memory_allocated())",
+            FLAGS_use_system_allocator="1",
+            FLAGS_selected_nvgpus="0",
+            NVGPU_EMULATED_DEVICES="2",
+        )
+        self.assertEqual(done.stdout, "Place(nvgpu:0) 12\n", done.stderr)

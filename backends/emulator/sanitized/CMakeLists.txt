@@ -7,9 +7,10 @@ function(add_sanitized_emulator name)
   target_link_libraries(${name}_kernels PRIVATE common)
   # Stacks are left alone, since fibers switch them unseen, and UBSan checks local arrays instead.
   # Calls in place of inline checks, and fewer kinds of them, compile several times as fast.
+  # Bools go unchecked, since idle lanes hold unset ones that are never stored.
   target_compile_options(${name}_kernels PRIVATE
     $<TARGET_PROPERTY:emulated_kernels,COMPILE_OPTIONS> -w
-    -fsanitize=address,undefined -fno-sanitize=null,object-size,pointer-overflow,vptr
+    -fsanitize=address,undefined -fno-sanitize=bool,null,object-size,pointer-overflow,vptr
     -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope
     --param=asan-stack=0 --param=asan-instrumentation-with-call-threshold=0)
 

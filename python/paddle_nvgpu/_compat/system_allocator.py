@@ -5,6 +5,8 @@ For a plugin, Paddle would take nearly all of the device's memory and cut blocks
 
 from __future__ import annotations
 
+import os
+
 from paddle.base import core
 
 from paddle_nvgpu import _backend, _places
@@ -12,5 +14,7 @@ from paddle_nvgpu import _backend, _places
 
 def apply() -> None:
     if core.globals()["FLAGS_use_system_allocator"]:
-        for device in range(_places.count()):
+        # The launcher selects one device for each rank, and the others then have no allocator.
+        selected = os.environ.get(f"FLAGS_selected_{_backend.DEVICE}s")
+        for device in map(int, selected.split(",")) if selected else range(_places.count()):
             _backend.native().allocate_exactly(device)
