@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import collections
+import functools
 import json
 import re
 import sys
@@ -42,6 +43,11 @@ def with_gradients(op: Callable[..., Any], *inputs: paddle.Tensor) -> list[paddl
 
 
 def elementwise() -> Results:
+    for dtype in ("float64", "float16"):
+        x, y = (values(37, 67, dtype=dtype) for _ in range(2))
+        yield with_gradients(lambda x: paddle.logit(F.sigmoid(x)), x)
+        yield with_gradients(functools.partial(F.kl_div, label=y.abs().detach()), x)
+        yield with_gradients(functools.partial(paddle.gammaincc, 9 * y.abs().detach()), 9 * x.abs())
     for dtype in ("float32", "float16", "int8"):
         x = values(37, 67, dtype=dtype).detach()
         yield x + x, x + x[0], x[:, 1::2] * x[::-1, :33], x.T.contiguous(), x.astype("float64")
