@@ -45,7 +45,7 @@ endef
 # Leaves out the tests of the tools, and those that need memory to be cached, as CUDA graphs do.
 sanitize: build-emulator
 	$(call sanitized,sanitized_all,-n auto --maxprocesses 16 --ignore=tests/tools \
-	  --ignore=tests/runtime --ignore=tests/compat/test_devices.py --ignore=tests/test_gpt2.py \
+	  --ignore=tests/runtime --ignore=tests/compat/devices/test_devices.py --ignore=tests/test_gpt2.py \
 	  -k "not takes_no_memory")
 
 sanitize-quick: build-emulator

@@ -1,6 +1,7 @@
 """Run-time fixes to Paddle's Python, applied once it has loaded our device.
 
-Each module here has one fix and an `apply()`. None changes anything for CPU tensors.
+Each module in these folders has one fix and an `apply()`. None changes anything for CPU tensors.
+They are applied in alphabetical order, so where two wrap one function, the later is the outer.
 """
 
 import importlib
@@ -11,6 +12,6 @@ import pkgutil
 def apply() -> None:
     if os.environ.get("NVGPU_COMPAT") == "0":
         return
-    for module in pkgutil.iter_modules(__path__):
-        if not module.name.startswith("_"):
-            importlib.import_module(f"{__name__}.{module.name}").apply()
+    for module in pkgutil.walk_packages(__path__, f"{__name__}."):
+        if not module.ispkg and not module.name.rpartition(".")[2].startswith("_"):
+            importlib.import_module(module.name).apply()

@@ -9,7 +9,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import is_eager_on_device
-from paddle_nvgpu._compat.attention import _attend, _scaled, flash
+from paddle_nvgpu._compat.nn.attention import _attend, _scaled, flash
 from paddle_nvgpu._patching import around
 
 NAME = "flash_attn_unpadded"

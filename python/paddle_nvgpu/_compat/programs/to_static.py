@@ -7,7 +7,9 @@ import os
 
 import paddle
 
+import paddle_nvgpu
+
 
 def apply() -> None:
-    package = os.path.dirname(os.path.dirname(__file__))
+    package = os.path.dirname(paddle_nvgpu.__file__)
     paddle.framework.core.eval_frame_skip_file_prefix((package + os.sep,))

@@ -1,0 +1,1 @@
+"""Fixes to devices, streams, memory and flags."""

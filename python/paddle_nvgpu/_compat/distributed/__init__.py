@@ -1,0 +1,1 @@
+"""Fixes to `paddle.distributed`."""

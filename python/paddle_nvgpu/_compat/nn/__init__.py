@@ -1,0 +1,1 @@
+"""Fixes to layers, losses and autocast."""

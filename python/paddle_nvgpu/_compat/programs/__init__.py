@@ -1,0 +1,1 @@
+"""Fixes to data loaders, `to_static` and predictors."""

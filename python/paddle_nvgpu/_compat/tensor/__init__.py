@@ -1,0 +1,1 @@
+"""Fixes to functions and methods of tensors."""
