@@ -121,7 +121,7 @@ def images() -> Results:
     yield with_gradients(lambda x: F.interpolate(x, [13, 7], mode="bilinear"), x)
     corners = values(300, 2).detach()
     yield paddle.vision.ops.nms(paddle.concat([corners, corners + 2], 1))
-    yield F.conv2d(x, values(8, 1, 3, 3), groups=8)
+    yield with_gradients(functools.partial(F.conv2d, groups=8), x, values(8, 1, 3, 3))
 
 
 def sequences() -> Results:

@@ -20,14 +20,16 @@ struct ConvOperands {
 bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                            const Convolution& how);
 
-// The same, for the layers that need no plan from cuDNN: float32 forward passes, channels first,
-// that are pointwise or depthwise, or small while shapes vary.
-bool try_planless_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
-                              const Convolution& how);
+// The same, for float32 forward passes, channels first, that are pointwise, or small while shapes
+// vary.
+bool try_gemm_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                          const Convolution& how);
 
-// The same, for channels-last layers with one filter for each channel.
-bool try_depthwise_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
-                               const Convolution& how);
+// The same, for two-dimensional layers in which each filter reads one channel.
+bool try_depthwise_channels_first(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                                  const Convolution& how);
+bool try_depthwise_channels_last(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                                 const Convolution& how);
 
 // Restates a layer that has very few channels as one with more, and has `run` compute that. These
 // operands may have any strides and padding.

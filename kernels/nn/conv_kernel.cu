@@ -39,8 +39,9 @@ void run_in_order(Context& ctx, ConvPass pass, ConvOperands operands, const Conv
     const bool written = view == &operands.result(pass);
     *view = written ? staging_for(ctx, *view, order) : arranged(ctx, *view, order);
   }
-  if (!try_planless_convolution(ctx, pass, operands, how) &&
-      !try_depthwise_convolution(ctx, pass, operands, how) &&
+  if (!try_gemm_convolution(ctx, pass, operands, how) &&
+      !try_depthwise_channels_first(ctx, pass, operands, how) &&
+      !try_depthwise_channels_last(ctx, pass, operands, how) &&
       !try_cudnn_convolution(ctx, pass, operands, how)) {
     // Channels-first has the more general algorithms.
     if (order == ChannelOrder::kLast && !kEmulated) {

@@ -159,6 +159,11 @@ class TestDepthwiseConv2d(ConvCase):
         ((2, 16, 9, 14), (16, 1, 2, 4), {"groups": 16, "stride": 3, "dilation": 2, "padding": 1}),
         ((2, 8, 6, 10), (8, 1, 2, 7), {"groups": 8, "padding": 3}),
         ((2, 8, 1, 1), (8, 1, 3, 3), {"groups": 8, "padding": 1}),
+        ((3, 2, 17, 45), (4, 1, 3, 3), {"groups": 2, "stride": 2, "padding": 1}),
+        ((1, 2, 16, 4), (2, 1, 3, 3), {"groups": 2, "stride": 2}),
+        ((2, 3, 16, 5), (3, 1, 5, 5), {"groups": 3, "stride": 2, "padding": 3}),
+        ((2, 3, 11, 6), (6, 1, 5, 5), {"groups": 3, "padding": 1}),
+        ((2, 2, 10, 4), (2, 1, 7, 7), {"groups": 2, "padding": 3}),
     ]
 
     def op(x, w, groups, stride=1, padding=0, dilation=1, data_format="NCHW"):

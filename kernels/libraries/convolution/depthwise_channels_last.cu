@@ -3,15 +3,16 @@
 
 #include <algorithm>
 
-#include "kernels/libraries/convolution.h"
+#include "kernels/libraries/convolution/depthwise.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/numbers/pack.cuh"
-#include "kernels/primitives/plans/offsets.h"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace {
+
+using namespace depthwise;
 
 // Neighbouring results that share each load of a weight.
 constexpr int kStrip = 4;
@@ -26,45 +27,6 @@ constexpr int kThreadsPerMultiprocessor = kSliding ? 512 : 768;
 
 // Fewer positions than this would not pay for a thread's partial sums.
 constexpr int kLeastPositions = 32;
-
-struct Axis {
-  int x_size, y_size, taps, dilation, padding;
-  FastDivisor stride;
-
-  Axis(const ConvOperands& operands, const Convolution& how, int d)
-      : x_size(operands.x.shape[2 + d]),
-        y_size(operands.y.shape[2 + d]),
-        taps(operands.w.shape[2 + d]),
-        dilation(how.dilations[d]),
-        padding(how.padding[d]),
-        stride(how.strides[d]) {}
-
-  template <bool kForward>
-  __host__ __device__ int source_size() const {
-    return kForward ? x_size : y_size;
-  }
-  template <bool kForward>
-  __host__ __device__ int result_size() const {
-    return kForward ? y_size : x_size;
-  }
-
-  // The position that a tap ties to a result's, or -1.
-  template <bool kForward>
-  __device__ int source(int own, int tap) const {
-    const int step = stride.divisor(), shift = tap * dilation - padding;
-    if (!kForward && own < shift) return -1;
-    const int at = kForward ? own * step + shift : static_cast<int>(stride.quotient(own - shift));
-    if (!kForward && at * step != own - shift) return -1;
-    return at >= 0 && at < source_size<kForward>() ? at : -1;
-  }
-};
-
-// Splits the innermost coordinate off an index.
-__device__ int take(uint32_t& index, const FastDivisor& size) {
-  const uint32_t whole = index;
-  index = size.quotient(index);
-  return whole - index * size.divisor();
-}
 
 template <class T>
 using Words = WordsOf<Pack<T, kLanesOf<T>>>;
@@ -294,34 +256,24 @@ void weight_grad(Context& ctx, const ConvOperands& operands, const Convolution& 
   copy(ctx, total, gradient);
 }
 
-// Every offset and position, those just past the edges too, must fit an int.
-bool fits_32_bits(const ConvOperands& operands, const Convolution& how) {
-  const auto& [x, w, y] = operands;
-  for (int d = 0; d < 2; ++d) {
-    const int64_t reach = (y.shape[2 + d] + kStrip) * how.strides[d] + how.padding[d] +
-                          (w.shape[2 + d] + kTapsPerThread) * how.dilations[d];
-    if (reach > INT32_MAX / 2) return false;
-  }
-  return std::max({x.numel(), w.numel(), y.numel()}) <= narrow_offset_limit() / 2;
-}
-
 }  // namespace
 
-bool try_depthwise_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
-                               const Convolution& how) {
+bool try_depthwise_channels_last(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                                 const Convolution& how) {
   const auto& [x, w, y] = operands;
   const int64_t channels = x.shape[1];
   if (x.rank() != 4 || how.groups != channels || y.shape[1] != channels ||
       x.dtype == DType::kFloat64 || channels * size_of(x.dtype) % kPackBytes != 0 ||
       !x.move_axis(1, 3).is_dense() || !y.move_axis(1, 3).is_dense() ||
-      !fits_32_bits(operands, how)) {
+      !fits_32_bits(operands, how, kStrip + kTapsPerThread)) {
     return false;
   }
   const bool slides = how.strides == Dims{1, 1} && how.dilations == Dims{1, 1};
   if (slides && pass == ConvPass::kInputGrad) {
     Convolution mirrored = how;
     for (int d = 0; d < 2; ++d) mirrored.padding[d] = w.shape[2 + d] - 1 - how.padding[d];
-    return try_depthwise_convolution(ctx, ConvPass::kForward, {y, w.flip(2).flip(3), x}, mirrored);
+    return try_depthwise_channels_last(ctx, ConvPass::kForward, {y, w.flip(2).flip(3), x},
+                                       mirrored);
   }
   dispatch<Types<float, bfloat16, float16>>(x.dtype, [&](auto zero) {
     using T = decltype(zero);

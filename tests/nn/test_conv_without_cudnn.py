@@ -1,4 +1,4 @@
-"""The layers that run without cuDNN."""
+"""The float32 forward passes that need no plan from cuDNN."""
 
 import paddle.nn.functional as F
 
@@ -19,6 +19,7 @@ DEPTHWISE = [
     ((2, 4, 12, 9), (4, 1, 5, 5), {"padding": 2, "stride": [2, 1]}),
     ((1, 2, 1, 1), (2, 1, 5, 5), {"padding": 2}),
     ((3, 2, 11, 8), (6, 1, 3, 3), {"padding": [0, 4], "dilation": [2, 3], "stride": [1, 2]}),
+    ((1, 2, 19, 9), (2, 1, 3, 3), {"padding": 1, "stride": [1, 2], "dilation": [1, 2]}),
     ((2, 3, 8, 9), (3, 1, 1, 7), {"padding": [0, 3]}),
     ((2, 3, 8, 7), (3, 1, 4, 4), {"padding": "SAME", "stride": 2}),
 ]
@@ -32,7 +33,7 @@ UNFOLDED = [
 ]
 
 
-class TestPlanless(DeviceCase):
+class TestWithoutCudnn(DeviceCase):
     def check(self, x_shape, w_shape, options):
         without_tf32(self)
         x, w = (rounded(self.rng.normal(size=shape), "float32") for shape in (x_shape, w_shape))

@@ -1,0 +1,297 @@
+// Depthwise convolution of float32 tensors whose channels are planes. A thread takes a strip, which
+// is a short column of one plane. Neighbouring threads then read neighbouring addresses, and the
+// results of one thread share most of their loads.
+
+#include "kernels/libraries/convolution/depthwise.cuh"
+#include "kernels/primitives/for_range.cuh"
+#include "kernels/primitives/group.cuh"
+#include "kernels/primitives/numbers/math.cuh"
+#include "kernels/primitives/sum_to.h"
+
+namespace nvgpu {
+namespace {
+
+using namespace depthwise;
+
+// With this height a 3 x 3 window takes 30 loads for 72 products. More would be wasted on the
+// 7 x 7 planes that most networks end in.
+constexpr int kStripRows = 8;
+
+// So many strips make the shuffles that end the weight's gradient a tenth of a thread's work.
+constexpr int kSummedStrips = 4;
+
+struct Strip {
+  int plane, top, column;
+};
+
+// Numbers the strips of consecutive planes.
+class Strips {
+ public:
+  Strips(int64_t rows, int64_t columns) : down_(ceil_div(rows, kStripRows)), across_(columns) {}
+
+  int64_t per_plane() const { return int64_t{down_.divisor()} * across_.divisor(); }
+
+  __device__ Strip operator[](uint32_t index) const {
+    const int column = take(index, across_), top = take(index, down_) * kStripRows;
+    return {static_cast<int>(index), top, column};
+  }
+
+ private:
+  FastDivisor down_, across_;
+};
+
+// A column of a plane, in registers.
+template <int kLength>
+struct Column {
+  float values[kLength] = {};
+  __device__ float& operator[](int i) { return values[i]; }
+  __device__ float operator[](int i) const { return values[i]; }
+};
+
+struct Planes {
+  float* data;
+  int rows, columns;
+
+  explicit Planes(const View& view)
+      : data(view.as<float>()), rows(view.shape[2]), columns(view.shape[3]) {}
+
+  __device__ bool has_row(int row) const { return row >= 0 && row < rows; }
+  __device__ float& at(int plane, int row, int column) const {
+    return data[(plane * rows + row) * columns + column];
+  }
+
+  // Rows outside the plane hold zeros, and so does column -1.
+  template <int kLength>
+  __device__ Column<kLength> load(const Strip& strip) const {
+    Column<kLength> column;
+#pragma unroll
+    for (int i = 0; i < kLength; ++i) {
+      if (strip.column < 0 || !has_row(strip.top + i)) continue;
+      column[i] = at(strip.plane, strip.top + i, strip.column);
+    }
+    return column;
+  }
+
+  __device__ void store(const Strip& strip, const Column<kStripRows>& column) const {
+#pragma unroll
+    for (int i = 0; i < kStripRows; ++i) {
+      if (has_row(strip.top + i)) at(strip.plane, strip.top + i, strip.column) = column[i];
+    }
+  }
+};
+
+struct Layer {
+  Planes x, w, y;
+  Axis down, across;
+  // Each plane of x gives `multiplier` consecutive planes of y, each through a filter of its own.
+  FastDivisor filters, multiplier;
+
+  Layer(const ConvOperands& operands, const Convolution& how)
+      : x(operands.x),
+        w(operands.w),
+        y(operands.y),
+        down(operands, how, 0),
+        across(operands, how, 1),
+        filters(operands.w.shape[0]),
+        multiplier(operands.w.shape[0] / how.groups) {}
+
+  __device__ const float* filter_of(uint32_t y_plane) const {
+    return &w.at(take(y_plane, filters), 0, 0);
+  }
+
+  // Where a strip of y starts to read x, through the taps in column `j` of its filter.
+  __device__ Strip source_of(const Strip& strip, int j) const {
+    return {static_cast<int>(multiplier.quotient(strip.plane)),
+            strip.top * static_cast<int>(down.stride.divisor()) - down.padding,
+            across.source<true>(strip.column, j)};
+  }
+};
+
+// The rows of x that a strip of y reads. kSide is the window's side and kStride the stride down a
+// column. With both known, the compiler sees which products share a load.
+template <int kSide, int kStride>
+constexpr int kReadRows = (kStripRows - 1) * kStride + kSide;
+
+template <int kSide, int kStride>
+struct Forward {
+  Layer layer;
+  Strips strips;
+
+  __device__ void operator()(uint32_t index) const {
+    const Strip strip = strips[index];
+    const float* const filter = layer.filter_of(strip.plane);
+    Column<kStripRows> sums;
+#pragma unroll
+    for (int j = 0; j < kSide; ++j) {
+      const auto x = layer.x.load<kReadRows<kSide, kStride>>(layer.source_of(strip, j));
+#pragma unroll
+      for (int i = 0; i < kSide; ++i) {
+        const float weight = filter[i * kSide + j];
+#pragma unroll
+        for (int r = 0; r < kStripRows; ++r) sums[r] += weight * x[r * kStride + i];
+      }
+    }
+    layer.y.store(strip, sums);
+  }
+};
+
+struct ForwardWithAnyWindow {
+  Layer layer;
+  Strips strips;
+
+  __device__ void operator()(uint32_t index) const {
+    const Strip strip = strips[index];
+    const float* const filter = layer.filter_of(strip.plane);
+    const int stride = layer.down.stride.divisor();
+    Column<kStripRows> sums;
+    for (int j = 0; j < layer.across.taps; ++j) {
+      const Strip source = layer.source_of(strip, j);
+      for (int i = 0; source.column >= 0 && i < layer.down.taps; ++i) {
+        const float weight = filter[i * layer.across.taps + j];
+#pragma unroll
+        for (int r = 0; r < kStripRows; ++r) {
+          const int row = source.top + r * stride + i * layer.down.dilation;
+          if (!layer.x.has_row(row)) continue;
+          sums[r] += weight * layer.x.at(source.plane, row, source.column);
+        }
+      }
+    }
+    layer.y.store(strip, sums);
+  }
+};
+
+// Strips of x start at the top of a window, so the same taps reach the same rows of every strip.
+template <int kSide, int kStride>
+struct InputGrad {
+  // The windows that reach a strip: those that start above it, and those that start in it.
+  static constexpr int kAbove = (kSide - 1) / kStride, kWindows = kAbove + kStripRows / kStride;
+  Layer layer;
+  Strips strips;
+
+  __device__ void operator()(uint32_t index) const {
+    Strip strip = strips[index];
+    strip.top -= layer.down.padding % kStride;
+    const int first_window = (strip.top + layer.down.padding) / kStride - kAbove;
+    const int multiplier = layer.multiplier.divisor();
+    Column<kStripRows> sums;
+#pragma unroll 1
+    for (int plane = strip.plane * multiplier; plane < (strip.plane + 1) * multiplier; ++plane) {
+      const float* const filter = layer.filter_of(plane);
+#pragma unroll
+      for (int j = 0; j < kSide; ++j) {
+        const auto dy = layer.y.load<kWindows>(
+            {plane, first_window, layer.across.source<false>(strip.column, j)});
+#pragma unroll
+        for (int i = 0; i < kSide; ++i) {
+          const float weight = filter[i * kSide + j];
+#pragma unroll
+          for (int r = i % kStride; r < kStripRows; r += kStride) {
+            sums[r] += weight * dy[kAbove + (r - i) / kStride];
+          }
+        }
+      }
+    }
+    layer.x.store(strip, sums);
+  }
+};
+
+// The planes of one filter have `count` strips. Groups of `width` threads each sum a part of them.
+struct Shares {
+  int count, width;
+};
+
+// Writes sums as [part, filter, tap].
+template <int kSide, int kStride>
+__global__ void __launch_bounds__(kBlockSize)
+    weight_grad_kernel(Layer layer, Strips strips, Shares shares, float* partials) {
+  const GroupPlace place = group_place(shares.width);
+  uint32_t part = place.group;
+  const int filter = take(part, layer.filters);
+  const int first = part * shares.width * kSummedStrips;
+  const int end = min(first + shares.width * kSummedStrips, shares.count);
+  float sums[kSide * kSide] = {};
+#pragma unroll 1
+  for (int index = first + place.lane; index < end; index += shares.width) {
+    Strip strip = strips[index];
+    strip.plane = strip.plane * layer.filters.divisor() + filter;  // it counted images
+    const auto dy = layer.y.load<kStripRows>(strip);
+#pragma unroll
+    for (int j = 0; j < kSide; ++j) {
+      const auto x = layer.x.load<kReadRows<kSide, kStride>>(layer.source_of(strip, j));
+#pragma unroll
+      for (int i = 0; i < kSide; ++i) {
+#pragma unroll
+        for (int r = 0; r < kStripRows; ++r) sums[i * kSide + j] += dy[r] * x[r * kStride + i];
+      }
+    }
+  }
+#pragma unroll 1
+  for (int distance = 1; distance < shares.width; distance *= 2) {
+#pragma unroll
+    for (float& sum : sums) sum += shuffle_xor(sum, distance);
+  }
+  if (place.lane > 0 || first >= shares.count) return;
+#pragma unroll
+  for (int tap = 0; tap < kSide * kSide; ++tap) {
+    partials[place.group * kSide * kSide + tap] = sums[tap];
+  }
+}
+
+// `lead` is the number of rows above each plane at which its first strip starts.
+template <class Body>
+void for_each_strip(Context& ctx, const Layer& layer, const View& result, int lead = 0) {
+  const Strips strips(lead + result.shape[2], result.shape[3]);
+  for_range(ctx, result.shape[0] * result.shape[1] * strips.per_plane(), Body{layer, strips});
+}
+
+template <int kSide, int kStride>
+void weight_grad(Context& ctx, const Layer& layer, const View& dy, const View& dw) {
+  const Strips strips(dy.shape[2], dy.shape[3]);
+  const int count = dy.shape[0] * strips.per_plane();
+  const int width = power_of_two_covering(ceil_div(count, kSummedStrips), kWarpSize);
+  const int64_t parts = ceil_div(count, width * kSummedStrips);
+  const View partials = ctx.scratch(DType::kFloat32, join({parts}, dw.shape));
+  launch(ctx, weight_grad_kernel<kSide, kStride>,
+         {ceil_div(parts * dw.shape[0], kBlockSize / width)}, layer, strips, {count, width},
+         partials.as<float>());
+  sum_to(ctx, partials, dw);
+}
+
+template <int kSide, int kStride>
+bool try_window(Context& ctx, ConvPass pass, const ConvOperands& operands, const Layer& layer) {
+  const Axis& down = layer.down;
+  if (down.taps != kSide || layer.across.taps != kSide || down.stride.divisor() != kStride ||
+      down.dilation != 1) {
+    return false;
+  }
+  if (pass == ConvPass::kForward) {
+    for_each_strip<Forward<kSide, kStride>>(ctx, layer, operands.y);
+  } else if (pass == ConvPass::kInputGrad) {
+    for_each_strip<InputGrad<kSide, kStride>>(ctx, layer, operands.x, down.padding % kStride);
+  } else {
+    weight_grad<kSide, kStride>(ctx, layer, operands.y, operands.w);
+  }
+  return true;
+}
+
+}  // namespace
+
+bool try_depthwise_channels_first(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                                  const Convolution& how) {
+  const auto& [x, w, y] = operands;
+  if (x.rank() != 4 || x.dtype != DType::kFloat32 || w.shape[1] != 1 || how.groups == 1 ||
+      !x.is_dense() || !w.is_dense() || !y.is_dense() || !fits_32_bits(operands, how, kStripRows)) {
+    return false;
+  }
+  const Layer layer(operands, how);
+  // The windows of MobileNet, EfficientNet and ConvNeXt.
+  for (const auto attempt :
+       {try_window<3, 1>, try_window<3, 2>, try_window<5, 1>, try_window<5, 2>, try_window<7, 1>}) {
+    if (attempt(ctx, pass, operands, layer)) return true;
+  }
+  if (pass != ConvPass::kForward) return false;
+  for_each_strip<ForwardWithAnyWindow>(ctx, layer, y);
+  return true;
+}
+
+}  // namespace nvgpu
