@@ -160,13 +160,17 @@ class TestIncludes(FixCase):
 
     def test_root_that_is_set_after_an_early_return(self):
         self.options = ()
-        self.write("paddle.cmake", "if(BARE)\nreturn()\nendif()\nset(PADDLE_SOURCE_DIR ../Paddle)")
-        self.cmake("include(paddle.cmake)" + self.lists % ("", ""))
-        self.assertEqual(self.fix(), "")
-        self.assertEqual(
-            (self.root / "CMakeLists.txt").read_text().splitlines()[4].split(),
-            ["${PADDLE_SOURCE_DIR}/phi/gpu/cos_kernel.cu"],
-        )
+        once = "set(PADDLE_SOURCE_DIR ../Paddle)"
+        for setting in (once, f"if($ENV{{FETCHED}})\n{once}\nelse()\n{once}\nendif()"):
+            self.write("paddle.cmake", f"if(BARE)\nreturn()\nendif()\n{setting}")
+            self.write("register/cos.cu", self.include)
+            self.write("register/sin.cu", '#include "phi/gpu/sin_kernel.cu"')
+            self.cmake("include(paddle.cmake)" + self.lists % ("", ""))
+            self.assertEqual(self.fix(), "")
+            self.assertEqual(
+                (self.root / "CMakeLists.txt").read_text().splitlines()[4].split(),
+                ["${PADDLE_SOURCE_DIR}/phi/gpu/cos_kernel.cu"],
+            )
 
     def test_registration_macros_stay_in_reach(self):
         registry = '#include "paddle/phi/core/kernel_registry.h"\n'

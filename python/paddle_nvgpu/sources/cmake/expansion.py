@@ -135,8 +135,8 @@ class Expander:
         assumed = self._variables.guard
         # A root folder that only some branches set was meant to be given in the others.
         is_root = is_first and not is_last
-        if is_root and len(value) == 1:
-            assumed |= value[0].guard
+        if is_root and value:
+            assumed |= frozenset.intersection(*(entry.guard for entry in value))
         conditions = {_condition(fact) for entry in value for fact in entry.guard - assumed}
         if len(conditions) > _MAX_CONDITIONS:
             yield Reading(unknown(name.text), name.guard)

@@ -118,6 +118,11 @@ def _bounded(name: str, value: Value) -> Value:
 
 
 def _merge(fact: Fact, if_true: Value, if_false: Value) -> Value:
+    # A folder that both branches spell alike is one value. Files keep both places, for the repairs.
+    if len(if_true) == len(if_false) == 1:
+        one, other = if_true[0], if_false[0]
+        if (one.text, one.guard) == (other.text, other.guard) and not one.is_code:
+            return if_true
     # Most branches only append, so most of a long list needs no comparing.
     start = sum(takewhile(bool, map(operator.is_, if_true, if_false)))
     head, if_true, if_false = if_true[:start], if_true[start:], if_false[start:]
