@@ -15,6 +15,7 @@ class TestMissing(SourcesCase):
               k/sort.cu
               fuson/*.cu
               k/add_kernel.cuu
+              nowhere/sort_rows.cu
               k/*.cu k/*/*.cu fusion/*.cu)
         """)
         self.assert_findings(
@@ -22,6 +23,7 @@ class TestMissing(SourcesCase):
             ("CMakeLists.txt:3 missing", "nearest is k/new/sort.cu"),
             ("CMakeLists.txt:4 missing", "matches nothing", "nearest is fusion/*.cu"),
             ("CMakeLists.txt:5 missing", "nearest is k/add_kernel.cu"),
+            ("CMakeLists.txt:6 missing", "nearest is k/new/sort.cu"),
         )
 
     def test_points_at_the_line_that_spells_the_name(self):
@@ -90,6 +92,13 @@ class TestVariables(SourcesCase):
         self.assert_clean(f"-DPADDLE_SOURCE_DIR:PATH={self.root.parent}/Paddle/")
         os.chdir("..")
         self.assert_clean("plugin", "-DPADDLE_SOURCE_DIR=Paddle")
+
+    def test_paths_in_a_checkout_start_with_its_variable(self):
+        self.cmake("file(GLOB S ${P}/gpu/bb.cu)")
+        (finding,) = self.findings("-DP=../Paddle")
+        self.assertEqual(
+            finding["message"], "${P}/gpu/bb.cu does not exist; nearest is ${P}/gpu/b.cu"
+        )
 
     def test_absent_checkout_is_named_once_and_can_be_overridden(self):
         self.list_paddle("get_filename_component(PADDLE_SOURCE_DIR ../gone ABSOLUTE)")

@@ -45,7 +45,3 @@ def shown(path: str | Path, root: Path) -> str:
     if is_known(str(path)) and Path(path).is_relative_to(root):
         return os.path.relpath(path, root)
     return readable(str(path))
-
-
-def place_of(place: Argument | Command, root: Path) -> str:
-    return f"{shown(place.file.path, root)}:{place.line}"

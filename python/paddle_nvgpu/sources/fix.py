@@ -11,7 +11,7 @@ from .cmake.interpreter import read_project
 from .cmake.project import Repeat
 from .cmake.syntax import Argument, Command
 from .edits import argument_removals, line_after
-from .findings import is_ignored, shown
+from .findings import is_ignored
 from .list_checks import overlapping_entries
 from .pairing import header_of
 from .placement import addition
@@ -60,7 +60,7 @@ def _drop_repeats(tree: Tree) -> list[Repair]:
     for command, paths in doomed.items():
         edits = argument_removals(command, set(paths))
         for path in paths.values():
-            message = f"dropped the duplicate {shown(path, tree.root)}"
+            message = f"dropped the duplicate {tree.name_of(path)}"
             repairs.append(Repair(command.file.path, message, edits))
     return repairs
 
@@ -114,9 +114,9 @@ def _plan_swaps(tree: Tree, source: Path) -> Iterator[Repair]:
     header = header_of(tree, source)
     if not includes or not header:
         return
-    name = shown(source, tree.root)
+    name = tree.name_of(source)
     for include in includes:
-        message = f"included {shown(header, tree.root)} in place of {name}"
+        message = f"included {tree.name_of(header)} in place of {name}"
         yield Repair(include.file.path, message, swap(tree, include, source, header))
     if source not in tree.project.listed and (added := addition(tree, source)):
         path, edit = added

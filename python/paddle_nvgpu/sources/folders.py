@@ -18,6 +18,8 @@ _FOREIGN_MARKS = ("CMakeCache.txt", "pyvenv.cfg", "conda-meta", ".git")
 
 # Above this similarity, a name in the same folder is taken for a misspelling of the wanted one.
 _MISSPELT = 0.8
+# Below this, a folder or a file in another folder has too little in common to be suggested.
+_RELATED = 0.6
 
 
 def walk(root: Path, skipped: Collection[Path] = ()) -> Iterator[Path]:
@@ -64,7 +66,11 @@ class NameIndex:
             return self.named(name, wanted)[0]
         alike = [name for name in siblings if name.endswith(wanted.suffix)]
         name = _closest(wanted.name, siblings, _MISSPELT) or _closest(wanted.name, alike, 0)
-        return folder / name if folder and name else None
+        if folder and name:
+            return folder / name
+        alike = [name for name in self._tree_of(wanted) if name.endswith(wanted.suffix)]
+        name = _closest(wanted.name, alike, _RELATED)
+        return self.named(name, wanted)[0] if name else None
 
     def _tree_of(self, path: Path) -> dict[str, list[Path]]:
         tree = next((tree for tree in self._trees if path.is_relative_to(tree)), None)
@@ -90,7 +96,8 @@ def _nearest_folder(wanted: Path) -> Path | None:
     parent = _nearest_folder(wanted.parent)
     if parent is None:
         return None
-    name = _closest(wanted.name, (path.name for path in _matches(parent / "*", folders=True)), 0.6)
+    names = (path.name for path in _matches(parent / "*", folders=True))
+    name = _closest(wanted.name, names, _RELATED)
     return parent / name if name else None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .cpp import CppFile
-from .findings import Finding, place_of, shown
+from .findings import Finding
 from .pairing import customary_header, header_of, header_spelling, implementations_of
 from .swaps import obstacle
 from .tree import Tree
@@ -15,7 +15,7 @@ from .tree import Tree
 def unreached_sources(tree: Tree) -> Iterator[Finding]:
     for path in tree.own_files:
         if path.suffix == ".cu" and not tree.is_built(path):
-            message = f"no list reaches {shown(path, tree.root)} and no file includes it"
+            message = f"no list reaches {tree.name_of(path)} and no file includes it"
             yield Finding(path, 1, "unreached", message + _removal(tree, path))
 
 
@@ -37,7 +37,7 @@ def included_sources(tree: Tree) -> Iterator[Finding]:
 
 def unlisted_kernels(tree: Tree) -> Iterator[Finding]:
     for file in map(tree.cpp, tree.own_files):
-        if not file.registers_kernels and "register" not in shown(file.file.path, tree.root):
+        if not file.registers_kernels and "register" not in tree.name_of(file.file.path):
             continue
         for include in file.includes:
             header = tree.resolve(include) if _is_kernel_header(include.name) else None
@@ -45,7 +45,7 @@ def unlisted_kernels(tree: Tree) -> Iterator[Finding]:
             if header and sources and not _is_implemented(tree, file, header, sources):
                 message = (
                     f'"{include.name}" is included for registration, but '
-                    f"{shown(sources[0], tree.root)} is in no list{_removal(tree, sources[0])}"
+                    f"{tree.name_of(sources[0])} is in no list{_removal(tree, sources[0])}"
                 )
                 yield Finding(file.file.path, include.line, "unlisted-kernel", message)
 
@@ -71,4 +71,4 @@ def _is_implemented(tree: Tree, registration: CppFile, header: Path, sources: li
 
 def _removal(tree: Tree, path: Path) -> str:
     command = tree.project.removed.get(path)
-    return f" (removed at {place_of(command, tree.root)})" if command else ""
+    return f" (removed at {tree.place_of(command)})" if command else ""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .findings import Finding, shown
+from .findings import Finding
 from .tree import Tree
 
 
@@ -45,7 +45,7 @@ def incomplete_ops(tree: Tree) -> Iterator[Finding]:
         for part in (_HEADER, _IMPLEMENTATION, _REGISTRATION, _TEST):
             path = part.path(root, family)
             if not path.is_file():
-                message = f"op {family.name} has no {part.role}; expected {shown(path, root)}"
+                message = f"op {family.name} has no {part.role}; expected {tree.name_of(path)}"
                 yield Finding(witness, 1, "incomplete-op", message)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from .cmake.patterns import glob, has_wildcard
 from .cmake.project import Project
 from .cmake.values import BUILD_FOLDER, UNKNOWN, Entry, Fact, Overlap, is_known, readable
-from .findings import Finding, place_of, shown
+from .findings import Finding, shown
 from .tree import Tree
 
 _ROOTED = re.compile(r"\$\{(?!CMAKE_|PROJECT_)([A-Z_\d]+)\}(/[^$]*)")
@@ -54,22 +54,22 @@ def missing_paths(tree: Tree) -> Iterator[Finding]:
 
 def _missing_path(tree: Tree, entry: Entry) -> Finding:
     verb = "matches nothing" if has_wildcard(entry.text) else "does not exist"
-    message = f"{shown(entry.text, tree.root)} {verb}"
+    message = f"{tree.name_of(entry.text)} {verb}"
     if nearest := tree.index.nearest(Path(entry.text)):
-        message += f"; nearest is {shown(nearest, tree.root)}"
+        message += f"; nearest is {tree.name_of(nearest)}"
     return Finding.at(entry.origin, "missing", message)
 
 
 def duplicates(tree: Tree) -> Iterator[Finding]:
     for repeat in tree.project.repeats:
-        first = place_of(repeat.first.origin, tree.root)
-        message = f"{shown(repeat.entry.text, tree.root)} is listed twice; first at {first}"
+        first = tree.place_of(repeat.first.origin)
+        message = f"{tree.name_of(repeat.entry.text)} is listed twice; first at {first}"
         yield Finding.at(repeat.entry.origin, "duplicate", message)
 
 
 def overlaps(tree: Tree) -> Iterator[Finding]:
     for (overlap, second_list), entries in overlapping_entries(tree.project).items():
-        names = sorted({shown(entry.text, tree.root) for entry in entries})
+        names = sorted({tree.name_of(entry.text) for entry in entries})
         files = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
         joined = readable(overlap.joined)
         if second_list in (overlap.first_list, overlap.joined):

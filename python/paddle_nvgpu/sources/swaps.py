@@ -8,7 +8,7 @@ from pathlib import Path
 from .cmake.values import HEADER_SUFFIXES, covers
 from .cpp import Include
 from .edits import removal
-from .findings import is_ignored, place_of, shown
+from .findings import is_ignored
 from .pairing import header_of, header_spelling
 from .placement import addition
 from .text import Edit
@@ -34,12 +34,12 @@ def obstacle(tree: Tree, include: Include) -> str | None:
     if project.may_list(source):
         return "an unknown variable may list it already"
     if command := project.removed.get(source):
-        return f"it is removed from the lists at {place_of(command, tree.root)}"
+        return f"it is removed from the lists at {tree.place_of(command)}"
     includers = [other.file.path for other in tree.includers[source]]
     if not any(path.suffix in HEADER_SUFFIXES or tree.is_built(path) for path in includers):
         return "the including file is in no list itself"
     for other in tree.includers[source]:
-        place = f"{shown(other.file.path, tree.root)}:{other.line}"
+        place = tree.place_of(other)
         if other.is_conditional:
             return f"the include at {place} depends on an #if, and a list entry would not"
         if _own_obstacle(tree, other, source):

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from .cmake.interpreter import read_project
 from .cmake.project import real_path
+from .cmake.syntax import Argument, Command
 from .cmake.values import HEADER_SUFFIXES, SOURCE_SUFFIXES, Entry
 from .cpp import CppFile, Include
+from .findings import shown
 from .folders import NameIndex, walk
 from .text import Workspace
 
@@ -86,6 +88,17 @@ class Tree:
         """The list entries of the files that include `source`."""
         paths = {include.file.path for include in self.includers[source]}
         return [entry for path in paths for entry in self.project.listed.get(path, ())]
+
+    def name_of(self, path: str | Path) -> str:
+        """`path` for a message: from the project's folder, or else from a variable's."""
+        if not Path(path).is_relative_to(self.root):
+            for name, folder in self.project.trees.items():
+                if folder in Path(path).parents:
+                    return f"${{{name}}}/{shown(path, folder)}"
+        return shown(path, self.root)
+
+    def place_of(self, place: Argument | Command | Include) -> str:
+        return f"{self.name_of(place.file.path)}:{place.line}"
 
     def may_edit(self, path: Path) -> bool:
         return path.is_relative_to(self.root) and bool(path.stat().st_mode & stat.S_IWUSR)
