@@ -108,6 +108,9 @@ SCRIPTS = {
         block(PROPAGATE S)
           list(APPEND S block.cu)
         endblock()
+        block(SCOPE_FOR POLICIES)
+          list(APPEND S same_scope.cu)
+        endblock()
     """,
     "conditions": """
         set(yes ON)
@@ -136,6 +139,7 @@ SCRIPTS = {
         file(RELATIVE_PATH back ${up}/deep ${top}/a.cu)
         set(S ${up}/${loud}.cu ${swapped} ${short}.cu ${back})
     """,
+    "list in a text file": "file(STRINGS files.txt S)",
     "cache": """
         set(name a CACHE STRING "")
         set(name b CACHE STRING "")
@@ -158,6 +162,7 @@ SCRIPTS = {
 class TestAgainstCMake(SourcesCase):
     def test_scripts(self):
         self.touch("a.cu", "k/a.cu", "k/b.cu", "k/b.cc", "k/.hidden.cu", "k/deep/a.cu", "far/f.cu")
+        self.write("files.txt", b"a.cu\r\nk/with space.cu\r\n")
         (self.root / "k/link").symlink_to("../far")
         self.write(
             "cmake/more.cmake", "include_guard()\nlist(APPEND S ${CMAKE_CURRENT_LIST_DIR}/m.cu)\n"

@@ -36,6 +36,12 @@ class TestMissing(SourcesCase):
         """)
         self.assert_findings(("CMakeLists.txt:2 missing", "k/b.cu"))
 
+    def test_list_in_a_text_file(self):
+        self.touch("a.cu")
+        self.write("files.txt", "a.cu\ngone.cu\na.cu\n")
+        self.cmake("file(STRINGS files.txt S)\nadd_library(p ${S})")
+        self.assert_findings(("files.txt:2 missing", "gone.cu"), ("files.txt:3 duplicate",))
+
     def test_misspelt_removal(self):
         self.touch("slow.cu")
         self.cmake("file(GLOB S *.cu)\nlist(REMOVE_ITEM S ${CMAKE_SOURCE_DIR}/slwo.cu)")
@@ -61,6 +67,7 @@ class TestMissing(SourcesCase):
             add_custom_command(OUTPUT table.cu COMMAND make_table)
             get_filename_component(out ${CMAKE_CURRENT_BINARY_DIR}/gen ABSOLUTE)
             file(GLOB libraries /nowhere/*.so)
+            set(suffixes .cu .cc)
             add_library(p SHARED version.cc table.cu ${out}/x.cc $<TARGET_OBJECTS:other>)
         """)
         self.assert_clean()

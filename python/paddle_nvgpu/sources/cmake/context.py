@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from ..text import Workspace
 from .expansion import Expander
 from .project import Project
 from .syntax import Command
@@ -13,7 +14,8 @@ from .variables import Variables
 
 
 class Context:
-    def __init__(self, root: Path, defines: Mapping[str, str]) -> None:
+    def __init__(self, root: Path, defines: Mapping[str, str], workspace: Workspace) -> None:
+        self.workspace = workspace
         self.project = Project(root)
         self.variables = Variables(defines)
         self.expand = Expander(self.variables)

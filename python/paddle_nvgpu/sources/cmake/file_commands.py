@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from .context import Context, Handler
+from .joining import join
 from .patterns import glob
 from .project import Repeat
 from .string_commands import compute
-from .syntax import Command
+from .syntax import Argument, Command
 from .values import SOURCE_SUFFIXES, Entry, Guard, Value, absolute, is_known
 
 
@@ -56,6 +59,8 @@ def _file(context: Context, command: Command) -> None:
         request = _Glob.parse(action == "GLOB_RECURSE", context.expand.flat(command.arguments[2:]))
         name = context.expand.word(command.arguments[1])
         context.assign(name, _glob(context, command, name, request), command)
+    elif action == "STRINGS" and len(command.arguments) == 3:
+        _strings(context, command)
     elif action in ("WRITE", "APPEND", "TOUCH", "GENERATE", "CONFIGURE", "COPY_FILE", "DOWNLOAD"):
         note_generated(context, context.expand.flat(command.arguments[1:3]))
     else:
@@ -84,6 +89,21 @@ def _glob(context: Context, command: Command, name: str, request: _Glob) -> Valu
             entry = replace(pattern, text=path, pattern=pattern.text)
             found.setdefault((path, entry.guard), entry)
     return tuple(sorted(found.values(), key=lambda entry: entry.text))
+
+
+def _strings(context: Context, command: Command) -> None:
+    """Some projects keep their list in a text file, a path a line."""
+    path, name = map(context.expand.word, command.arguments[1:])
+    path = absolute(path, context.folder)
+    if not os.path.isfile(path):
+        context.assign_unknown(name, command)
+        return
+    file = context.workspace.read(Path(path))
+    lines = tuple(
+        Entry(line[0], Argument(file, *line.span(), "bracket", line[0], command_start=0))
+        for line in re.finditer(r"[^\r\n]+", file.text)
+    )
+    context.assign(name, join(context, command, name, [lines]), command)
 
 
 def _aux_source_directory(context: Context, command: Command) -> None:

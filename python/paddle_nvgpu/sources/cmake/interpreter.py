@@ -47,11 +47,10 @@ def read_project(root: Path, defines: Mapping[str, str], workspace: Workspace) -
 
 class _Interpreter:
     def __init__(self, root: Path, defines: Mapping[str, str], workspace: Workspace) -> None:
-        self._context = Context(root, defines)
+        self._context = Context(root, defines, workspace)
         self._project = self._context.project
         self._variables = self._context.variables
         self._expand = self._context.expand
-        self._workspace = workspace
         self._files: dict[Path, list[Node]] = {}
         self._guarded_files: set[Path] = set()
         self._callables: dict[str, Node] = {}
@@ -103,7 +102,7 @@ class _Interpreter:
         if real in self._stack or real in self._guarded_files:
             return
         if real not in self._files:
-            self._files[real] = parse(self._workspace.read(real))
+            self._files[real] = parse(self._context.workspace.read(real))
         with self._restoring("CMAKE_CURRENT_LIST_DIR", "CMAKE_CURRENT_LIST_FILE"):
             self._set_builtins(CMAKE_CURRENT_LIST_DIR=path.parent, CMAKE_CURRENT_LIST_FILE=path)
             self._run_nested(real, self._files[real])
@@ -152,6 +151,8 @@ class _Interpreter:
             case "return" | "break" | "continue":
                 self._propagate(command)
                 return _Flow(command.name)
+            case "block" if [a.text for a in command.arguments] == ["SCOPE_FOR", "POLICIES"]:
+                return self._run(node.body)
             case "block":
                 with self._variables.nested():
                     flow = self._run(node.body)

@@ -14,6 +14,7 @@ from .syntax import Argument, Command
 
 SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", ".cxx", ".hip")
 HEADER_SUFFIXES = (".h", ".cuh", ".hh", ".hpp", ".hxx", ".inc", ".inl")
+_CODE_SUFFIXES = SOURCE_SUFFIXES + HEADER_SUFFIXES
 
 # A value that cannot be known stays in the text as its variable's name between two private-use
 # characters. Paths that hold one still compare equal, so their duplicates are found.
@@ -97,11 +98,12 @@ class Entry:
 
     @property
     def is_source(self) -> bool:
-        return self.text.endswith(SOURCE_SUFFIXES)
+        return self.is_code and self.text.endswith(SOURCE_SUFFIXES)
 
     @property
     def is_code(self) -> bool:
-        return self.text.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES)
+        """Whether this names a C++ or CUDA file, which a suffix alone does not."""
+        return self.text.endswith(_CODE_SUFFIXES) and self.text not in _CODE_SUFFIXES
 
     def under(self, guard: Guard) -> Entry:
         return self if guard <= self.guard else replace(self, guard=self.guard | guard)
