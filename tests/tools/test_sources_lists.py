@@ -47,6 +47,11 @@ class TestMissing(SourcesCase):
         self.cmake("file(GLOB S *.cu)\nlist(REMOVE_ITEM S ${CMAKE_SOURCE_DIR}/slwo.cu)")
         self.assert_findings(("CMakeLists.txt:2 missing", "nearest is slow.cu"))
 
+    def test_removal_that_is_spelt_unlike_the_entry(self):
+        self.touch("slow.cu")
+        self.cmake("file(GLOB S *.cu)\nlist(REMOVE_ITEM S slow.cu)")
+        self.assert_findings(("CMakeLists.txt:2 missing", f"spells it {self.root}/slow.cu"))
+
     def test_scripts_and_subdirectories(self):
         self.touch("sub/a.cu", "sub/b.cu")
         self.write("sub/CMakeLists.txt", "target_sources(p PRIVATE a.cu)\ninclude(more.cmake)")

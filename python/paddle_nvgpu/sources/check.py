@@ -9,6 +9,7 @@ from .tree import Tree
 _CHECKS = (
     list_checks.unknown_variables,
     list_checks.missing_paths,
+    list_checks.idle_removals,
     list_checks.duplicates,
     list_checks.overlaps,
     include_checks.unreached_sources,

@@ -60,6 +60,12 @@ def _missing_path(tree: Tree, entry: Entry) -> Finding:
     return Finding.at(entry.origin, "missing", message)
 
 
+def idle_removals(tree: Tree) -> Iterator[Finding]:
+    for item, kept in tree.project.idle_removals:
+        message = f"{item.text} is not removed, since the list spells it {kept.text}"
+        yield Finding.at(item.origin, "missing", readable(message))
+
+
 def duplicates(tree: Tree) -> Iterator[Finding]:
     for repeat in tree.project.repeats:
         first = tree.place_of(repeat.first.origin)

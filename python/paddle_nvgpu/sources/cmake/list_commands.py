@@ -124,11 +124,16 @@ def _is_filtered(mode: str, regex: str, entry: Entry) -> bool:
 
 def _remove_items(context: Context, command: Command, value: Value, items: Value) -> Value:
     present = {entry.text for entry in value}
+    by_path = {absolute(entry.text, context.folder): entry for entry in value}
+    named = {item.text for item in items}
     guards: dict[str, list[Guard]] = {}
     for item in items:
         guards.setdefault(item.text, []).append(item.guard - context.variables.guard)
         if item.is_source and item.text not in present:
-            context.project.unmatched.append(item.located(context.folder))
+            located = item.located(context.folder)
+            context.project.unmatched.append(located)
+            if (kept := by_path.get(located.text)) and kept.text not in named:
+                context.project.idle_removals.append((item, kept))
     # An item that only some configurations name leaves its entry in the others.
     return _remove(
         context, command, value, lambda e: any(g <= e.guard for g in guards.get(e.text, ()))

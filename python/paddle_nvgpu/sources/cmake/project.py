@@ -24,7 +24,7 @@ class Repeat:
 
 @dataclass
 class Project:
-    """Every entry here is an absolute path, or starts with an unknown variable."""
+    """The entries of lists are absolute paths, or start with an unknown variable."""
 
     root: Path
     # The sources of each target, and the file lists that nothing else takes up.
@@ -37,6 +37,8 @@ class Project:
     mentioned: list[Entry] = field(default_factory=list)
     # Globs, removals, include() files and subdirectories that came to nothing.
     unmatched: list[Entry] = field(default_factory=list)
+    # Items of list(REMOVE_ITEM), each with the entry that stays because it is spelt otherwise.
+    idle_removals: list[tuple[Entry, Entry]] = field(default_factory=list)
     repeats: list[Repeat] = field(default_factory=list)
     removed: dict[Path, Command] = field(default_factory=dict)
     generated_names: set[str] = field(default_factory=set)
