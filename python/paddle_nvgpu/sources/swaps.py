@@ -53,8 +53,8 @@ def _own_obstacle(tree: Tree, include: Include, source: Path) -> str | None:
         return "it has no other header"
     if is_ignored(include.file, include.line):
         return "the line is marked to be ignored"
-    if include.file.encoding != "utf-8" or not tree.may_edit(include.file.path):
-        return "the including file is read-only or not UTF-8"
+    if not tree.may_edit(include.file.path):
+        return "the including file is read-only"
     includer, included = tree.cpp(include.file.path), tree.cpp(source)
     if macros := sorted(include.earlier_macros & included.names):
         return f"it depends on the macro {macros[0]}, which is defined here"

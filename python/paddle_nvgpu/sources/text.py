@@ -14,15 +14,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-# UTF-32 comes first because its little-endian mark starts with that of UTF-16.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-
 
 @dataclass(frozen=True, order=True)
 class Edit:
@@ -42,14 +33,8 @@ class TextFile:
     @classmethod
     def read(cls, path: Path) -> TextFile:
         data = path.read_bytes()
-        mark = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
-        empty = cls(path, "", mark)
-        errors = "surrogateescape" if empty.encoding == "utf-8" else "replace"
-        return replace(empty, text=data[len(mark) :].decode(empty.encoding, errors))
-
-    @property
-    def encoding(self) -> str:
-        return _BYTE_ORDER_MARKS.get(self.mark, "utf-8")
+        mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        return cls(path, data.removeprefix(mark).decode("utf-8", "surrogateescape"), mark)
 
     @cached_property
     def lines_text(self) -> str:
@@ -93,7 +78,7 @@ class TextFile:
         return replace(self, text="".join(pieces) + self.text[position:])
 
     def encode(self) -> bytes:
-        return self.mark + self.text.encode(self.encoding, "surrogateescape")
+        return self.mark + self.text.encode("utf-8", "surrogateescape")
 
     def write(self) -> None:
         """Replaces the file in one step, so that a failure leaves the old one whole."""

@@ -81,7 +81,7 @@ class Node:
 
 
 def parse(file: TextFile) -> list[Node]:
-    if file.encoding != "utf-8" or "\0" in file.text:
+    if "\0" in file.text:  # as in UTF-16
         raise CMakeSyntaxError(file, 0, "CMake cannot read this encoding; save the file as UTF-8")
     if "\r" in file.text.rstrip() and "\n" not in file.text:
         raise CMakeSyntaxError(file, 0, "lines end in a bare CR; save the file with LF or CRLF")
