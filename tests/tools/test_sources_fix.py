@@ -241,6 +241,22 @@ class TestIncludes(FixCase):
         self.write("register/cos.cu", f"{self.include}REGISTER(cosh)")
         self.assert_left("does not declare cosh")
 
+    def test_kernel_that_only_an_implementation_header_has(self):
+        self.write("../Paddle/phi/impl/cos_impl.h", "void CoshKernel() {}")
+        self.write("../Paddle/phi/gpu/cos_kernel.cu", '#include "phi/impl/cos_impl.h"')
+        self.write("register/cos.cu", f"{self.include}REGISTER(CoshKernel)")
+        self.assert_left("does not declare CoshKernel")
+        self.write("../Paddle/phi/cos_kernel.h", "#define DECLARE(a) void a##Kernel();\nDECLARE(Cosh)")
+        self.assertEqual(self.fix(), "")
+
+    def test_source_that_implements_several_headers(self):
+        other = '#include "phi/sin_kernel.h"\n'
+        self.write("../Paddle/phi/gpu/cos_kernel.cu", f"{other}void cos() {{}}\nvoid sin() {{}}")
+        self.write("register/cos.cu", f"{self.include}REGISTER(sin)")
+        self.fix()
+        header = '#include "phi/cos_kernel.h"  // NOLINT\n'
+        self.assert_file("register/cos.cu", f"{other}{header}REGISTER(sin)")
+
     def test_removed_file_is_not_brought_back(self):
         path = "${PADDLE_SOURCE_DIR}/phi/gpu/cos_kernel.cu"
         self.cmake(self.lists % (f"{path} ", f"list(REMOVE_ITEM PADDLE {path})"))

@@ -61,8 +61,10 @@ class CppFile:
 
     @cached_property
     def names(self) -> set[str]:
-        """Every identifier outside the includes and strings."""
-        return set(re.findall(r"\b[A-Za-z_]\w*", re.sub(r'"[^"\n]*"', "", self._code)))
+        """Every identifier outside the includes and strings, and what `name##Kernel` may make."""
+        names = set(re.findall(r"\b[A-Za-z_]\w*", re.sub(r'"[^"\n]*"', "", self._code)))
+        suffixes = set(re.findall(r"##\s*(\w*Kernel)\b", self._code))
+        return names | {name + suffix for name in names for suffix in suffixes}
 
     @cached_property
     def definitions(self) -> set[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .cpp import CppFile
 from .findings import Finding
-from .pairing import customary_header, header_of, header_spelling, implementations_of
+from .pairing import customary_header, header_of, header_spelling, implementations_of, is_kernel_header
 from .swaps import obstacle
 from .tree import Tree
 
@@ -40,7 +40,7 @@ def unlisted_kernels(tree: Tree) -> Iterator[Finding]:
         if not file.registers_kernels and "register" not in tree.name_of(file.file.path):
             continue
         for include in file.includes:
-            header = tree.resolve(include) if _is_kernel_header(include.name) else None
+            header = tree.resolve(include) if is_kernel_header(include.name) else None
             sources = implementations_of(tree, header) if header else []
             if header and sources and not _is_implemented(tree, file, header, sources):
                 message = (
@@ -48,10 +48,6 @@ def unlisted_kernels(tree: Tree) -> Iterator[Finding]:
                     f"{tree.name_of(sources[0])} is in no list{_removal(tree, sources[0])}"
                 )
                 yield Finding(file.file.path, include.line, "unlisted-kernel", message)
-
-
-def _is_kernel_header(name: str) -> bool:
-    return name.endswith(("_kernel.h", "_kernel.cuh", "_kernel.hpp"))
 
 
 def _is_implemented(tree: Tree, registration: CppFile, header: Path, sources: list[Path]) -> bool:

@@ -16,6 +16,10 @@ _DEVICE_FOLDERS = ("gpu", "kps", "gpudnn", "cuda")
 _MIRRORS = (("headers", "kernels"), ("include", "src"))
 
 
+def is_kernel_header(name: str) -> bool:
+    return name.endswith(tuple(f"_kernel{suffix}" for suffix in _HEADER_SUFFIXES))
+
+
 def header_of(tree: Tree, source: Path) -> Path | None:
     names = [source.stem + suffix for suffix in _HEADER_SUFFIXES]
     for include in tree.cpp(source).includes:

@@ -9,7 +9,7 @@ from .cmake.values import HEADER_SUFFIXES, covers
 from .cpp import Include
 from .edits import removal
 from .findings import is_ignored
-from .pairing import header_of, header_spelling
+from .pairing import header_of, header_spelling, is_kernel_header
 from .placement import addition
 from .text import Edit
 from .tree import Tree
@@ -55,14 +55,34 @@ def _own_obstacle(tree: Tree, include: Include, source: Path) -> str | None:
         return "the line is marked to be ignored"
     if not tree.may_edit(include.file.path):
         return "the including file is read-only"
-    includer, included = tree.cpp(include.file.path), tree.cpp(source)
-    if macros := sorted(include.earlier_macros & included.names):
+    if macros := sorted(include.earlier_macros & tree.cpp(source).names):
         return f"it depends on the macro {macros[0]}, which is defined here"
-    if tree.cpp(header).declares_functions:
-        used = included.definitions & includer.names - includer.definitions
-        if lost := sorted(used - _declared(tree, include, header)):
-            return f"that header does not declare {lost[0]}"
+    for name, other_header in _beyond_header(tree, include, source, header).items():
+        if other_header is None:
+            return f"that header does not declare {name}"
     return None
+
+
+def _beyond_header(
+    tree: Tree, include: Include, source: Path, header: Path
+) -> dict[str, str | None]:
+    """The names that `header` would not supply, each with another kernel header that does."""
+    if not tree.cpp(header).declares_functions:
+        return {}
+    includer, included = tree.cpp(include.file.path), tree.cpp(source)
+    defined = set(included.definitions)
+    other_headers = {}
+    for other in included.includes:
+        path = tree.find(other.name, include.file.path)
+        if path and other.name.endswith("_impl.h"):  # where Paddle keeps many kernels' bodies
+            defined.update(name for name in tree.cpp(path).definitions if name.endswith("Kernel"))
+        elif path and is_kernel_header(other.name):
+            other_headers[other.name] = tree.cpp(path).names
+    used = defined & includer.names - includer.definitions
+    return {
+        name: next((other for other, names in other_headers.items() if name in names), None)
+        for name in sorted(used - _declared(tree, include, header))
+    }
 
 
 def _declared(tree: Tree, include: Include, header: Path) -> set[str]:
@@ -87,11 +107,16 @@ def swap(tree: Tree, include: Include, source: Path, header: Path) -> list[Edit]
         edit = removal(file, include.start, include.end + waiver)
     else:
         edit = Edit(include.name_start, include.end - 1, header_spelling(tree, include, header))
+    headers = filter(None, _beyond_header(tree, include, source, header).values())
+    edits = [edit, *(_include_before(include, name) for name in headers)]
     if registry := _borrowed_registry(tree, file.path, source):
-        first = (others or [include])[0].start
-        start = first - len(file.before(first))
-        return [Edit(start, start, f'#include "{registry}"{file.newline_at(start)}'), edit]
-    return [edit]
+        edits.append(_include_before((others or [include])[0], registry))
+    return edits
+
+
+def _include_before(include: Include, name: str) -> Edit:
+    start = include.start - len(include.file.before(include.start))
+    return Edit(start, start, f'#include "{name}"{include.file.newline_at(start)}')
 
 
 def _borrowed_registry(tree: Tree, includer: Path, source: Path) -> str | None:
