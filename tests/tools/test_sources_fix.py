@@ -246,7 +246,9 @@ class TestIncludes(FixCase):
         self.write("../Paddle/phi/gpu/cos_kernel.cu", '#include "phi/impl/cos_impl.h"')
         self.write("register/cos.cu", f"{self.include}REGISTER(CoshKernel)")
         self.assert_left("does not declare CoshKernel")
-        self.write("../Paddle/phi/cos_kernel.h", "#define DECLARE(a) void a##Kernel();\nDECLARE(Cosh)")
+        self.write(
+            "../Paddle/phi/cos_kernel.h", "#define DECLARE(a) void a##Kernel();\nDECLARE(Cosh)"
+        )
         self.assertEqual(self.fix(), "")
 
     def test_source_that_implements_several_headers(self):

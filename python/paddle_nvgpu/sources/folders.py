@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import operator
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from .cmake.patterns import glob, has_wildcard
@@ -37,7 +39,7 @@ def walk(root: Path, skipped: Collection[Path] = ()) -> Iterator[Path]:
 
 def shared_depth(first: Path, second: Path) -> int:
     """How many leading folders two paths have in common."""
-    return len(Path(os.path.commonpath([first, second])).parts)
+    return sum(takewhile(bool, map(operator.eq, first.parts, second.parts)))
 
 
 class NameIndex:

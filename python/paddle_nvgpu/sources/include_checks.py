@@ -7,7 +7,13 @@ from pathlib import Path
 
 from .cpp import CppFile
 from .findings import Finding
-from .pairing import customary_header, header_of, header_spelling, implementations_of, is_kernel_header
+from .pairing import (
+    customary_header,
+    header_of,
+    header_spelling,
+    implementations_of,
+    is_kernel_header,
+)
 from .swaps import obstacle
 from .tree import Tree
 

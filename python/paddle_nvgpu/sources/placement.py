@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,7 @@ class _Anchor(NamedTuple):
 
     entry: Entry
     path: Path
+    folder: Path
     prefix: str
     base: Path
 
@@ -40,13 +42,15 @@ def addition(tree: Tree, source: Path) -> tuple[Path, Edit] | None:
     if not anchors:
         return None
 
-    def likeness(anchor: _Anchor) -> tuple[int, bool, bool]:
-        path = anchor.path
-        return shared_depth(path.parent, source), path.suffix == ".cu", path.parent == source.parent
-
-    best = max(anchors, key=likeness)
+    folder = source.parent
+    likeness = [
+        (shared_depth(a.folder, folder), a.path.suffix == ".cu", a.folder == folder)
+        for a in anchors
+    ]
+    most = max(likeness)
+    best = [anchor for anchor, value in zip(anchors, likeness, strict=True) if value == most]
     peers = sorted(
-        (a for a in anchors if likeness(a) == likeness(best) and a.entry.home == best.entry.home),
+        (anchor for anchor in best if anchor.entry.home == best[0].entry.home),
         key=lambda anchor: anchor.entry.origin.start,
     )
     paths = [anchor.path for anchor in peers]
@@ -59,6 +63,7 @@ def addition(tree: Tree, source: Path) -> tuple[Path, Edit] | None:
 def _anchors(tree: Tree, entries: Iterable[Entry], users: list[Entry]) -> Iterator[_Anchor]:
     """The entries beside which a new one would be built whenever one of `users` is."""
     seen = set()
+    may_edit = functools.cache(tree.may_edit)
     for entry in entries:
         origin = entry.origin
         if origin in seen or origin not in tree.project.single_use:
@@ -66,13 +71,19 @@ def _anchors(tree: Tree, entries: Iterable[Entry], users: list[Entry]) -> Iterat
         seen.add(origin)
         if not all(map(entry.is_built_with, users or [Entry("")])):
             continue
-        path = entry.pattern or entry.text
-        written = _WRITTEN_PATH.fullmatch(origin.text)
-        if written and entry.is_source and is_known(path) and tree.may_edit(origin.file.path):
-            rest = os.path.normpath(written["rest"])
-            if path.endswith(f"/{rest}"):
-                base = real_path(path.removesuffix(rest))
-                yield _Anchor(entry, base / rest, written["prefix"] or "", base)
+        if entry.is_source and may_edit(origin.file.path) and (anchor := _anchor(entry)):
+            yield anchor
+
+
+@functools.lru_cache(maxsize=1 << 12)  # each new source looks at the whole list again
+def _anchor(entry: Entry) -> _Anchor | None:
+    path = entry.pattern or entry.text
+    written = _WRITTEN_PATH.fullmatch(entry.origin.text)
+    rest = os.path.normpath(written["rest"]) if written else ""
+    if not (written and is_known(path) and path.endswith(f"/{rest}")):
+        return None
+    base = real_path(path.removesuffix(rest))
+    return _Anchor(entry, base / rest, (base / rest).parent, written["prefix"] or "", base)
 
 
 def _spelling(tree: Tree, anchor: _Anchor, source: Path) -> str:
