@@ -43,7 +43,8 @@ struct AxisFilter {
                : stretch() * (filter == Interpolation::kCubic ? 2 : 1);
   }
 
-  __device__ double position(int o) const { return (o + shift) * step - shift; }
+  // Fused explicitly, so that it is rounded alike wherever it is inlined, and on the emulator.
+  __device__ double position(int o) const { return fma(o + shift, step, -shift); }
   __device__ int inside(double i) const { return fmin(fmax(i, 0.0), inputs - 1.0); }
 
   // In float, as Paddle and PyTorch compute it: its rounding decides which pixel is taken.
@@ -54,7 +55,9 @@ struct AxisFilter {
 
   __device__ Reach reach(int o) const {
     if (filter == Interpolation::kNearest) return {nearest(o), nearest(o)};
-    return {inside(floor(position(o) - radius()) + 1), inside(floor(position(o) + radius()))};
+    // A position just under a whole number would round up to one when the radius is added.
+    const double centre = antialias ? position(o) : floor(position(o));
+    return {inside(floor(centre - radius()) + 1), inside(floor(centre + radius()))};
   }
 
   // The edge pixels stand in for those beyond them, unless antialiasing, which leaves those out.

@@ -118,6 +118,17 @@ class TestBilinearInterp(Resizing):
             self.check_gradients(self.draw(shape, "float64"), options)
             self.check_narrow_gradients(self.draw(shape, "bfloat16"), options, "bfloat16")
 
+    def test_positions_that_rounding_leaves_just_short_of_a_pixel(self):
+        ramp = [(np.arange(50.0).reshape(1, 1, 5, 10), "float64")]
+        for options in in_mode(
+            "bilinear",
+            *({"scale_factor": factor} for factor in (3, 5, 7)),
+            {"size": [197, 442], "align_corners": True},
+            {"size": [245, 3], "align_mode": 1},
+        ):
+            self.check(ramp, options)
+            self.check_gradients(ramp, options)
+
     def test_lone_row_comes_from_the_edge(self):
         x = self.rng.normal(size=(1, 2, 4, 4))
         self.assert_close(F.interpolate(to_device(x), [1, 4], mode="bilinear"), x[:, :, :1])
