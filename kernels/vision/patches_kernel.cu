@@ -135,8 +135,10 @@ struct Taps {
   template <class Element>
   __device__ Corners<A, 2> corners(const Pixel& pixel, const Images<Element>& images) const {
     const int i = pixel.at[0] / across.taps, j = pixel.at[0] - i * across.taps;
-    const A point[] = {down.pixel(pixel.row(), i) + widen(at(offsets, pixel, 0)),
-                       across.pixel(pixel.column(), j) + widen(at(offsets, pixel, 1))};
+    A point[] = {down.pixel(pixel.row(), i) + widen(at(offsets, pixel, 0)),
+                 across.pixel(pixel.column(), j) + widen(at(offsets, pixel, 1))};
+    // At -1, where padding starts and a zero offset lands, Paddle takes the slope from outside.
+    for (A& coordinate : point) coordinate -= coordinate == -1;
     return {images, point};
   }
 };

@@ -2,7 +2,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 
-from tests.support.device import index_limit
+from tests.support.device import index_limit, on_cpu
 from tests.support.images import VisionCase, sampled
 from tests.support.inputs import Input, normal
 
@@ -77,6 +77,15 @@ class TestDeformableConv(VisionCase):
             columns *= mask.reshape(batch * 2, 1, 3, 2, height, width)
         out = weight.reshape(3, 2, -1) @ columns.reshape(batch, 3, -1, height * width)
         return out.reshape(batch, 6, height, width)
+
+    def test_slopes_at_whole_offsets_are_the_cpus(self):
+        """Offsets start at zero in training, and there the slope has two sides."""
+        arrays, options = self.draw(self.shapes[0], "float64"), self.options[0]
+        arrays[1] = (np.trunc(arrays[1][0]), "float64")
+        weights = self.draw_weights(arrays, options)
+        with on_cpu():
+            theirs = self.backward(arrays, options, weights)[1].numpy()
+        self.assert_close(self.backward(arrays, options, weights)[1], theirs)
 
     def test_gradients_of_a_batch_taken_in_parts(self):
         with index_limit(1800):
