@@ -38,7 +38,7 @@ void matrix_rank(Context& ctx, const View& a, const RankTolerance& tolerance, bo
                  const View& out);
 
 // The shortest x that minimises |a x - b|. Singular values up to `cutoff` times the largest count
-// as zero.
+// as zero. As in LAPACK, a negative `cutoff` stands for the dtype's precision.
 void least_squares(Context& ctx, const View& a, const View& b, double cutoff, const View& x,
                    const View& rank, const View& singular_values);
 

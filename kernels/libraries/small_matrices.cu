@@ -87,7 +87,8 @@ struct Eliminate {
   __device__ static int64_t swap_largest_into(const Stack<T>& a, int64_t k) {
     int64_t best = k;
     for (int64_t i = k + 1; i < a.rows; ++i) {
-      if (rough_size(a(i, k)) > rough_size(a(best, k))) best = i;
+      // A NaN below a column of zeros would otherwise never reach the diagonal.
+      if (is_nan(a(i, k)) || rough_size(a(i, k)) > rough_size(a(best, k))) best = i;
     }
     for (int64_t j = 0; j < a.columns; ++j) {
       const T displaced = a(k, j);

@@ -31,6 +31,14 @@ Matrices sign_of(const Matrices& pivots) {
   return reduce_each_matrix(ops::prod, each(ops::sign, pivots));
 }
 
+// A column's size is its largest magnitude. Columns of zeros do not count, and all zeros give 1.
+Matrices least_column_size(const Matrices& a) {
+  const Matrices sizes = reduce_each_column(ops::max, magnitudes(a));
+  const Matrices largest = reduce_each_matrix(ops::max, sizes);
+  const Matrices least = reduce_each_matrix(ops::min, where(sizes, sizes, largest));
+  return where(least, least, least.number(1));
+}
+
 Matrices adjoint_inverse(const Lu& lu) {
   return lu.solve(lu.packed.identity(lu.packed.width())).adjoint();
 }
@@ -42,14 +50,12 @@ void ops::determinant(Context& ctx, const View& a, const View& out) {
 }
 
 // The cofactors are det(a) inverse(a)^T, and they are continuous. So a pivot of zero may be moved
-// by as much as rounding would have moved it.
+// by as much as rounding would have moved the smallest column.
 void ops::determinant_grad(Context& ctx, const View& a, const View& dout, const View& da) {
   if (da.empty()) return;
   const Matrices matrices(ctx, a);
   const Lu lu = square_lu(matrices);
-  const Matrices size = reduce_each_matrix(max, magnitudes(matrices));
-  const double epsilon = epsilon_of(matrices.dtype());
-  const Matrices nudge = epsilon * where(size, size, size.number(1));
+  const Matrices nudge = epsilon_of(matrices.dtype()) * least_column_size(matrices);
   const Matrices pivots = lu.packed.diagonal();
   where(pivots, pivots, nudge).store(pivots);
   const Matrices weight = times(Matrices::of_numbers(ctx, dout), determinant_of(lu).conjugated());

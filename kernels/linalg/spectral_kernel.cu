@@ -146,6 +146,7 @@ void ops::matrix_rank(Context& ctx, const View& a, const RankTolerance& toleranc
 void ops::least_squares(Context& ctx, const View& a, const View& b, double cutoff, const View& x,
                         const View& rank, const View& singular_values) {
   const auto [u, s, v] = svd_of({ctx, a}, Vectors::kThin);
+  if (cutoff < 0) cutoff = epsilon_of(s.dtype());
   const Matrices kept = greater(s, cutoff * s.columns(0, std::min<int64_t>(s.width(), 1)));
   (where(kept, over(v, s), v.number(0)) * (u.adjoint() * Matrices(ctx, b))).store(x);
   count_in_rows(kept).store_numbers(rank);

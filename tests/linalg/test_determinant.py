@@ -22,6 +22,14 @@ class TestDeterminant(DeterminantCase):
         self.assert_close(out, [0, 0])
         self.assert_close(a.grad, [[[4, -2], [-2, 1]], [[0, 0], [-3, 0]]])
 
+    def test_cofactors_of_columns_that_differ_in_size(self):
+        a = to_device(np.diag([1e8, 1, 0]), "float32", grad=True)
+        linalg.det(a).backward()
+        self.assert_close(a.grad, np.diag([0, 0, 1e8]))
+
+    def test_a_nan_below_a_zero(self):
+        self.assert_close(linalg.det(to_device([[0, 1], [np.nan, 1]])), np.nan)
+
 
 class TestSlogdet(DeterminantCase):
     op = linalg.slogdet

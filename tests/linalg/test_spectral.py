@@ -165,9 +165,10 @@ class TestLstsq(DeviceCase):
 
     def test_a_deficient_rank_gives_the_shortest_solution(self):
         a, b = np.ones((4, 2)), self.rng.normal(size=(4, 1))
-        x, residuals, rank, _ = linalg.lstsq(to_device(a), to_device(b), driver="gelsd")
-        self.assert_close(x, np.linalg.lstsq(a, b)[0])
-        self.assertEqual((residuals.size, rank.item()), (0, 1))
+        for cutoff in (None, -1.0):
+            x, residuals, rank, _ = linalg.lstsq(to_device(a), to_device(b), cutoff, "gelsd")
+            self.assert_close(x, np.linalg.lstsq(a, b)[0])
+            self.assertEqual((residuals.size, rank.item()), (0, 1))
 
 
 class TestSpectralNorm(MatrixCase):
