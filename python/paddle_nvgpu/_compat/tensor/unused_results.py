@@ -1,0 +1,40 @@
+"""Lets a loss use only some results of `qr`, `lu_unpack`, `compat.slogdet` or `meshgrid`.
+
+In eager mode Paddle passes a null pointer as the others' gradient, and crashes. A PyLayer is given
+zeros for a gradient that is missing, so the results go through one that changes nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+
+from paddle_nvgpu import _patching
+from paddle_nvgpu._compat._placement import is_eager_on_device
+
+
+class _WithEveryGradient(paddle.autograd.PyLayer):
+    @staticmethod
+    def forward(context: Any, *results: Any) -> Any:
+        # Paddle would take the same tensors to have been changed in place.
+        return tuple(result.clone() for result in results)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Any) -> Any:
+        return gradients
+
+
+def _run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    results = original(*args, **kwargs)
+    tracked = [each for each in results if is_eager_on_device(each) and not each.stop_gradient]
+    if len(tracked) < 2:
+        return results
+    replaced = dict(zip(map(id, tracked), _WithEveryGradient.apply(*tracked), strict=True))
+    return type(results)(replaced.get(id(each), each) for each in results)
+
+
+def apply() -> None:
+    for name in ("qr", "lu_unpack", "slogdet_v2", "meshgrid"):
+        _patching.around(paddle._C_ops, name)(_run)
