@@ -19,7 +19,7 @@ namespace ops {
 // repeats names its diagonal, and an axis of size 1 broadcasts.
 void einsum(Context& ctx, const std::vector<Labelled>& operands, const Labelled& out);
 
-// `gradient` is that of operands[position].
+// `gradient` is that of operands[position]. One operand may be real where `dout` is complex.
 void einsum_grad(Context& ctx, const std::vector<Labelled>& operands, const Labelled& dout,
                  size_t position, const View& gradient);
 

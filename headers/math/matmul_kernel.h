@@ -9,6 +9,8 @@ namespace nvgpu::ops {
 Dims matmul_shape(const View& x, const View& y, bool transpose_x, bool transpose_y);
 void matmul(Context& ctx, const View& x, const View& y, bool transpose_x, bool transpose_y,
             const View& out);
+
+// One input may be real where the other and `dout` are complex.
 void matmul_grad(Context& ctx, const View& x, const View& y, const View& dout, bool transpose_x,
                  bool transpose_y, const OptionalView& dx, const OptionalView& dy);
 
@@ -17,6 +19,18 @@ void matmul_double_grad(Context& ctx, const View& x, const View& y, const View& 
                         const OptionalView& ddx, const OptionalView& ddy, bool transpose_x,
                         bool transpose_y, const OptionalView& dx, const OptionalView& dy,
                         const OptionalView& ddout);
+
+// The same step once more. Each struct is named for the tensors whose gradients it holds.
+struct DoubleGradOutputs {
+  OptionalView dx, dy, ddout;
+};
+struct DoubleGradInputs {
+  OptionalView x, y, dout, ddx, ddy;
+};
+void matmul_triple_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                        const OptionalView& ddx, const OptionalView& ddy,
+                        const DoubleGradOutputs& incoming, bool transpose_x, bool transpose_y,
+                        const DoubleGradInputs& gradients);
 
 // beta * input + alpha * x @ y, where `input` broadcasts, and is not read if beta is 0.
 void addmm(Context& ctx, const View& input, const View& x, const View& y, double beta, double alpha,

@@ -163,6 +163,8 @@ class Chain {
 }  // namespace
 
 void ops::einsum(Context& ctx, const std::vector<Labelled>& operands, const Labelled& out) {
+  const DType first = operands.front().view.dtype, last = operands.back().view.dtype;
+  require(first == last, "cannot multiply ", first, " by ", last);
   if (out.view.empty()) return;
   const Labelled target = simplified(out), a = simplified(operands.front());
   const bool is_pair = operands.size() == 2;
@@ -183,12 +185,15 @@ void ops::einsum(Context& ctx, const std::vector<Labelled>& operands, const Labe
 
 void ops::einsum_grad(Context& ctx, const std::vector<Labelled>& operands, const Labelled& dout,
                       size_t position, const View& gradient) {
+  const DType dtype = dout.view.dtype;
   std::vector<Labelled> factors{dout};
   if (operands.size() == 2) {
     const Labelled& other = operands[1 - position];
-    factors.push_back({other.labels, conjugated(ctx, other.view)});
+    factors.push_back({other.labels, converted(ctx, conjugated(ctx, other.view), dtype)});
   }
-  einsum(ctx, factors, {operands[position].labels, gradient});
+  const View whole = gradient.dtype == dtype ? gradient : ctx.scratch(dtype, gradient.shape);
+  einsum(ctx, factors, {operands[position].labels, whole});
+  copy(ctx, whole, gradient);  // a real operand keeps the real part
 }
 
 void ops::bilinear(Context& ctx, const View& x, const View& y, const View& weight,

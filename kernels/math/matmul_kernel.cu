@@ -1,23 +1,14 @@
 #include "headers/math/arithmetic_kernel.h"
+#include "headers/math/complex_kernel.h"
 #include "headers/math/matmul_kernel.h"
 #include "kernels/libraries/gemm.h"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/map.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace {
 
-struct Conjugate {
-  template <class A>
-  __device__ A operator()(A x) const {
-    return conjugate(x);
-  }
-};
-
 View transposed(const View& view) { return view.transpose(view.rank() - 2, view.rank() - 1); }
-
-View adjoint(Context& ctx, const View& view) { return transposed(ops::conjugated(ctx, view)); }
 
 View as_matrix(const View& view, bool transpose, int axis_for_a_vector) {
   require(view.rank() > 0, "a 0-d tensor has no matrix product");
@@ -37,6 +28,11 @@ Dims product_shape(const View& a, const View& b) {
 // gradient = a @ b, summed over the batches along which its input was broadcast.
 void product_summed_to(Context& ctx, const View& a, const View& b, const View& gradient) {
   if (gradient.empty()) return;
+  if (gradient.dtype != a.dtype) {
+    const View whole = ctx.scratch(a.dtype, gradient.shape);
+    product_summed_to(ctx, a, b, whole);
+    return copy(ctx, whole, gradient);  // a real input keeps the real part
+  }
   // The library writes rows, so the gradient of a transposed input is computed as its transpose.
   if (gradient.shape.back() > 1 && gradient.strides.back() != 1 &&
       transposed(gradient).strides.back() == 1) {
@@ -75,8 +71,11 @@ void ops::matmul_grad(Context& ctx, const View& x, const View& y, const View& do
                       const OptionalView& dy) {
   const View a = left_matrix(x, transpose_x), b = right_matrix(y, transpose_y);
   const View incoming = dout.reshape(product_shape(a, b));
-  if (dx) product_summed_to(ctx, incoming, adjoint(ctx, b), left_matrix(*dx, transpose_x));
-  if (dy) product_summed_to(ctx, adjoint(ctx, a), incoming, right_matrix(*dy, transpose_y));
+  const auto adjoint = [&](const View& factor) {
+    return transposed(converted(ctx, conjugated(ctx, factor), dout.dtype));
+  };
+  if (dx) product_summed_to(ctx, incoming, adjoint(b), left_matrix(*dx, transpose_x));
+  if (dy) product_summed_to(ctx, adjoint(a), incoming, right_matrix(*dy, transpose_y));
 }
 
 void ops::matmul_double_grad(Context& ctx, const View& x, const View& y, const View& dout,
@@ -97,6 +96,33 @@ void ops::matmul_double_grad(Context& ctx, const View& x, const View& y, const V
   if (ddy) add_product(x, *ddy);
 }
 
+// matmul_double_grad has two independent parts, and each gradient is the sum of theirs.
+void ops::matmul_triple_grad(Context& ctx, const View& x, const View& y, const View& dout,
+                             const OptionalView& ddx, const OptionalView& ddy,
+                             const DoubleGradOutputs& incoming, bool transpose_x, bool transpose_y,
+                             const DoubleGradInputs& gradients) {
+  const auto or_zeros = [&](const OptionalView& given, const View& model) {
+    return given ? *given : constant(ctx, 0, model.dtype).broadcast_to(model.shape);
+  };
+  const View left = or_zeros(ddx, x), right = or_zeros(ddy, y);
+
+  // Its dx and dy are the gradients of ddx @ ddy.
+  matmul_double_grad(ctx, left, right, dout, incoming.dx, incoming.dy, transpose_x, transpose_y,
+                     gradients.ddx, gradients.ddy, gradients.dout);
+
+  // Its ddout is ddx @ y + x @ ddy.
+  const View slope = or_zeros(incoming.ddout, dout);
+  matmul_grad(ctx, left, right, slope, transpose_x, transpose_y, gradients.x, gradients.y);
+  if (!incoming.ddout) return;
+  const auto term_of = [&](const OptionalView& total) {
+    return total ? OptionalView(ctx.scratch(total->dtype, total->shape)) : std::nullopt;
+  };
+  const OptionalView ddx_term = term_of(gradients.ddx), ddy_term = term_of(gradients.ddy);
+  matmul_grad(ctx, x, y, slope, transpose_x, transpose_y, ddx_term, ddy_term);
+  if (ddx_term) add(ctx, *gradients.ddx, *ddx_term, *gradients.ddx);
+  if (ddy_term) add(ctx, *gradients.ddy, *ddy_term, *gradients.ddy);
+}
+
 void ops::addmm(Context& ctx, const View& input, const View& x, const View& y, double beta,
                 double alpha, const View& out) {
   const View terms = input.broadcast_to(out.shape);
@@ -113,7 +139,7 @@ void ops::addmm(Context& ctx, const View& input, const View& x, const View& y, d
 View ops::conjugated(Context& ctx, const View& view) {
   if (!is_complex(view.dtype)) return view;
   const View result = ctx.scratch(view.dtype, view.shape);
-  map<Complexes>(ctx, Conjugate{}, result, view);
+  conj(ctx, view, result);
   return result;
 }
 

@@ -75,6 +75,11 @@ class TestKron(OpCase):
     inputs = [factor(lambda s: s[: len(s) // 2]), factor(lambda s: s[len(s) // 2 :])]
     shapes = [(2, 3, 4, 5), (3, 2), (2, 3, 4), (4,), (2, 1, 3, 2, 2, 1), (0, 2, 3, 2)]
 
+    def test_gradients_of_a_real_and_a_complex_factor(self):
+        real, complex_ = (self.draw(self.shapes[0], dtype) for dtype in ("float64", "complex128"))
+        self.check_gradients([real[0], complex_[1]], {})
+        self.check_gradients([complex_[0], real[1]], {})
+
 
 class TestBilinear(OpCase):
     op = paddle.nn.functional.bilinear

@@ -81,6 +81,11 @@ class TestMatmul(Product):
             if a:
                 self.assert_close(inputs[1].grad, np.einsum("bmn,bmk->nk", dout, ddx))
 
+    def test_gradients_of_a_real_and_a_complex_factor(self):
+        real, complex_ = (self.draw((2, 3, 4, 2), dtype) for dtype in ("float64", "complex128"))
+        self.check_gradients([real[0], complex_[1]], {})
+        self.check_gradients([complex_[0], real[1]], {})
+
     def test_inner_sizes_that_differ(self):
         with self.assertRaises(ValueError):
             to_device(np.ones((2, 3))) @ to_device(np.ones((4, 2)))
@@ -201,6 +206,27 @@ class TestOpsOfSavedPrograms(DeviceCase):
 
         got = self.run_graph(build, arrays, ["matmul_double_grad"])
         for ours, want in zip(got, [dout @ ddy, dout.T @ ddx, ddx @ y.T + x @ ddy.T], strict=True):
+            np.testing.assert_allclose(ours, want, atol=1e-12)
+
+    def test_third_derivatives(self):
+        shapes = [(2, 3, 4), (5, 4), (2, 3, 5), (2, 3, 4), (5, 4), (2, 3, 4), (5, 4), (2, 3, 5)]
+        arrays = [self.rng.normal(size=shape) for shape in shapes]
+        x, y, dout, ddx, ddy, d_dx, d_dy, d_ddout = arrays
+
+        def build(x, y, dout, ddx, ddy, *incoming):
+            first = paddle.static.gradients(paddle.matmul(x, y, transpose_y=True), [x, y], dout)
+            second = paddle.static.gradients(first, [x, y, dout], [ddx, ddy])
+            return paddle.static.gradients(second, [x, y, dout, ddx, ddy], incoming)
+
+        expected = [
+            d_ddout @ ddy,
+            (d_ddout.mT @ ddx).sum(0),
+            d_dx @ ddy.T + ddx @ d_dy.T,
+            dout @ d_dy + d_ddout @ y,
+            (dout.mT @ d_dx + d_ddout.mT @ x).sum(0),
+        ]
+        got = self.run_graph(build, arrays, ["matmul_triple_grad"])
+        for ours, want in zip(got, expected, strict=True):
             np.testing.assert_allclose(ours, want, atol=1e-12)
 
     def test_fc(self):

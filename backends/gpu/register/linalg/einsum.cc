@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/linalg/real_factors.h"
 #include "headers/linalg/einsum_kernel.h"
 #include "paddle/phi/kernels/bilinear_grad_kernel.h"
 #include "paddle/phi/kernels/bilinear_kernel.h"
@@ -29,8 +29,6 @@ struct Equation {
     operands.push_back({text.substr(0, comma), inputs[0]});
     if (comma < arrow) operands.push_back({text.substr(comma + 1, arrow - comma - 1), inputs[1]});
     result = text.substr(arrow + 2);
-    require(inputs.front().dtype == inputs.back().dtype, "cannot multiply ", inputs.front().dtype,
-            " by ", inputs.back().dtype);
   }
 
   void differentiate(Call& call, const View& dout, const Outputs& gradients) const {
@@ -157,7 +155,9 @@ NVGPU_VIEW_KERNEL(einsum_grad, EinsumGrad, NVGPU_INEXACT) {}
 NVGPU_VIEW_KERNEL(dot, Dot, NVGPU_INEXACT, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(dot_grad, DotGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(kron, Kron, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(kron_grad, KronGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(kron_grad, KronGrad, NVGPU_INEXACT, NVGPU_INDICES) {
+  nvgpu::factors_may_be_real(kernel_key, kernel);
+}
 NVGPU_VIEW_KERNEL(bilinear, Bilinear, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(bilinear_grad, BilinearGrad, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(multi_dot, MultiDot, NVGPU_FLOATS) {}

@@ -1,4 +1,4 @@
-#include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/linalg/real_factors.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/matmul_kernel.h"
 #include "headers/nn/rectifier_kernel.h"
@@ -57,6 +57,21 @@ void MatmulDoubleGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor
   ops::matmul_double_grad(call, view(x), view(y), view(dout), view(ddx), view(ddy), transpose_x,
                           transpose_y, call.allocate_if_wanted(dx), call.allocate_if_wanted(dy),
                           call.allocate_if_wanted(ddout));
+}
+
+void MatmulTripleGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout,
+                      const OptionalTensor& ddx, const OptionalTensor& ddy,
+                      const OptionalTensor& d_dx, const OptionalTensor& d_dy,
+                      const OptionalTensor& d_ddout, bool transpose_x, bool transpose_y,
+                      Tensor* d_x, Tensor* d_y, Tensor* d_dout, Tensor* d_ddx, Tensor* d_ddy) {
+  const auto gradient = [&](Tensor* wanted, const Tensor& model) {
+    return wanted ? OptionalView(call.allocate(wanted, shape_of(model), dtype_of(x.dtype())))
+                  : std::nullopt;
+  };
+  ops::matmul_triple_grad(call, view(x), view(y), view(dout), view(ddx), view(ddy),
+                          {view(d_dx), view(d_dy), view(d_ddout)}, transpose_x, transpose_y,
+                          {gradient(d_x, x), gradient(d_y, y), gradient(d_dout, dout),
+                           gradient(d_ddx, x), gradient(d_ddy, y)});
 }
 
 void scale_results(Call& call, float factor, std::initializer_list<const Tensor*> results) {
@@ -168,8 +183,11 @@ void LinearV2Grad(Call& call, const Tensor& x, const Tensor& weight, const Tenso
 }  // namespace nvgpu
 
 NVGPU_VIEW_KERNEL(matmul, Matmul, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(matmul_grad, MatmulGrad, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(matmul_grad, MatmulGrad, NVGPU_INEXACT) {
+  nvgpu::factors_may_be_real(kernel_key, kernel);
+}
 NVGPU_VIEW_KERNEL(matmul_double_grad, MatmulDoubleGrad, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(matmul_triple_grad, MatmulTripleGrad, NVGPU_INEXACT) {}
 NVGPU_VIEW_KERNEL(legacy_matmul, LegacyMatmul, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(legacy_matmul_grad, LegacyMatmulGrad, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(addmm, Addmm, NVGPU_FLOATS) {}
