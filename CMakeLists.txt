@@ -81,3 +81,4 @@ target_compile_definitions(nvgpu_loader PRIVATE
 install(TARGETS nvgpu_loader DESTINATION paddle_custom_device COMPONENT shared)
 install(FILES python/paddle_nvgpu.pth python/_paddle_nvgpu_hook.py DESTINATION . COMPONENT shared)
 install(DIRECTORY python/paddle_nvgpu DESTINATION . COMPONENT shared PATTERN __pycache__ EXCLUDE)
+install(SCRIPT cmake/remove_old_modules.cmake COMPONENT shared)
