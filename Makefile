@@ -6,7 +6,9 @@ SITE = "$$($(PY) -c 'import sysconfig; print(sysconfig.get_path("platlib"))')"
 CXX_FILES = $(shell find headers kernels backends -name '*.h' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 
 export NVGPU_BUILD_DIR := $(CURDIR)/build/cmake
-NVGPU_WERROR ?= OFF
+# Warnings are errors with the g++ that CI has; another may warn of new things. Every target uses
+# the same setting, since changing it compiles everything again.
+NVGPU_WERROR ?= $(if $(filter 12 12.%,$(shell $(CXX) -dumpversion)),ON,OFF)
 export NVGPU_WERROR
 # Ninja would start two jobs more than there are cores, and compile-times would count their waiting.
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
@@ -14,10 +16,11 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 .PHONY: demo test test-alias test-huge sanitize sanitize-quick sanitize-gpu
 .PHONY: build build-emulator lint format coverage compile-times wheel clean
 
-demo: build
+# With no GPU, the demo does not wait for nvcc.
+demo: build-emulator
+	@$(PY) -c 'from paddle_nvgpu._backend import has_gpu; raise SystemExit(has_gpu())' || $(MAKE) build
 	$(PY) examples/distill_digits.py
 
-test: NVGPU_WERROR = ON
 test: build lint
 	$(PY) -m pytest -q -n auto --maxprocesses 16
 
@@ -35,9 +38,9 @@ define sanitized
 	for part in shared emulator $(1); do \
 	  $(CMAKE) --install build/cmake --prefix build/$(1) --component $$part >/dev/null || exit; done
 	NVGPU_EMULATE=1 FLAGS_use_system_allocator=1 \
-	PYTHONPATH=$(CURDIR)/build/$(1) CUSTOM_DEVICE_ROOT=$(CURDIR)/build/$(1)/paddle_custom_device \
+	PYTHONPATH="$(CURDIR)/build/$(1)" CUSTOM_DEVICE_ROOT="$(CURDIR)/build/$(1)/paddle_custom_device" \
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-	LD_LIBRARY_PATH=$(SITE)/paddle/libs:$(CURDIR)/build/$(1)/paddle_nvgpu \
+	LD_LIBRARY_PATH=$(SITE)/paddle/libs:"$(CURDIR)/build/$(1)/paddle_nvgpu" \
 	ASAN_OPTIONS=detect_leaks=0:alloc_dealloc_mismatch=0:new_delete_type_mismatch=0 \
 	$(PY) -m pytest -q --capture=sys $(2)
 endef
@@ -58,13 +61,13 @@ sanitize-gpu: build
 	    $(PY) tools/reach_kernels.py || exit; done
 
 # Builds what has changed, and installs it into .venv.
-build: $(VENV)/.installed
+build: build/.installed
 	$(CMAKE) -B build/cmake -DNVGPU_WERROR=$(NVGPU_WERROR) -DNVGPU_ARCHS="$$NVGPU_ARCHS" --log-level=WARNING
 	$(CMAKE) --build build/cmake
 	$(CMAKE) --install build/cmake --prefix $(SITE) >/dev/null
 
 # The same without nvcc, for a quicker loop on a machine with no GPU.
-build-emulator: $(VENV)/.installed
+build-emulator: build/.installed
 	$(CMAKE) --build build/cmake --target _emulator nvgpu_loader
 	$(CMAKE) --install build/cmake --prefix $(SITE) --component emulator >/dev/null
 	$(CMAKE) --install build/cmake --prefix $(SITE) --component shared >/dev/null
@@ -92,7 +95,7 @@ wheel: $(VENV)/.requirements
 	$(PY) -m pip wheel --no-build-isolation --no-deps --wheel-dir dist .
 
 clean:
-	rm -rf build dist $(VENV)/.installed
+	rm -rf build dist
 
 $(VENV)/.requirements: pyproject.toml
 	test -x $(PY) || $(PYTHON) -m venv $(VENV)
@@ -101,6 +104,7 @@ $(VENV)/.requirements: pyproject.toml
 	$(PY) cmake/probe.py cuda-dir >/dev/null 2>&1 || $(PY) -m pip install -q --group nvcc
 	touch $@
 
-$(VENV)/.installed: $(VENV)/.requirements setup.py
-	$(PY) -m pip install -v --no-build-isolation --no-deps .
+# Configures build/cmake, and gives .venv the package's metadata and its command.
+build/.installed: $(VENV)/.requirements setup.py
+	NVGPU_EMULATOR_ONLY=1 $(PY) -m pip install -v --no-build-isolation --no-deps .
 	touch $@

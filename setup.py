@@ -40,8 +40,13 @@ class BuildWithCMake(build_ext):
         }
         definitions = [f"-D{name}={value}" for name, value in settings.items()]
         self.spawn([cmake, "-S", str(ROOT), "-B", folder, "-G", "Ninja", *definitions])
-        self.spawn([cmake, "--build", folder])
-        self.spawn([cmake, "--install", folder, "--prefix", self.build_lib, "--strip"])
+        targets, components = ["all"], ["shared", "emulator", "cuda"]
+        if os.environ.get("NVGPU_EMULATOR_ONLY") == "1":
+            targets, components = ["_emulator", "nvgpu_loader"], ["shared", "emulator"]
+        self.spawn([cmake, "--build", folder, "--target", *targets])
+        install = [cmake, "--install", folder, "--prefix", self.build_lib, "--strip"]
+        for component in components:
+            self.spawn([*install, "--component", component])
 
 
 setup(
