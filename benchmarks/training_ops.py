@@ -18,7 +18,10 @@ OPTIMIZERS: list[tuple[str, str, dict[str, Any]]] = [
     ("Momentum", "SGD", {"momentum": 0.9, "fused": True}),
     ("AdamW", "AdamW", {"fused": True}),
     ("Adagrad", "Adagrad", {"eps": 1e-6}),
+    ("Adadelta", "Adadelta", {"rho": 0.95}),
+    ("RMSProp", "RMSprop", {"alpha": 0.95}),
     ("Adamax", "Adamax", {}),
+    ("RAdam", "RAdam", {}),
     ("NAdam", "NAdam", {}),
 ]
 

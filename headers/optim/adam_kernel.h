@@ -12,6 +12,9 @@ struct AdamSlot {
   // The largest moment2 so far, for AMSGrad.
   OptionalView moment2_max;
   BetaPowers powers;
+  double weight_decay;
+  // Multiplies Adam's learning rate.
+  double rate_ratio;
 };
 
 struct AdamSettings {
@@ -20,8 +23,6 @@ struct AdamSettings {
   bool advance_powers = true;
   // One bool on the device. If it is true, nothing changes.
   OptionalView skip = std::nullopt;
-  double weight_decay = 0;
-  double rate_ratio = 1;
 };
 
 // With a weight decay this is AdamW.

@@ -2,14 +2,22 @@
 
 // Optimizers that average gradients or weights over recent steps.
 
+#include <vector>
+
 #include "headers/optim/parameter.h"
 
 namespace nvgpu::ops {
 
+struct AsgdSlot {
+  Parameter parameter;
+  View total, oldest;
+  // One number.
+  View count;
+};
+
 // The gradient replaces `oldest` in `total`, the sum of the last `count` gradients. The step goes
 // along their mean.
-void asgd(Context& ctx, const Parameter& parameter, const View& total, const View& oldest,
-          const View& count);
+void asgd(Context& ctx, const std::vector<AsgdSlot>& slots);
 
 struct WeightSums {
   // The current window is in two parts, so that no sum has very many terms.

@@ -32,7 +32,7 @@ struct LossScalingPolicy {
 void update_loss_scaling(Context& ctx, const View& found, const LossScalingPolicy& policy,
                          const View& scale, const View& good_steps, const View& bad_steps);
 
-// Multiplies float32 and half tensors in place by limit / max(norm + epsilon, limit). `norm`, one
+// Multiplies float32 and half tensors in place by min(1, limit / (norm + epsilon)). `norm`, one
 // float32, receives the 2-norm of them all, and is the same from run to run.
 void clip_by_global_norm(Context& ctx, const std::vector<View>& tensors, double limit,
                          double epsilon, const View& norm);

@@ -4,7 +4,8 @@
 
 namespace nvgpu::ops {
 
-// What every optimizer needs of a parameter. Optimizers work in place, on dense tensors.
+// What every optimizer needs of a parameter. Optimizers work in place, on dense tensors. Most take
+// a list of slots, each a parameter with its states, and update dozens of them a launch.
 struct Parameter {
   View value;
   View grad;

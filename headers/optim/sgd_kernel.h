@@ -27,6 +27,6 @@ struct LarsSettings {
 
 // Momentum whose rate follows the ratio of the parameter's norm to its gradient's. Without a decay
 // the rate is left alone.
-void lars(Context& ctx, const MomentumSlot& slot, const LarsSettings& settings);
+void lars(Context& ctx, const std::vector<MomentumSlot>& slots, const LarsSettings& settings);
 
 }  // namespace nvgpu::ops

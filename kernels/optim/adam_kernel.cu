@@ -147,14 +147,14 @@ void advance_powers(Context& ctx, const std::vector<const ops::AdamSlot*>& slots
 
 void ops::adam(Context& ctx, const std::vector<AdamSlot>& slots, const AdamSettings& settings) {
   const bool* const skip = skip_flag(ctx, settings);
-  for_each_precision(slots, [&](auto zero, const auto& chosen) {
+  for_each_compute_type(slots, parameter_dtype<AdamSlot>, [&](auto zero, const auto& chosen) {
     using A = decltype(zero);
     Updates<Adam<A>> updates(ctx);
     for (const AdamSlot* slot : chosen) {
       const Adam<A> rule{{},
                          Moments<A>::of(slot->powers, settings, skip),
-                         A(settings.weight_decay),
-                         A(settings.rate_ratio)};
+                         A(slot->weight_decay),
+                         A(slot->rate_ratio)};
       updates.add(rule, slot->parameter,
                   {&slot->moment1, &slot->moment2, if_present(slot->moment2_max)});
     }
@@ -172,12 +172,12 @@ void ops::lamb(Context& ctx, const AdamSlot& slot, const AdamSettings& settings,
     Parameter directed = slot.parameter;
     directed.grad = ctx.scratch(kDType<A>, weight.shape);
     TensorBatch<LambDirection<A>> batch(ctx);
-    batch.add({Moments<A>::of(slot.powers, settings, skip), A(settings.weight_decay)},
+    batch.add({Moments<A>::of(slot.powers, settings, skip), A(slot.weight_decay)},
               {&slot.parameter.grad, &weight, &slot.moment1, &slot.moment2, &directed.grad});
     batch.flush();
 
     LambStep<A> step{{}, skip, nullptr};
-    if (always_adapt || settings.weight_decay > 0) {
+    if (always_adapt || slot.weight_decay > 0) {
       const View norms = ctx.scratch(kDType<A>, {2});
       reduce_as<A, A>(ctx, Norm<A>{}, norms.slice(0, 0, 1),
                       converted(ctx, weight, kDType<A>).flatten());

@@ -80,6 +80,17 @@ struct Adamax : Rule<A, 2> {
   }
 };
 
+template <class A>
+struct Multiply {
+  using Value = A;
+  static constexpr Use kUses[] = {Use::kUpdate};
+  A factor;
+
+  __device__ bool prepare() const { return true; }
+  __device__ void operator()(A& x) const { x *= factor; }
+};
+
+// NAdam's momentum at step t is beta1 * (1 - 0.96^(t * momentum_decay) / 2).
 constexpr double kNadamDecayBase = 0.96;
 
 template <class A>
@@ -107,6 +118,8 @@ __device__ A rounded_product(A a, A b) {
   return fma(a, b, A(0));
 }
 
+// `rho` is t * beta2^t / (1 - beta2^t), and `length` is that of the simple moving average that is
+// most like moment2. Until it passes 5 the variance is too uncertain to divide by.
 template <class A>
 struct Radam : Rule<A, 5> {
   A beta1, beta2, epsilon;
@@ -134,21 +147,27 @@ struct Radam : Rule<A, 5> {
 
 }  // namespace
 
-void ops::adagrad(Context& ctx, const Parameter& parameter, const View& squares, double kept,
-                  double added, double epsilon) {
-  update_one<Adagrad>(ctx, parameter, {&squares}, kept, added, epsilon);
-}
-
-void ops::adadelta(Context& ctx, const Parameter& parameter, const View& grad_squares,
-                   const View& step_squares, double rho, double epsilon) {
-  update_one<Adadelta>(ctx, parameter, {&grad_squares, &step_squares}, rho, epsilon);
-}
-
-void ops::rmsprop(Context& ctx, const Parameter& parameter, const View& mean_square,
-                  const View& velocity, const OptionalView& mean_grad, double rho, double momentum,
+void ops::adagrad(Context& ctx, const std::vector<AdagradSlot>& slots, double kept, double added,
                   double epsilon) {
-  update_one<RmsProp>(ctx, parameter, {&mean_square, &velocity, if_present(mean_grad)}, rho,
-                      momentum, epsilon, mean_grad.has_value());
+  update_each<Adagrad>(ctx, slots, [&](auto& updates, const AdagradSlot& slot) {
+    updates.add(updates.rule(kept, added, epsilon), slot.parameter, {&slot.squares});
+  });
+}
+
+void ops::adadelta(Context& ctx, const std::vector<AdadeltaSlot>& slots, double rho,
+                   double epsilon) {
+  update_each<Adadelta>(ctx, slots, [&](auto& updates, const AdadeltaSlot& slot) {
+    updates.add(updates.rule(rho, epsilon), slot.parameter,
+                {&slot.grad_squares, &slot.step_squares});
+  });
+}
+
+void ops::rmsprop(Context& ctx, const std::vector<RmsPropSlot>& slots, double rho, double momentum,
+                  double epsilon) {
+  update_each<RmsProp>(ctx, slots, [&](auto& updates, const RmsPropSlot& slot) {
+    updates.add(updates.rule(rho, momentum, epsilon, slot.mean_grad.has_value()), slot.parameter,
+                {&slot.mean_square, &slot.velocity, if_present(slot.mean_grad)});
+  });
 }
 
 void ops::rprop(Context& ctx, const Parameter& parameter, const View& previous_grad,
@@ -167,25 +186,38 @@ void ops::rprop(Context& ctx, const Parameter& parameter, const View& previous_g
   });
 }
 
-void ops::adamax(Context& ctx, const Parameter& parameter, const View& moment, const View& peak,
-                 const View& beta1_power, const Betas& betas) {
-  update_one<Adamax>(ctx, parameter, {&moment, &peak}, beta1_power, betas.beta1, betas.beta2,
-                     betas.epsilon);
+void ops::adamax(Context& ctx, const std::vector<AdamaxSlot>& slots, const Betas& betas) {
+  update_each<Adamax>(ctx, slots, [&](auto& updates, const AdamaxSlot& slot) {
+    updates.add(updates.rule(slot.beta1_power, betas.beta1, betas.beta2, betas.epsilon),
+                slot.parameter, {&slot.moment, &slot.peak});
+  });
 }
 
-void ops::nadam(Context& ctx, const Parameter& parameter, const View& decay_power,
-                const View& beta2_power, const View& mu_product, const View& moment1,
-                const View& moment2, const Betas& betas, double momentum_decay) {
-  update_one<Nadam>(ctx, parameter, {&decay_power, &beta2_power, &mu_product, &moment1, &moment2},
-                    betas.beta1, betas.beta2, betas.epsilon, momentum_decay,
-                    std::pow(kNadamDecayBase, momentum_decay));
+void ops::advance_beta1_powers(Context& ctx, const std::vector<AdamaxSlot>& slots, double beta1) {
+  for_each_compute_type(slots, parameter_dtype<AdamaxSlot>, [&](auto zero, const auto& chosen) {
+    using A = decltype(zero);
+    TensorBatch<Multiply<A>> batch(ctx);
+    for (const AdamaxSlot* slot : chosen) batch.add({A(beta1)}, {&slot->beta1_power});
+    batch.flush();
+  });
 }
 
-void ops::radam(Context& ctx, const Parameter& parameter, const View& beta1_power,
-                const View& beta2_power, const View& rho, const View& moment1, const View& moment2,
-                const Betas& betas) {
-  update_one<Radam>(ctx, parameter, {&beta1_power, &beta2_power, &rho, &moment1, &moment2},
-                    betas.beta1, betas.beta2, betas.epsilon);
+void ops::nadam(Context& ctx, const std::vector<NadamSlot>& slots, const Betas& betas,
+                double momentum_decay) {
+  const double decay_per_step = std::pow(kNadamDecayBase, momentum_decay);
+  update_each<Nadam>(ctx, slots, [&](auto& updates, const NadamSlot& slot) {
+    updates.add(
+        updates.rule(betas.beta1, betas.beta2, betas.epsilon, momentum_decay, decay_per_step),
+        slot.parameter,
+        {&slot.decay_power, &slot.beta2_power, &slot.mu_product, &slot.moment1, &slot.moment2});
+  });
+}
+
+void ops::radam(Context& ctx, const std::vector<RadamSlot>& slots, const Betas& betas) {
+  update_each<Radam>(ctx, slots, [&](auto& updates, const RadamSlot& slot) {
+    updates.add(updates.rule(betas.beta1, betas.beta2, betas.epsilon), slot.parameter,
+                {&slot.beta1_power, &slot.beta2_power, &slot.rho, &slot.moment1, &slot.moment2});
+  });
 }
 
 }  // namespace nvgpu

@@ -58,9 +58,10 @@ struct AddWeight {
 
 }  // namespace
 
-void ops::asgd(Context& ctx, const Parameter& parameter, const View& total, const View& oldest,
-               const View& count) {
-  update_one<Asgd>(ctx, parameter, {&total, &oldest}, count);
+void ops::asgd(Context& ctx, const std::vector<AsgdSlot>& slots) {
+  update_each<Asgd>(ctx, slots, [](auto& updates, const AsgdSlot& slot) {
+    updates.add(updates.rule(slot.count), slot.parameter, {&slot.total, &slot.oldest});
+  });
 }
 
 void ops::average_accumulates(Context& ctx, const View& weight, const WeightSums& sums,

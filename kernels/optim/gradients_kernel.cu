@@ -77,8 +77,9 @@ struct Clip {
 
   // Most steps clip nothing, and then the gradients are not even read.
   __device__ bool prepare() {
-    factor = limit / maximum(*norm + epsilon, limit);
-    return factor != 1;
+    if (*norm + epsilon <= limit) return false;
+    factor = limit / (*norm + epsilon);
+    return true;
   }
   __device__ void operator()(float& x) const { x *= factor; }
 };
@@ -156,40 +157,27 @@ struct TakeRoot {
   __device__ void operator()(int64_t) const { *value = sqrt(*value); }
 };
 
-// Calls visit(A{}, positions) for each compute type A, with the positions of the tensors of it.
-template <class Visit>
-void for_each_compute_type(const std::vector<View>& tensors, Visit visit) {
-  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
-    std::vector<size_t> positions;
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      if ((tensors[i].dtype == DType::kFloat64) == (dtype == DType::kFloat64)) {
-        positions.push_back(i);
-      }
-    }
-    if (positions.empty()) continue;
-    dispatch<ComputeTypes>(dtype, [&](auto zero) { visit(zero, positions); });
-  }
-}
+DType own_dtype(const View& x) { return x.dtype; }
 
 }  // namespace
 
 void ops::check_finite_and_unscale(Context& ctx, const std::vector<View>& xs, const View& scale,
                                    const std::vector<View>& outs, const View& found) {
   fill(ctx, 0, found);
-  for_each_compute_type(xs, [&](auto zero, const std::vector<size_t>& positions) {
+  for_each_compute_type(xs, own_dtype, [&](auto zero, const auto& chosen) {
     using A = decltype(zero);
     const Unscale<A> op{device_number<A>(ctx, scale, "the scale"), found.as<bool>(), 0};
     TensorBatch<Unscale<A>> batch(ctx);
-    for (const size_t i : positions) batch.add(op, {&outs[i], &xs[i]});
+    for (const View* x : chosen) batch.add(op, {&outs[x - xs.data()], x});
     batch.flush();
   });
 }
 
 void ops::zero_each(Context& ctx, const std::vector<View>& tensors, const OptionalView& condition) {
   const bool* const flag = condition ? device_number<bool>(ctx, *condition, "the flag") : nullptr;
-  for_each_compute_type(tensors, [&](auto zero, const std::vector<size_t>& positions) {
+  for_each_compute_type(tensors, own_dtype, [&](auto zero, const auto& chosen) {
     TensorBatch<Zero<decltype(zero)>> batch(ctx);
-    for (const size_t i : positions) batch.add({flag}, {&tensors[i]});
+    for (const View* x : chosen) batch.add({flag}, {x});
     batch.flush();
   });
 }

@@ -50,31 +50,26 @@ View norm_of(Context& ctx, const View& x) {
 }  // namespace
 
 void ops::sgd(Context& ctx, const std::vector<SgdSlot>& slots) {
-  for_each_precision(slots, [&](auto zero, const auto& chosen) {
-    Updates<Sgd<decltype(zero)>> updates(ctx);
-    for (const SgdSlot* slot : chosen) updates.add({}, slot->parameter, {});
-    updates.flush();
-  });
+  update_each<Sgd>(ctx, slots,
+                   [](auto& updates, const SgdSlot& slot) { updates.add({}, slot.parameter, {}); });
 }
 
 void ops::momentum(Context& ctx, const std::vector<MomentumSlot>& slots, double mu, bool nesterov,
                    double grad_scale) {
-  for_each_precision(slots, [&](auto zero, const auto& chosen) {
-    using A = decltype(zero);
-    Updates<Momentum<A>> updates(ctx);
-    for (const MomentumSlot* slot : chosen) {
-      updates.add({{}, A(mu), A(grad_scale), A(slot->l2_decay), nesterov}, slot->parameter,
-                  {&slot->velocity});
-    }
-    updates.flush();
+  update_each<Momentum>(ctx, slots, [&](auto& updates, const MomentumSlot& slot) {
+    updates.add(updates.rule(mu, grad_scale, slot.l2_decay, nesterov), slot.parameter,
+                {&slot.velocity});
   });
 }
 
-void ops::lars(Context& ctx, const MomentumSlot& slot, const LarsSettings& settings) {
-  const Parameter& parameter = slot.parameter;
-  update_one<Lars>(ctx, parameter, {&slot.velocity}, norm_of(ctx, parameter.exact()),
-                   norm_of(ctx, parameter.grad), settings.mu, settings.trust, settings.epsilon,
-                   settings.grad_scale, slot.l2_decay);
+void ops::lars(Context& ctx, const std::vector<MomentumSlot>& slots, const LarsSettings& settings) {
+  update_each<Lars>(ctx, slots, [&](auto& updates, const MomentumSlot& slot) {
+    const Parameter& parameter = slot.parameter;
+    const auto rule =
+        updates.rule(norm_of(ctx, parameter.exact()), norm_of(ctx, parameter.grad), settings.mu,
+                     settings.trust, settings.epsilon, settings.grad_scale, slot.l2_decay);
+    updates.add(rule, parameter, {&slot.velocity});
+  });
 }
 
 }  // namespace nvgpu

@@ -8,7 +8,7 @@
 //     __device__ void operator()(A& weight, A grad, A& velocity) const { ... this->rate ... }
 //   };
 //
-// Updates applies it to many parameters a launch, and looks after master weights.
+// update_each applies it to many parameters a launch, and looks after master weights.
 
 #include <algorithm>
 #include <vector>
@@ -70,30 +70,6 @@ struct Update<R, std::index_sequence<I...>> {
   }
 };
 
-template <class R>
-class Updates {
-  using A = typename R::Value;
-
- public:
-  explicit Updates(Context& ctx) : ctx_(ctx), batch_(ctx) {}
-
-  // A state is null if the rule's settings leave it unused.
-  void add(const R& rule, const ops::Parameter& parameter,
-           std::initializer_list<const View*> states) {
-    std::array<const View*, 3 + R::kStates> operands{parameter.master ? &parameter.value : nullptr,
-                                                     &parameter.grad, &parameter.exact()};
-    if constexpr (R::kStates > 0)
-      std::copy_n(states.begin(), R::kStates, operands.end() - R::kStates);
-    batch_.add({rule, device_number<A>(ctx_, parameter.learning_rate, "the learning rate")},
-               operands);
-  }
-  void flush() { batch_.flush(); }
-
- private:
-  Context& ctx_;
-  TensorBatch<Update<R>> batch_;
-};
-
 // A rule's setting in its compute type: a number, a flag, or the address of a device number.
 template <class A>
 A setting(Context&, double value) {
@@ -108,31 +84,63 @@ const A* setting(Context& ctx, const View& number) {
   return device_number<A>(ctx, number, "each scalar state");
 }
 
-// Updates one parameter by the rule R<A>{settings...}.
-template <template <class> class R, class... Settings>
-void update_one(Context& ctx, const ops::Parameter& parameter,
-                std::initializer_list<const View*> states, const Settings&... settings) {
-  dispatch<ComputeTypes>(compute_dtype(parameter.value.dtype), [&](auto zero) {
-    using A = decltype(zero);
-    Updates<R<A>> updates(ctx);
-    updates.add({{}, setting<A>(ctx, settings)...}, parameter, states);
-    updates.flush();
-  });
-}
+template <class R>
+class Updates {
+  using A = typename R::Value;
+
+ public:
+  explicit Updates(Context& ctx) : ctx_(ctx), batch_(ctx) {}
+
+  // The rule with these settings, which are in the order of its members.
+  template <class... Settings>
+  R rule(const Settings&... settings) const {
+    return {{}, setting<A>(ctx_, settings)...};
+  }
+
+  // A state is null if the rule's settings leave it unused.
+  void add(const R& rule, const ops::Parameter& parameter,
+           const std::array<const View*, R::kStates>& states) {
+    std::array<const View*, 3 + R::kStates> operands{parameter.master ? &parameter.value : nullptr,
+                                                     &parameter.grad, &parameter.exact()};
+    std::copy(states.begin(), states.end(), operands.end() - R::kStates);
+    batch_.add({rule, device_number<A>(ctx_, parameter.learning_rate, "the learning rate")},
+               operands);
+  }
+  void flush() { batch_.flush(); }
+
+ private:
+  Context& ctx_;
+  TensorBatch<Update<R>> batch_;
+};
 
 inline const View* if_present(const OptionalView& view) { return view ? &*view : nullptr; }
 
-// Calls visit(A{}, chosen) for each compute type A, with the slots whose `parameter` has it.
-template <class Slot, class Visit>
-void for_each_precision(const std::vector<Slot>& slots, Visit visit) {
+// Calls visit(A{}, chosen) for each compute type A, with the addresses of the items that have it.
+template <class Item, class DTypeOf, class Visit>
+void for_each_compute_type(const std::vector<Item>& items, DTypeOf dtype_of, Visit visit) {
   for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
-    std::vector<const Slot*> chosen;
-    for (const Slot& slot : slots) {
-      const bool is_double = slot.parameter.value.dtype == DType::kFloat64;
-      if (is_double == (dtype == DType::kFloat64)) chosen.push_back(&slot);
+    std::vector<const Item*> chosen;
+    for (const Item& item : items) {
+      const bool is_double = dtype_of(item) == DType::kFloat64;
+      if (is_double == (dtype == DType::kFloat64)) chosen.push_back(&item);
     }
     if (!chosen.empty()) dispatch<ComputeTypes>(dtype, [&](auto zero) { visit(zero, chosen); });
   }
+}
+
+template <class Slot>
+DType parameter_dtype(const Slot& slot) {
+  return slot.parameter.value.dtype;
+}
+
+// Calls add(updates, slot) for each slot, with the Updates<R<A>> of its compute type A.
+template <template <class> class R, class Slot, class Add>
+void update_each(Context& ctx, const std::vector<Slot>& slots, Add add) {
+  for_each_compute_type(slots, parameter_dtype<Slot>, [&](auto zero, const auto& chosen) {
+    Updates<R<decltype(zero)>> updates(ctx);
+    for (const Slot* slot : chosen) add(updates, *slot);
+    updates.flush();
+  });
 }
 
 }  // namespace nvgpu

@@ -64,6 +64,18 @@ class TestGlobalNorm(DeviceCase):
             for weight, grad in zip(weights, grads, strict=True):
                 self.assert_close(weight.grad, grad * 2 / norm)
 
+    def test_an_infinite_limit_only_measures(self):
+        weights, grads, norm = self.draw(["float32"], shapes=[(3,)])
+        self.assert_close(paddle.nn.utils.clip_grad_norm_(weights, np.inf), norm)
+        self.assert_close(weights[0].grad, grads[0], slack=0)
+
+    def test_a_tensor_that_is_listed_twice_is_left_to_paddle(self):
+        weights, grads, norm = self.draw(["float32"], shapes=[(3,)])
+        with counting_calls() as calls:
+            paddle.nn.ClipGradByGlobalNorm(norm)([(weights[0], weights[0].grad)] * 2)
+        self.assertEqual(calls["squared_l2_norm"], 2)
+        self.assert_close(weights[0].grad, grads[0] / 2)
+
     def test_a_nan_spreads(self):
         weights, _, _ = self.draw(["float32"], shapes=[(3,), (4,)])
         weights[0].grad.fill_(np.nan)

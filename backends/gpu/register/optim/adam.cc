@@ -20,8 +20,9 @@ struct Inputs {
 struct Results {
   Tensor *param, *moment1, *moment2, *moment2_max, *beta1_power, *beta2_power, *master;
 };
-struct Flags {
+struct Options {
   bool multi_precision, shared_powers, amsgrad;
+  float weight_decay = 0, rate_ratio = 1;
 };
 
 bool is_on_host(const Tensor& tensor) {
@@ -40,18 +41,20 @@ void* power(Call& call, const Tensor& in, Tensor* out, DType dtype, bool shared)
   return std::memmove(call.paddle().HostAlloc(out, in.dtype()), in.data(), size_of(dtype));
 }
 
-ops::AdamSlot slot(Call& call, const Inputs& in, const Results& out, const Flags& flags) {
+ops::AdamSlot slot(Call& call, const Inputs& in, const Results& out, const Options& options) {
   const DType dtype = compute_dtype(dtype_of(in.param.dtype()));
   require(is_on_host(in.beta1_power) == is_on_host(in.beta2_power),
           "one beta power is on the host and the other on the device");
-  return {parameter(call, in.param, in.grad, in.learning_rate, in.master, flags.multi_precision,
+  return {parameter(call, in.param, in.grad, in.learning_rate, in.master, options.multi_precision,
                     out.param, out.master),
           updated(call, in.moment1, out.moment1),
           updated(call, in.moment2, out.moment2),
-          updated_if(flags.amsgrad, "moment2_max", call, in.moment2_max, out.moment2_max),
-          {power(call, in.beta1_power, out.beta1_power, dtype, flags.shared_powers),
-           power(call, in.beta2_power, out.beta2_power, dtype, flags.shared_powers),
-           is_on_host(in.beta1_power)}};
+          updated_if(options.amsgrad, "moment2_max", call, in.moment2_max, out.moment2_max),
+          {power(call, in.beta1_power, out.beta1_power, dtype, options.shared_powers),
+           power(call, in.beta2_power, out.beta2_power, dtype, options.shared_powers),
+           is_on_host(in.beta1_power)},
+          options.weight_decay,
+          options.rate_ratio};
 }
 
 void AdamwDense(Call& call, const Tensor& param, const Tensor& grad, const Tensor& learning_rate,
@@ -68,9 +71,11 @@ void AdamwDense(Call& call, const Tensor& param, const Tensor& grad, const Tenso
                   beta1_power, beta2_power, master.get_ptr()};
   const Results out{param_out,       moment1_out,     moment2_out, moment2_max_out,
                     beta1_power_out, beta2_power_out, master_out};
-  ops::adam(call, {slot(call, in, out, {multi_precision, shared_powers, amsgrad})},
-            {beta1.to<double>(), beta2.to<double>(), epsilon.to<double>(), !shared_powers,
-             view(skip), with_decay ? weight_decay : 0, rate_ratio});
+  const Options options{multi_precision, shared_powers, amsgrad, with_decay ? weight_decay : 0,
+                        rate_ratio};
+  ops::adam(
+      call, {slot(call, in, out, options)},
+      {beta1.to<double>(), beta2.to<double>(), epsilon.to<double>(), !shared_powers, view(skip)});
 }
 
 void AdamDense(Call& call, const Tensor& param, const Tensor& grad, const Tensor& learning_rate,
@@ -101,7 +106,7 @@ struct ResultLists {
 };
 
 std::vector<ops::AdamSlot> slots(Call& call, const InputLists& in, const ResultLists& out,
-                                 const Flags& flags) {
+                                 const Options& options) {
   require_one_each(in.params, in.grads, in.moments1, in.moments2, in.beta1_powers, in.beta2_powers,
                    out.params, out.moments1, out.moments2, out.beta1_powers, out.beta2_powers);
   const size_t count = in.params.size();
@@ -115,7 +120,7 @@ std::vector<ops::AdamSlot> slots(Call& call, const InputLists& in, const ResultL
               *in.beta2_powers[i], entry(in.masters, i)},
              {out.params[i], out.moments1[i], out.moments2[i], entry(out.moments2_max, i),
               out.beta1_powers[i], out.beta2_powers[i], entry(out.masters, i)},
-             flags));
+             options));
   }
   return result;
 }
@@ -150,9 +155,10 @@ void FusedAdam(Call& call, const Tensors& params, const Tensors& grads, const Te
                       moments2_max, beta1_powers, beta2_powers,   masters};
   const ResultLists out{params_out,       moments1_out,     moments2_out, moments2_max_out,
                         beta1_powers_out, beta2_powers_out, masters_out};
-  ops::adam(call, slots(call, in, out, {multi_precision, shared_powers, amsgrad}),
-            {beta1.to<double>(), beta2.to<double>(), epsilon.to<double>(), !shared_powers,
-             view(skip), use_adamw ? weight_decay : 0});
+  const Options options{multi_precision, shared_powers, amsgrad, use_adamw ? weight_decay : 0};
+  ops::adam(
+      call, slots(call, in, out, options),
+      {beta1.to<double>(), beta2.to<double>(), epsilon.to<double>(), !shared_powers, view(skip)});
 }
 
 void Lamb(Call& call, const Tensor& param, const Tensor& grad, const Tensor& learning_rate,
@@ -165,8 +171,9 @@ void Lamb(Call& call, const Tensor& param, const Tensor& grad, const Tensor& lea
                   nullptr, beta1_power, beta2_power,   master.get_ptr()};
   const Results out{param_out,       moment1_out,     moment2_out, nullptr,
                     beta1_power_out, beta2_power_out, master_out};
-  ops::lamb(call, slot(call, in, out, {multi_precision, false, false}),
-            {beta1, beta2, epsilon, true, view(skip), weight_decay}, always_adapt);
+  const Options options{multi_precision, /*shared_powers=*/false, /*amsgrad=*/false, weight_decay};
+  ops::lamb(call, slot(call, in, out, options),
+            {beta1, beta2, epsilon, /*advance_powers=*/true, view(skip)}, always_adapt);
 }
 
 // The two beta powers are neighbours among the inputs, and among the outputs.

@@ -16,29 +16,30 @@ void AdagradDense(Call& call, const Tensor& param, const Tensor& grad, const Ten
                   const Tensor& learning_rate, const OptionalTensor& master, float epsilon,
                   bool multi_precision, Tensor* param_out, Tensor* squares_out,
                   Tensor* master_out) {
-  ops::adagrad(call,
-               parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
-                         param_out, master_out),
-               updated(call, squares, squares_out), 1, 1, epsilon);
+  const ops::AdagradSlot slot{parameter(call, param, grad, learning_rate, master.get_ptr(),
+                                        multi_precision, param_out, master_out),
+                              updated(call, squares, squares_out)};
+  ops::adagrad(call, {slot}, /*kept=*/1, /*added=*/1, epsilon);
 }
 
 void DecayedAdagradDense(Call& call, const Tensor& param, const Tensor& grad, const Tensor& squares,
                          const Tensor& learning_rate, float decay, float epsilon, Tensor* param_out,
                          Tensor* squares_out) {
-  ops::adagrad(call,
-               parameter(call, param, grad, learning_rate, nullptr, false, param_out, nullptr),
-               updated(call, squares, squares_out), decay, 1.0 - decay, epsilon);
+  const ops::AdagradSlot slot{
+      parameter(call, param, grad, learning_rate, nullptr, false, param_out, nullptr),
+      updated(call, squares, squares_out)};
+  ops::adagrad(call, {slot}, decay, 1.0 - decay, epsilon);
 }
 
 void Adadelta(Call& call, const Tensor& param, const Tensor& grad, const Tensor& grad_squares,
               const Tensor& step_squares, const Tensor& learning_rate, const OptionalTensor& master,
               float rho, float epsilon, bool multi_precision, Tensor* param_out,
               Tensor* grad_squares_out, Tensor* step_squares_out, Tensor* master_out) {
-  ops::adadelta(call,
-                parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
-                          param_out, master_out),
-                updated(call, grad_squares, grad_squares_out),
-                updated(call, step_squares, step_squares_out), rho, epsilon);
+  const ops::AdadeltaSlot slot{parameter(call, param, grad, learning_rate, master.get_ptr(),
+                                         multi_precision, param_out, master_out),
+                               updated(call, grad_squares, grad_squares_out),
+                               updated(call, step_squares, step_squares_out)};
+  ops::adadelta(call, {slot}, rho, epsilon);
 }
 
 void RmspropDense(Call& call, const Tensor& param, const Tensor& mean_square, const Tensor& grad,
@@ -47,12 +48,12 @@ void RmspropDense(Call& call, const Tensor& param, const Tensor& mean_square, co
                   float rho, float momentum, bool centered, bool multi_precision, Tensor* param_out,
                   Tensor* velocity_out, Tensor* mean_square_out, Tensor* mean_grad_out,
                   Tensor* master_out) {
-  ops::rmsprop(call,
-               parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
-                         param_out, master_out),
-               updated(call, mean_square, mean_square_out), updated(call, velocity, velocity_out),
-               updated_if(centered, "mean_grad", call, mean_grad.get_ptr(), mean_grad_out), rho,
-               momentum, epsilon);
+  const ops::RmsPropSlot slot{
+      parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision, param_out,
+                master_out),
+      updated(call, mean_square, mean_square_out), updated(call, velocity, velocity_out),
+      updated_if(centered, "mean_grad", call, mean_grad.get_ptr(), mean_grad_out)};
+  ops::rmsprop(call, {slot}, rho, momentum, epsilon);
 }
 
 void Rprop(Call& call, const Tensor& param, const Tensor& grad, const Tensor& previous,
@@ -70,11 +71,11 @@ void Adamax(Call& call, const Tensor& param, const Tensor& grad, const Tensor& l
             const OptionalTensor& master, float beta1, float beta2, float epsilon,
             bool multi_precision, Tensor* param_out, Tensor* moment_out, Tensor* peak_out,
             Tensor* master_out) {
-  ops::adamax(call,
-              parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
-                        param_out, master_out),
-              updated(call, moment, moment_out), updated(call, peak, peak_out), view(beta1_power),
-              {beta1, beta2, epsilon});
+  const ops::AdamaxSlot slot{parameter(call, param, grad, learning_rate, master.get_ptr(),
+                                       multi_precision, param_out, master_out),
+                             updated(call, moment, moment_out), updated(call, peak, peak_out),
+                             view(beta1_power)};
+  ops::adamax(call, {slot}, {beta1, beta2, epsilon});
 }
 
 void NAdam(Call& call, const Tensor& param, const Tensor& grad, const Tensor& learning_rate,
@@ -83,13 +84,14 @@ void NAdam(Call& call, const Tensor& param, const Tensor& grad, const Tensor& le
            float beta2, float epsilon, float momentum_decay, bool multi_precision,
            Tensor* param_out, Tensor* decay_power_out, Tensor* beta2_power_out,
            Tensor* mu_product_out, Tensor* moment1_out, Tensor* moment2_out, Tensor* master_out) {
-  ops::nadam(call,
-             parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
-                       param_out, master_out),
-             updated(call, decay_power, decay_power_out),
-             updated(call, beta2_power, beta2_power_out), updated(call, mu_product, mu_product_out),
-             updated(call, moment1, moment1_out), updated(call, moment2, moment2_out),
-             {beta1, beta2, epsilon}, momentum_decay);
+  const ops::NadamSlot slot{parameter(call, param, grad, learning_rate, master.get_ptr(),
+                                      multi_precision, param_out, master_out),
+                            updated(call, decay_power, decay_power_out),
+                            updated(call, beta2_power, beta2_power_out),
+                            updated(call, mu_product, mu_product_out),
+                            updated(call, moment1, moment1_out),
+                            updated(call, moment2, moment2_out)};
+  ops::nadam(call, {slot}, {beta1, beta2, epsilon}, momentum_decay);
 }
 
 void RAdam(Call& call, const Tensor& param, const Tensor& grad, const Tensor& learning_rate,
@@ -98,13 +100,14 @@ void RAdam(Call& call, const Tensor& param, const Tensor& grad, const Tensor& le
            float beta2, float epsilon, bool multi_precision, Tensor* param_out,
            Tensor* beta1_power_out, Tensor* beta2_power_out, Tensor* rho_out, Tensor* moment1_out,
            Tensor* moment2_out, Tensor* master_out) {
-  ops::radam(call,
-             parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
-                       param_out, master_out),
-             updated(call, beta1_power, beta1_power_out),
-             updated(call, beta2_power, beta2_power_out), updated(call, rho, rho_out),
-             updated(call, moment1, moment1_out), updated(call, moment2, moment2_out),
-             {beta1, beta2, epsilon});
+  const ops::RadamSlot slot{parameter(call, param, grad, learning_rate, master.get_ptr(),
+                                      multi_precision, param_out, master_out),
+                            updated(call, beta1_power, beta1_power_out),
+                            updated(call, beta2_power, beta2_power_out),
+                            updated(call, rho, rho_out),
+                            updated(call, moment1, moment1_out),
+                            updated(call, moment2, moment2_out)};
+  ops::radam(call, {slot}, {beta1, beta2, epsilon});
 }
 
 }  // namespace

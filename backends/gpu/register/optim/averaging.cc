@@ -10,10 +10,11 @@ void ASGD(Call& call, const Tensor& param, const Tensor& grad, const Tensor& lea
           const Tensor& total, const Tensor& oldest, const Tensor& count,
           const OptionalTensor& master, bool multi_precision, Tensor* param_out, Tensor* total_out,
           Tensor* oldest_out, Tensor* master_out) {
-  ops::asgd(call,
-            parameter(call, param, grad, learning_rate, master.get_ptr(), multi_precision,
-                      param_out, master_out),
-            updated(call, total, total_out), updated(call, oldest, oldest_out), view(count));
+  const ops::AsgdSlot slot{parameter(call, param, grad, learning_rate, master.get_ptr(),
+                                     multi_precision, param_out, master_out),
+                           updated(call, total, total_out), updated(call, oldest, oldest_out),
+                           view(count)};
+  ops::asgd(call, {slot});
 }
 
 void AverageAccumulates(Call& call, const Tensor& param, const Tensor& recent,

@@ -58,17 +58,17 @@ void LarsMomentum(Call& call, const Tensors& params, const Tensors& velocities,
                   float trust, float epsilon, bool multi_precision, float grad_scale,
                   Outputs params_out, Outputs velocities_out, Outputs masters_out) {
   require_one_each(params, velocities, grads, decays, params_out, velocities_out);
+  std::vector<ops::MomentumSlot> slots;
   for (size_t i = 0; i < params.size(); ++i) {
     // Paddle would have relabelled the half-precision velocity as float32, without widening it.
     const DType dtype = dtype_of(params[i]->dtype());
     require(multi_precision || !is_half(dtype), "a ", dtype, " parameter needs a master weight");
-    ops::lars(
-        call,
+    slots.push_back(
         {parameter(call, *params[i], *grads[i], shared_or_own(learning_rates, i, params.size()),
                    entry(masters, i), multi_precision, params_out[i], entry(masters_out, i)),
-         updated(call, *velocities[i], velocities_out[i]), decays[i]},
-        {mu, trust, epsilon, grad_scale});
+         updated(call, *velocities[i], velocities_out[i]), decays[i]});
   }
+  ops::lars(call, slots, {mu, trust, epsilon, grad_scale});
 }
 
 }  // namespace

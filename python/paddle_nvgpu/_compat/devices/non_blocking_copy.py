@@ -1,7 +1,7 @@
 """Makes `target.copy_(source, False)` within one GPU as cheap as any other op.
 
 To keep the source alive, Paddle stalls the stream and starts a thread, which memory that is freed
-in the stream's order does not need. Adamax makes such a copy for each parameter in each step.
+in the stream's order does not need.
 """
 
 from __future__ import annotations

@@ -1,0 +1,43 @@
+#pragma once
+
+// For functions that take a paddle.Tensor straight from Python. Paddle's own route to a kernel
+// costs more host time for each tensor than the GPU needs for a small one.
+
+#include "backends/gpu/bindings/bindings.h"
+#include "backends/gpu/register/call.h"
+#include "paddle/phi/backends/context_pool.h"
+#include "paddle/utils/pybind.h"
+
+namespace nvgpu {
+
+namespace py = pybind11;
+
+// Null unless `object` is a paddle.Tensor.
+inline paddle::Tensor* tensor_in(py::handle object) {
+  static const py::handle type = py::object(py::module_::import("paddle").attr("Tensor")).release();
+  if (!PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())))
+    return nullptr;
+  return &reinterpret_cast<paddle::pybind::TensorObject*>(object.ptr())->tensor;
+}
+
+// Null unless `object` is an ordinary tensor with data: not sparse, and not distributed.
+inline const Tensor* plain_tensor(py::handle object) {
+  const paddle::Tensor* const held = tensor_in(object);
+  if (!held || !held->defined() || !held->is_dense_tensor()) return nullptr;
+  const auto* const tensor = static_cast<const Tensor*>(held->impl().get());
+  return tensor->initialized() ? tensor : nullptr;
+}
+
+// -1 for a tensor that is not ours.
+inline int device_of(const Tensor* tensor) {
+  if (!tensor) return -1;
+  const phi::Place& place = tensor->place();
+  return place == phi::CustomPlace(kDeviceType, place.GetDeviceId()) ? place.GetDeviceId() : -1;
+}
+
+inline Call call_on(int device, const char* op) {
+  auto* context = phi::DeviceContextPool::Instance().Get(phi::CustomPlace(kDeviceType, device));
+  return Call(static_cast<const phi::CustomContext&>(*context), op);
+}
+
+}  // namespace nvgpu
