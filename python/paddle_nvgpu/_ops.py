@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import difflib
 import fnmatch
 import re
 import sys
@@ -159,7 +160,10 @@ def _run(arguments: argparse.Namespace) -> int:
         return 1
     rows = [coverage_of(kernel) for kernel in all_kernels() if matches(kernel, arguments.pattern)]
     if not rows:
-        print(f"paddle-nvgpu ops: no kernel matches '{arguments.pattern}'", file=sys.stderr)
+        # A kernel's name is often not quite that of its Python function.
+        nearest = difflib.get_close_matches(arguments.pattern.lower(), all_kernels())
+        advice = f"; the nearest: {', '.join(nearest)}" if nearest else ""
+        print(f"paddle-nvgpu ops: no kernel matches '{arguments.pattern}'{advice}", file=sys.stderr)
         return 1
     with contextlib.suppress(BrokenPipeError):  # as under `| head`
         print("\n".join((as_markdown if arguments.markdown else as_text)(rows)), flush=True)

@@ -1,8 +1,5 @@
 """A base class for tests that run `paddle-nvgpu sources` on a project of their own."""
 
-import argparse
-import contextlib
-import io
 import json
 import os
 import tempfile
@@ -10,21 +7,11 @@ import textwrap
 import unittest
 from pathlib import Path
 
-from paddle_nvgpu.sources.command import add_parser
+from .command import run_command
 
 
 def run_sources(*arguments):
-    """The exit status, standard output and standard error of the command."""
-    parser = argparse.ArgumentParser()
-    add_parser(parser.add_subparsers())
-    out, err = io.StringIO(), io.StringIO()
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-        try:
-            options = parser.parse_args(["sources", *map(str, arguments)])
-            status = options.run(options)
-        except SystemExit as stop:
-            status = stop.code
-    return status, out.getvalue(), err.getvalue()
+    return run_command("sources", *arguments)
 
 
 class SourcesCase(unittest.TestCase):

@@ -1,6 +1,7 @@
 """`paddle-nvgpu new-op`, in an empty checkout and on ops too rare ever to be written."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from paddle_nvgpu import _registry
 from paddle_nvgpu.new_op.files import op_files
 from paddle_nvgpu.new_op.kernel import RefusalError, read_kernel
 
-from .test_ops_command import ROOT, run_command
+from .command import ROOT, run_command
 
 FILES = [
     "headers/linalg/eig_kernel.h",
@@ -28,7 +29,7 @@ class TestCommand(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.addCleanup(os.chdir, Path.cwd())
         os.chdir(folder.name)
-        for part in ("headers", "backends/gpu/register"):
+        for part in ("headers/linalg", "headers/math", "backends/gpu/register"):
             Path(part).mkdir(parents=True)
 
     def written(self):
@@ -84,7 +85,7 @@ class TestCommand(unittest.TestCase):
         self.assert_refused(["memcpy_d2h"], "built in")
         self.assert_refused(["abs_coo"], "not a dense tensor")
         self.assert_refused(["eig", "--area", "../up"], "no area")
-        Path("headers").rmdir()
+        shutil.rmtree("headers")
         self.assert_refused(["eig"], "inside a checkout")
 
 

@@ -1,24 +1,10 @@
-"""`paddle-nvgpu ops` and `make compile-times`."""
+"""`paddle-nvgpu ops`."""
 
-import contextlib
-import io
-import subprocess
-import sys
-import tempfile
 import unittest
-from pathlib import Path
 
 from paddle_nvgpu import _registry
-from paddle_nvgpu.cli import main
 
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def run_command(*arguments):
-    out, error = io.StringIO(), io.StringIO()
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(error):
-        status = main(arguments)
-    return status, out.getvalue(), error.getvalue()
+from .command import run_command
 
 
 def rows(pattern):
@@ -48,29 +34,10 @@ class TestOps(unittest.TestCase):
         status, out, error = run_command("ops", "no such (op")
         self.assertEqual((status, out), (1, ""))
         self.assertIn("no kernel matches", error)
+        self.assertIn("the nearest: kldiv_loss", run_command("ops", "kl_div_loss")[2])
 
     def test_the_page_names_every_kernel_once(self):
         page = run_command("ops", "--markdown")[1].partition("## Native")[2]
         self.assertEqual(sorted(page.split("`")[1::2]), sorted(rows("")))
 
 
-class TestCompileTimes(unittest.TestCase):
-    def test_slowest_first_by_their_last_build(self):
-        slow, quick = "CMakeFiles/a.dir/slow.cu.o", "sub/CMakeFiles/b.dir/__/kernels/quick.cu.o"
-        builds = [(90000, quick), (31000, slow), (2000, quick), (50000, "CMakeFiles/a.dir/gone.o")]
-        with tempfile.TemporaryDirectory() as folder:
-            for name in (slow, quick):
-                Path(folder, name).parent.mkdir(parents=True)
-                Path(folder, name).touch()
-            log = "".join(f"0\t{end}\t0\t{name}\tabc\n" for end, name in builds)
-            Path(folder, ".ninja_log").write_text("# ninja log v5\n" + log)
-            command = [sys.executable, ROOT / "tools/compile_times.py", folder]
-            lines = subprocess.check_output(command, text=True).splitlines()
-        self.assertEqual(
-            [line.strip() for line in lines],
-            [
-                "31.0 s  slow.cu (a)  <- split this",
-                "2.0 s  kernels/quick.cu (b)",
-                "33.0 s  for all 2 object files",
-            ],
-        )

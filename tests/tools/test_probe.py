@@ -3,9 +3,10 @@
 import subprocess
 import sys
 import unittest
-from pathlib import Path
 
-PROBE = Path(__file__).parents[2] / "cmake" / "probe.py"
+from .command import ROOT
+
+PROBE = ROOT / "cmake" / "probe.py"
 
 
 def architectures(setting):

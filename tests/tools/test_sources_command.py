@@ -60,6 +60,6 @@ class TestCommand(SourcesCase):
         self.assertIn("no list reaches caf", run_sources("check")[1])
 
     def test_starts_without_paddle(self):
-        code = "import sys, paddle_nvgpu.sources.command; sys.exit('paddle' in sys.modules)"
+        code = "import sys, paddle_nvgpu.cli; sys.exit('paddle' in sys.modules)"
         package_parent = Path(paddle_nvgpu.__file__).parents[1]
         subprocess.run([sys.executable, "-S", "-c", code], cwd=package_parent, check=True)

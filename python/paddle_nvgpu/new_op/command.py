@@ -19,7 +19,6 @@ from .kernel import Kernel, RefusalError, read_kernel
 
 _REGISTER_FOLDER = Path("backends/gpu/register")
 _REGISTRATION = re.compile(r"^NVGPU_\w*KERNEL\(\s*(\w+),", re.MULTILINE)
-_AREAS = {"indexing", "linalg", "math", "nn", "optim", "tensor"}
 _API_MODULES = ("", ".nn.functional", ".linalg", ".vision.ops", ".geometric", ".signal", ".text")
 
 
@@ -45,7 +44,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def write_op(root: Path, name: str, area: str) -> list[Path]:
-    areas = sorted(_AREAS | {path.name for path in (root / "headers").iterdir() if path.is_dir()})
+    areas = sorted(path.name for path in (root / "headers").iterdir() if path.is_dir())
     if area not in areas:
         raise RefusalError(f"there is no area '{area}'; choose from {', '.join(areas)}")
     _registry.load_plugin()
