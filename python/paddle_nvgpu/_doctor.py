@@ -29,6 +29,13 @@ REMEDIES = {
     "CUSTOM_DEVICE_ROOT": "Unset CUSTOM_DEVICE_ROOT, and keep Paddle and paddle-nvgpu in one "
     "environment.",
 }
+REINSTALL = "Reinstall paddle-nvgpu. In a checkout, run: make build"
+# Distributions that install the same files, which pip allows without a word.
+RIVALS = (
+    ("paddlepaddle", "paddlepaddle-gpu"),
+    ("nvidia-cudnn-cu13", "nvidia-cudnn-cu12"),
+    ("nvidia-nccl-cu13", "nvidia-nccl-cu12"),
+)
 
 
 @dataclass(frozen=True)
@@ -58,47 +65,69 @@ def _driver() -> str:
     return f"{release[1]}, {supports}" if release else supports
 
 
-def _libraries() -> Iterator[Finding]:
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
+def _library(name: str, requirement: str) -> Finding:
+    version, install = _installed_version(name), f"Run: pip install '{requirement}'"
+    if not version:
+        return Finding(name, "not installed", install)
+    least = re.search(r">=([\d.]+)", requirement)
+    if least and _release(version) < _release(least[1]):
+        return Finding(name, f"{version}, which is too old", install)
+    return Finding(name, version)
+
+
+def _packages() -> Iterator[Finding]:
     for requirement in importlib.metadata.requires("paddle-nvgpu") or []:
         if name := re.fullmatch(r"(nvidia-[\w-]+)[^;]*", requirement):
-            version = _installed_version(name[1])
-            remedy = "" if version else f"Run: pip install '{requirement}'"
-            yield Finding(name[1], version or "not installed", remedy)
+            yield _library(name[1], requirement)
+    for one, other in RIVALS:
+        if _installed_version(one) and _installed_version(other):
+            remedy = "Uninstall both, and install only one again. Use two environments if need be."
+            yield Finding("conflict", f"{one} and {other} overwrite each other's files", remedy)
 
 
-def _attempt(subject: str, check: Callable[[], bool], remedy: str) -> Finding:
+def _attempt(subject: str, op: Callable[[], Any], expected: float, library: str = "") -> Finding:
+    """Every element of the result of `op` should be `expected`."""
+    remedy = "Check with nvidia-smi that the GPU has free memory, then reinstall from source."
+    if library:
+        remedy = f"Reinstall {library}, and take other CUDA libraries out of LD_LIBRARY_PATH."
     try:
-        return Finding(subject, "ok") if check() else Finding(subject, "wrong result", remedy)
+        is_right = (abs(op().numpy() - expected) < 1e-3 * expected).all()
     except Exception as error:
         return Finding(subject, " ".join(str(error).split()), remedy)
+    return Finding(subject, "ok") if is_right else Finding(subject, "wrong result", remedy)
+
+
+def _kernels(paddle: Any) -> Iterator[Finding]:
+    """One of our own, and one of each library, since those are opened only at first use."""
+    paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
+    paddle.set_device(_backend.DEVICE)
+    ones, eye, linalg, conv2d = paddle.ones, paddle.eye, paddle.linalg, paddle.nn.functional.conv2d
+    n = 64  # small matrices would not reach the libraries
+    image, weights = [2, n, 8, 8], [n, n, 3, 3]
+    yield _attempt("kernel", lambda: ones([n]) + ones([n]), 2)
+    yield _attempt("matrix product", lambda: ones([n, n]) @ ones([n, n]), n, "nvidia-cublas")
+    yield _attempt(
+        "convolution", lambda: conv2d(ones(image), ones(weights)), 9 * n, "nvidia-cudnn-cu13"
+    )
+    yield _attempt("Cholesky", lambda: linalg.cholesky(9 * eye(n)).sum(0), 3, "nvidia-cusolver")
+    yield _attempt("FFT", lambda: paddle.fft.fft(eye(n)).abs(), 1, "nvidia-cufft")
 
 
 def _device(paddle: Any) -> Iterator[Finding]:
     if not _backend.loaded_backend():
         reason = _backend.absence_reason()
         remedies = (remedy for cause, remedy in REMEDIES.items() if cause in reason)
-        yield Finding("device", f"absent: {reason}", next(remedies, "Reinstall paddle-nvgpu."))
+        yield Finding("device", f"absent: {reason}", next(remedies, REINSTALL))
         return
     for number, gpu in enumerate(_backend.native().devices()):
         memory = gpu["memory"] / 2**30
         place = f"{_backend.DEVICE}:{number}"
         yield Finding(place, f"{gpu['name']}, sm_{gpu['capability']}, {memory:.0f} GiB")
-
-    def matrix() -> Any:
-        paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
-        paddle.set_device(_backend.DEVICE)
-        return paddle.to_tensor([[1.0, 2.0], [3.0, 4.0]])
-
-    yield _attempt(
-        "kernel",
-        lambda: (matrix() + matrix()).tolist() == [[2, 4], [6, 8]],
-        "Check with nvidia-smi that the GPU has free memory, then reinstall from source.",
-    )
-    yield _attempt(
-        "matrix product",
-        lambda: (matrix() @ matrix()).tolist() == [[7, 10], [15, 22]],
-        "Reinstall nvidia-cublas, and take other CUDA libraries out of LD_LIBRARY_PATH.",
-    )
+    yield from _kernels(paddle)
 
 
 def examine() -> Iterator[Finding]:
@@ -106,7 +135,7 @@ def examine() -> Iterator[Finding]:
     yield Finding("Python", platform.python_version())
     yield Finding("driver", _driver())
     if _installed_version("paddle-nvgpu"):
-        yield from _libraries()
+        yield from _packages()
     try:
         import paddle
     except Exception as error:
@@ -129,5 +158,6 @@ def _run(_: argparse.Namespace) -> int:
 
 
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    parser = subparsers.add_parser("doctor", help="check the installation and run one kernel")
+    summary = "check the driver and the libraries, and run a few kernels; exit 1 if any fails"
+    parser = subparsers.add_parser("doctor", help=summary, description=summary)
     parser.set_defaults(run=_run)

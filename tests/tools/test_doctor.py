@@ -1,16 +1,56 @@
 import unittest
+from unittest import mock
+
+import paddle
+from paddle_nvgpu import _doctor
 
 from tests.support.device import run_python
+
+from .command import ROOT, run_command
 
 DOCTOR = "import sys; from paddle_nvgpu.cli import main; sys.exit(main(['doctor']))"
 
 
+def with_versions(**versions):
+    """The report, as if pip had installed these."""
+    installed = _doctor._installed_version
+
+    def version(name):
+        return versions.get(name.replace("-", "_"), installed(name))
+
+    with mock.patch.object(_doctor, "_installed_version", version):
+        return run_command("doctor")[:2]
+
+
 class TestDoctor(unittest.TestCase):
     def test_a_healthy_installation(self):
-        done = run_python(DOCTOR)
-        self.assertEqual(done.returncode, 0, done.stdout)
-        for line in (r"Paddle +3\.3\.1", r"nvidia-cublas +13", r"nvgpu:0 .*sm_", r"kernel +ok"):
-            self.assertRegex(done.stdout, line)
+        status, report, _ = run_command("doctor")
+        self.assertEqual(status, 0, report)
+        for line in (r"Paddle +3\.3\.1", r"nvidia-cublas +13", r"nvgpu:0 .*sm_"):
+            self.assertRegex(report, line)
+        for op in ("kernel", "matrix product", "convolution", "Cholesky", "FFT"):
+            self.assertRegex(report, f"{op} +ok")
+
+    def test_faulty_packages(self):
+        cases = {
+            r"not installed\n +-> Run: pip install 'nvidia-cublas": {"nvidia_cublas": None},
+            r"too old\n +-> Run: pip install 'nvidia-cublas": {"nvidia_cublas": "9.2.0"},
+            "nvidia-cudnn-cu12 overwrite": {"nvidia_cudnn_cu12": "9.10.2"},
+        }
+        for complaint, versions in cases.items():
+            status, report = with_versions(**versions)
+            self.assertEqual(status, 1)
+            self.assertRegex(report, complaint)
+
+    def test_a_library_that_fails_or_computes_wrongly(self):
+        with (
+            mock.patch.object(paddle.linalg, "cholesky", side_effect=OSError("cannot\nopen")),
+            mock.patch.object(paddle.fft, "fft", lambda x: x),
+        ):
+            status, report, _ = run_command("doctor")
+        self.assertEqual(status, 1)
+        self.assertRegex(report, r"Cholesky +cannot open\n +-> Reinstall nvidia-cusolver")
+        self.assertRegex(report, r"FFT +wrong result\n +-> Reinstall nvidia-cufft")
 
     def test_no_gpu_comes_with_a_remedy(self):
         done = run_python(DOCTOR, NVGPU_EMULATE=None, CUDA_VISIBLE_DEVICES="")
@@ -21,3 +61,8 @@ class TestDoctor(unittest.TestCase):
         done = run_python(DOCTOR, CUSTOM_DEVICE_ROOT="")
         self.assertEqual(done.returncode, 1)
         self.assertIn("-> Unset CUSTOM_DEVICE_ROOT", done.stdout)
+
+    def test_each_remedy_answers_a_reason_that_is_given(self):
+        sources = ("backends/gpu/loader/loader.cc", "python/paddle_nvgpu/_backend.py")
+        reasons = "".join((ROOT / source).read_text() for source in sources)
+        self.assertEqual([cause for cause in _doctor.REMEDIES if cause not in reasons], [])

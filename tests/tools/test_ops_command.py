@@ -39,5 +39,3 @@ class TestOps(unittest.TestCase):
     def test_the_page_names_every_kernel_once(self):
         page = run_command("ops", "--markdown")[1].partition("## Native")[2]
         self.assertEqual(sorted(page.split("`")[1::2]), sorted(rows("")))
-
-
