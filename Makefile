@@ -48,7 +48,8 @@ endef
 # Leaves out the tests of the tools, and those that need memory to be cached, as CUDA graphs do.
 sanitize: build-emulator
 	$(call sanitized,sanitized_all,-n auto --maxprocesses 16 --ignore=tests/tools \
-	  --ignore=tests/runtime --ignore=tests/compat/devices/test_devices.py --ignore=tests/test_gpt2.py \
+	  --ignore=tests/runtime --ignore=tests/test_gpt2.py \
+	  --ignore=tests/compat/devices/test_device_figures.py --ignore=tests/compat/devices/test_streams.py \
 	  -k "not takes_no_memory")
 
 sanitize-quick: build-emulator

@@ -4,7 +4,7 @@ import numpy as np
 import paddle
 
 from tests.optim.optimizer_case import parameter
-from tests.support.device import DeviceCase, native, on_cpu, to_device
+from tests.support.device import DeviceCase, native, never_waiting, on_cpu, to_device
 
 
 class TestNonBlockingCopy(DeviceCase):
@@ -28,9 +28,10 @@ class TestNonBlockingCopy(DeviceCase):
         self.assertTrue(target.place.is_cpu_place())
         self.assertEqual(target.tolist(), [1, 1])
 
-    def test_adamax_still_makes_such_copies(self):
-        weight = parameter([1.0], "float32")
-        weight.grad = paddle.ones([1])
+    def test_it_never_waits(self):
+        target, source = paddle.zeros([2]), paddle.ones([2])
         with mock.patch.object(native, "copy_alike", wraps=native.copy_alike) as copy:
-            paddle.optimizer.Adamax(parameters=[weight]).step()
+            with never_waiting():
+                target.copy_(source, blocking=False)
         copy.assert_called_once()
+        self.assert_close(target, [1, 1])

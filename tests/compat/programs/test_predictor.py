@@ -1,5 +1,7 @@
 import unittest
 
+from paddle import inference
+
 from tests.support.device import native, run_python
 
 PROGRAM = """
@@ -23,8 +25,16 @@ PROGRAM = """
 """
 
 
-@unittest.skipIf(native.emulated or native.devices()[0]["capability"] < 80, "needs TF32")
 class TestPredictor(unittest.TestCase):
+    def test_paddle_still_has_no_such_setting(self):
+        self.assertEqual([name for name in dir(inference.Config) if "tf32" in name.lower()], [])
+
+    def test_a_run_that_fails_leaves_training_as_it_was(self):
+        with self.assertRaises(TypeError):
+            inference.Predictor.run("no predictor")
+        self.assertFalse(native.set_in_predictor(False))
+
+    @unittest.skipIf(native.emulated or native.devices()[0]["capability"] < 80, "needs TF32")
     def test_convolutions_use_tf32_only_when_asked(self):
         done = run_python(PROGRAM, NVIDIA_TF32_OVERRIDE=None, FLAGS_cudnn_allow_tf32=None)
         self.assertEqual(done.stdout, "False True\nTrue\n", done.stderr)

@@ -1,0 +1,61 @@
+import json
+import unittest
+
+import numpy as np
+import paddle
+
+from tests.support.device import DeviceCase, native, needs_gpu, on_cpu, run_python, to_device
+from tests.support.graphs import as_graph
+
+MIB = 1 << 20
+
+
+class TestStreams(DeviceCase):
+    def test_events_measure_the_work_between_them(self):
+        start, middle, end = (paddle.device.Event(enable_timing=True) for _ in range(3))
+        for event in (start, middle, end):
+            paddle.ones([10_000]).sum()
+            event.record()
+        first, second = start.elapsed_time(middle), middle.elapsed_time(end)
+        self.assertGreater(min(first, second), 0)
+        self.assertAlmostEqual(start.elapsed_time(end) / (first + second), 1, places=2)
+
+    def test_an_event_that_was_never_recorded(self):
+        recorded = paddle.device.current_stream().record_event()
+        with self.assertRaisesRegex(ValueError, "must have been recorded"):
+            recorded.elapsed_time(paddle.device.Event(enable_timing=True))
+        self.assert_close(paddle.ones([2]), [1, 1])
+
+    def test_any_name_of_the_device_serves(self):
+        handle = paddle.device.current_stream().cuda_stream
+        for device in (0, "nvgpu:0", paddle.ones([1]).place):
+            self.assertEqual(paddle.device.current_stream(device).cuda_stream, handle)
+            self.assertNotEqual(paddle.device.Stream(device).cuda_stream, handle)
+            paddle.device.synchronize(device)
+
+    def test_memory_freed_on_one_stream_is_not_given_to_another(self):
+        with paddle.device.stream_guard(paddle.device.Stream()):
+            address = paddle.empty([12_345]).data_ptr()
+            self.assertEqual(paddle.empty([12_345]).data_ptr(), address)
+        self.assertNotEqual(paddle.empty([12_345]).data_ptr(), address)
+
+    def test_an_external_stream_is_used_and_left_alive(self):
+        x, owner = to_device(np.arange(4.0)), paddle.device.Stream()
+        with paddle.device.stream_guard(paddle.device.get_stream_from_external(owner.cuda_stream)):
+            self.assertEqual(paddle.device.current_stream().cuda_stream, owner.cuda_stream)
+            doubled = x + x
+        owner.synchronize()
+        self.assert_close(doubled, [0, 2, 4, 6])
+
+    @needs_gpu
+    def test_two_busy_streams_keep_their_own_temporaries(self):
+        streams = [paddle.device.Stream() for _ in range(2)]
+        totals = [paddle.zeros([4 * MIB]) for _ in streams]
+        paddle.device.synchronize()
+        for _ in range(100):
+            for step, (stream, total) in enumerate(zip(streams, totals, strict=True), start=1):
+                with paddle.device.stream_guard(stream):
+                    total.add_(paddle.full([4 * MIB], step))
+        paddle.device.synchronize()
+        for step, total in enumerate(totals, start=1):
+            self.assert_close(total, np.full(4 * MIB, 100 * step), slack=0)
