@@ -71,6 +71,16 @@ class TestLinear(DeviceCase):
         slope(mixed=False).sum().backward()
         self.assert_close(bias.grad, np.full(5, 6))
 
+    def test_the_flag_may_be_set_at_any_time(self):
+        paddle.set_flags({"FLAGS_use_legacy_linear": True})
+        self.addCleanup(paddle.set_flags, {"FLAGS_use_legacy_linear": False})
+        with paddle.amp.auto_cast():
+            out = F.linear(*self.tensors)
+        bias = self.tensors[2]
+        (slope,) = paddle.grad(out.astype("float32").square().sum() / 2, bias, create_graph=True)
+        slope.sum().backward()
+        self.assert_close(bias.grad, np.full(5, 6))
+
     def test_second_derivatives_in_a_graph(self):
         def penalty(x, weight, bias):
             (slope,) = paddle.grad(F.linear(x, weight, bias), x, create_graph=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +12,7 @@ from paddle.base.data_feeder import convert_dtype
 from paddle_nvgpu._compat._placement import is_autocast_on, runs_on_device
 from paddle_nvgpu._patching import around
 
+# Eager tensors and a graph's values name their dtypes differently.
 FLOATS = frozenset(
     getattr(dtypes, name)
     for dtypes, names in (
@@ -21,7 +21,10 @@ FLOATS = frozenset(
     )
     for name in names
 )
+# An attribute of a bias: whether its latest use with gradients was in `linear_v2`.
 WAS_FUSED = "_nvgpu_was_fused"
+
+_flags = paddle.base.core.globals()
 
 
 def _is_plain_layer(weight: Any, bias: Any) -> bool:
@@ -45,18 +48,16 @@ def _may_need_second_derivatives(x: Any, weight: Any, bias: Any) -> bool:
     return not (paddle.in_dynamic_mode() and weight.stop_gradient and bias.stop_gradient)
 
 
-def _fusing(original: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(original)
-    def linear(x: Any, weight: Any, bias: Any = None, name: str | None = None) -> Any:
-        fits = bias is not None and runs_on_device(x) and _is_plain_layer(weight, bias)
-        fuses = fits and not _may_need_second_derivatives(x, weight, bias)
-        if fits and paddle.in_dynamic_mode() and paddle.is_grad_enabled():
-            setattr(bias, WAS_FUSED, fuses)
-        if fuses:
-            return _C_ops.linear_v2(x, weight, bias, False)
-        return original(x, weight, bias, name)
-
-    return linear
+def _linear(
+    original: Callable[..., Any], x: Any, weight: Any, bias: Any = None, name: str | None = None
+) -> Any:
+    fits = bias is not None and runs_on_device(x) and _is_plain_layer(weight, bias)
+    fuses = fits and not (_flags["FLAGS_use_legacy_linear"] or _may_need_second_derivatives(x, weight, bias))
+    if fits and paddle.in_dynamic_mode() and paddle.is_grad_enabled():
+        setattr(bias, WAS_FUSED, fuses)
+    if fuses:
+        return _C_ops.linear_v2(x, weight, bias, False)
+    return original(x, weight, bias, name)
 
 
 def _refuse(_: paddle.Tensor) -> None:
@@ -80,7 +81,5 @@ def _grad(
 
 
 def apply() -> None:
-    if not paddle.get_flags("FLAGS_use_legacy_linear")["FLAGS_use_legacy_linear"]:
-        functional = paddle.nn.functional
-        functional.linear = functional.common.linear = _fusing(functional.linear)
-        around(paddle, "grad")(_grad)
+    around(paddle.nn.functional, "linear")(_linear)
+    around(paddle, "grad")(_grad)
