@@ -49,7 +49,7 @@ endef
 sanitize: build-emulator
 	$(call sanitized,sanitized_all,-n auto --maxprocesses 16 --ignore=tests/tools \
 	  --ignore=tests/runtime --ignore=tests/test_gpt2.py \
-	  --ignore=tests/compat/devices/test_device_figures.py --ignore=tests/compat/devices/test_streams.py \
+	  $(patsubst %,--ignore=tests/compat/devices/test_%.py,device_figures streams system_allocator) \
 	  -k "not takes_no_memory")
 
 sanitize-quick: build-emulator

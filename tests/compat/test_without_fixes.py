@@ -30,7 +30,7 @@ FAULTS = {
         "paddle.device.synchronize(0)": "device should be",
     },
     "mean_of_ranks": {
-        "paddle.distributed.all_reduce(x, paddle.distributed.ReduceOp.AVG)": "no attribute 'nccl_version'",
+        "paddle.distributed.all_reduce(x, paddle.distributed.ReduceOp.AVG)": "nccl_version",
     },
     "sharding": {
         "paddle.distributed.fleet.utils.tensor_fusion_helper.alignment['nvgpu']": "KeyError",

@@ -1,11 +1,8 @@
-import json
 import unittest
 
-import numpy as np
 import paddle
 
-from tests.support.device import DeviceCase, native, needs_gpu, on_cpu, run_python, to_device
-from tests.support.graphs import as_graph
+from tests.support.device import DeviceCase, native, run_python
 
 MIB = 1 << 20
 

@@ -1,12 +1,7 @@
-import json
-import unittest
-
-import numpy as np
 import paddle
 
-from tests.support.device import DeviceCase, native, needs_gpu, on_cpu, run_python, to_device
+from tests.support.device import DeviceCase, on_cpu, to_device
 from tests.support.graphs import as_graph
-
 
 
 class TestNames(DeviceCase):

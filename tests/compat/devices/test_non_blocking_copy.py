@@ -3,7 +3,6 @@ from unittest import mock
 import numpy as np
 import paddle
 
-from tests.optim.optimizer_case import parameter
 from tests.support.device import DeviceCase, native, never_waiting, on_cpu, to_device
 
 
@@ -30,8 +29,8 @@ class TestNonBlockingCopy(DeviceCase):
 
     def test_it_never_waits(self):
         target, source = paddle.zeros([2]), paddle.ones([2])
-        with mock.patch.object(native, "copy_alike", wraps=native.copy_alike) as copy:
-            with never_waiting():
-                target.copy_(source, blocking=False)
+        watching = mock.patch.object(native, "copy_alike", wraps=native.copy_alike)
+        with watching as copy, never_waiting():
+            target.copy_(source, blocking=False)
         copy.assert_called_once()
         self.assert_close(target, [1, 1])

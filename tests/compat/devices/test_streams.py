@@ -1,11 +1,7 @@
-import json
-import unittest
-
 import numpy as np
 import paddle
 
-from tests.support.device import DeviceCase, native, needs_gpu, on_cpu, run_python, to_device
-from tests.support.graphs import as_graph
+from tests.support.device import DeviceCase, needs_gpu, to_device
 
 MIB = 1 << 20
 

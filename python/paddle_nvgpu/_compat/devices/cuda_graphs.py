@@ -44,6 +44,7 @@ def _init(original: Function, self: Any, place: Any = None, *args: Any, **kwargs
 def _add_state(
     original: Function, self: Any, name: str, param: Any, *args: Any, **kwargs: Any
 ) -> Any:
+    """Notes each new state on the host. Paddle returns the old one if it has the state already."""
     known = sum(map(len, self._accumulators.values()))
     state = original(self, name, param, *args, **kwargs)
     is_new = sum(map(len, self._accumulators.values())) > known
@@ -56,6 +57,7 @@ def _add_state(
 
 
 def _set_rate(original: Function, self: Any) -> None:
+    """A capture would record today's rate, so `_replay` writes it instead."""
     if not (is_current_stream_capturing() and paddle.in_dynamic_mode()):
         original(self)
     elif self._global_learning_rate() is None:
@@ -65,6 +67,7 @@ def _set_rate(original: Function, self: Any) -> None:
 
 
 def _begin(original: Function, self: Any) -> None:
+    """Moves those states to the device, where a replay can advance them."""
     while _host_states:
         for state, place in _host_states.popitem()[1]:
             moved = state._copy_to(place, True)  # named, since get_tensor does not keep it alive
@@ -73,9 +76,9 @@ def _begin(original: Function, self: Any) -> None:
 
 
 def _end(original: Function, self: Any) -> None:
-    original(self)
     self._optimizers = _captured_optimizers.copy()
     _captured_optimizers.clear()
+    original(self)
 
 
 def _replay(original: Function, self: Any) -> None:

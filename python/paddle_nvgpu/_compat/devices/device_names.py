@@ -13,6 +13,9 @@ from paddle_nvgpu._patching import around
 
 Original = Callable[..., Any]
 
+# Paddle's number for the kind of place that `memcpy_h2d` copies to.
+TO_THE_DEVICE = 1
+
 
 def _new_device(original: Original, cls: Any, type: Any = None, index: int | None = None) -> Any:
     if _places.is_ours(type):
@@ -46,7 +49,7 @@ def _cuda(_: Original, tensor: Any, device_id: Any = None, blocking: bool = True
 
 def _cuda_in_a_graph(_: Original, value: Any, device_id: Any = None, blocking: bool = True) -> Any:
     """Paddle's asks for a CUDA place, which ends the process. The copy has no gradient."""
-    return paddle._C_ops.memcpy_h2d(value, 1) if value.stop_gradient else value
+    return paddle._C_ops.memcpy_h2d(value, TO_THE_DEVICE) if value.stop_gradient else value
 
 
 def apply() -> None:

@@ -17,6 +17,7 @@ from paddle_nvgpu._patching import around
 
 @functools.cache
 def _idle_stream(device: int) -> Any:
+    """A wait for this one is over at once, and raises what the device has recorded."""
     return core.CustomDeviceStream(_places.place_of(device))
 
 

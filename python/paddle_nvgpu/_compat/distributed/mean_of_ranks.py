@@ -1,4 +1,8 @@
-"""Makes `ReduceOp.AVG` work. Paddle asks a CUDA build's NCCL version, and cannot tell a plugin."""
+"""Makes `ReduceOp.AVG` work.
+
+Paddle's Python first asks for the NCCL version, which only a CUDA build has. Its C++ then has no
+way to pass AVG to a plugin, so the call goes through as a sum, with a note to our collectives.
+"""
 
 from __future__ import annotations
 

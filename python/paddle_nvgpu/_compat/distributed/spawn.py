@@ -5,20 +5,25 @@ Paddle picks them, but does not pass the choice on, so each process would move t
 
 from __future__ import annotations
 
-import importlib
+from collections.abc import Callable
 from typing import Any
 
-# `paddle.distributed.spawn` is the function, which hides the module.
-_module: Any = importlib.import_module("paddle.distributed.spawn")
-_original = _module._prepare_trainer_env
+from paddle.distributed.utils import launch_utils
+
+from paddle_nvgpu._patching import around
+
+# Paddle's name for the collectives of any plugin.
+BACKEND = "xccl"
 
 
-def _environment(cluster: Any, trainer: Any, backend: str | None = None) -> dict[str, str]:
-    environment: dict[str, str] = _original(cluster, trainer, backend)
-    if backend == "xccl":
+def _environment(
+    original: Callable[..., dict[str, str]], cluster: Any, trainer: Any, backend: str | None = None
+) -> dict[str, str]:
+    environment = original(cluster, trainer, backend)
+    if backend == BACKEND:
         environment["PADDLE_DISTRI_BACKEND"] = backend
     return environment
 
 
 def apply() -> None:
-    _module._prepare_trainer_env = _environment
+    around(launch_utils, "_prepare_trainer_env")(_environment)

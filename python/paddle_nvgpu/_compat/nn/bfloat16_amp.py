@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import functools
 import sys
+from collections.abc import Callable
 
 import paddle
 
-from paddle_nvgpu._backend import DEVICE
+from paddle_nvgpu import _places
+from paddle_nvgpu._patching import around
+
+
+def _is_supported(original: Callable[[], bool]) -> bool:
+    return _places.is_ours(paddle.framework._current_expected_place_()) or original()
 
 
 def apply() -> None:
-    # `paddle.amp.auto_cast` is the function of that name.
-    module = vars(sys.modules["paddle.amp.auto_cast"])
-    original = module["_is_custom_device_bfloat16_supported"]
-
-    @functools.wraps(original)
-    def is_supported() -> bool:
-        place = paddle.framework._current_expected_place()
-        return bool(place.get_device_type() == DEVICE or original())
-
-    module["_is_custom_device_bfloat16_supported"] = is_supported
+    module = sys.modules["paddle.amp.auto_cast"]  # the attribute of that name is a function
+    around(module, "_is_custom_device_bfloat16_supported")(_is_supported)

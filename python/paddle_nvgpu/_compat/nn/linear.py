@@ -52,7 +52,9 @@ def _linear(
     original: Callable[..., Any], x: Any, weight: Any, bias: Any = None, name: str | None = None
 ) -> Any:
     fits = bias is not None and runs_on_device(x) and _is_plain_layer(weight, bias)
-    fuses = fits and not (_flags["FLAGS_use_legacy_linear"] or _may_need_second_derivatives(x, weight, bias))
+    fuses = fits and not (
+        _flags["FLAGS_use_legacy_linear"] or _may_need_second_derivatives(x, weight, bias)
+    )
     if fits and paddle.in_dynamic_mode() and paddle.is_grad_enabled():
         setattr(bias, WAS_FUSED, fuses)
     if fuses:

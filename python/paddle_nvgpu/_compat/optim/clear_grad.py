@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import paddle
 
 from paddle_nvgpu import _backend
+from paddle_nvgpu._patching import around
 
 
-def _together(original: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(original)
-    def clear(self: Any, set_to_zero: bool = True) -> None:
-        _backend.native().zero_together(lambda: original(self, set_to_zero))
-
-    return clear
+def _together(original: Callable[..., None], self: Any, set_to_zero: bool = True) -> None:
+    _backend.native().zero_together(lambda: original(self, set_to_zero))
 
 
 def apply() -> None:
-    paddle.optimizer.Optimizer.clear_grad = _together(paddle.optimizer.Optimizer.clear_grad)
-    paddle.nn.Layer.clear_gradients = _together(paddle.nn.Layer.clear_gradients)
+    around(paddle.optimizer.Optimizer, "clear_grad")(_together)
+    around(paddle.nn.Layer, "clear_gradients")(_together)

@@ -4,6 +4,7 @@ A worker queues a reference to each tensor's storage and then drops the tensor. 
 next batch before the queue's thread has run, that thread reads freed memory.
 
 A fork that collects its parent's garbage frees streams and executors, which only the parent may.
+So a fork's collector ignores all that it inherits.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from paddle_nvgpu._patching import around
 
 def _storage_that_holds_its_tensor(original: Callable[..., Any], tensor: paddle.Tensor) -> Any:
     storage = original(tensor)
-    weakref.finalize(storage, id, tensor)
+    weakref.finalize(storage, id, tensor)  # a finalizer holds its arguments until it runs
     return storage
 
 
