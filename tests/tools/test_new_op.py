@@ -1,6 +1,7 @@
 """`paddle-nvgpu new-op`, in an empty checkout and on ops too rare ever to be written."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,8 @@ import paddle
 from paddle_nvgpu import _registry
 from paddle_nvgpu.new_op.files import op_files
 from paddle_nvgpu.new_op.kernel import RefusalError, read_kernel
+
+from tests.support.dtypes import FLOATS
 
 from .command import ROOT, run_command
 
@@ -29,7 +32,7 @@ class TestCommand(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.addCleanup(os.chdir, Path.cwd())
         os.chdir(folder.name)
-        for part in ("headers/linalg", "headers/math", "backends/gpu/register"):
+        for part in ("headers/linalg", "headers/math", "headers/nn", "backends/gpu/register"):
             Path(part).mkdir(parents=True)
 
     def written(self):
@@ -67,6 +70,14 @@ class TestCommand(unittest.TestCase):
         exec(Path(FILES[3]).read_text(), module)
         self.assertIs(module["TestEig"].op, paddle.linalg.eig)
         self.assertFalse(module["TestEig"]("test_every_dtype").run().wasSuccessful())
+
+    def test_the_manual_can_be_followed(self):
+        page = (ROOT / "docs/adding-an-op.md").read_text()
+        session = re.findall(r"^\$ paddle-nvgpu (.*)\n([^$`]*)", page, re.MULTILINE)
+        self.assertEqual(len(session), 2)
+        for command, output in session:
+            self.assertEqual(run_command(*command.split()), (0, output, ""))
+        self.assertIn("op = paddle._C_ops.hinge_loss", Path(output.split()[-1]).read_text())
 
     def test_never_overwrites(self):
         Path(FILES[3]).parent.mkdir(parents=True)
@@ -112,6 +123,9 @@ class TestSignatures(unittest.TestCase):
             self.described("hinge_loss"), ("HingeLoss", None, ["logits", "labels", "loss"])
         )
         self.assertEqual(self.described("dpsgd")[2][2:4], ["input2", "attribute3"])
+
+    def test_float32_brings_every_float(self):
+        self.assertEqual(read_kernel("hinge_loss").dtypes, set(FLOATS))
 
     def test_outputs_of_another_dtype_are_marked(self):
         self.assertEqual(read_kernel("topk").outputs_of_other_dtypes, [1])

@@ -19,7 +19,8 @@ from .kernel import Kernel, RefusalError, read_kernel
 
 _REGISTER_FOLDER = Path("backends/gpu/register")
 _REGISTRATION = re.compile(r"^NVGPU_\w*KERNEL\(\s*(\w+),", re.MULTILINE)
-_API_MODULES = ("", ".nn.functional", ".linalg", ".vision.ops", ".geometric", ".signal", ".text")
+# Where a test may find the op's function. The last has the ops that lack a public one.
+_API_MODULES = ("", ".nn.functional", ".linalg", ".vision.ops", ".geometric", ".text", "._C_ops")
 
 
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:

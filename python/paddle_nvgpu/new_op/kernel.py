@@ -58,13 +58,14 @@ def read_kernel(name: str) -> Kernel:
         types.append(found)
 
     function, declaration = _find_declaration(name, types)
-    halves = {"float16", "bfloat16"} if "float32" in signatures else set()
+    # The primitives serve every float alike, and tests check gradients in float64.
+    floats = {"float16", "bfloat16", "float64"} if "float32" in signatures else set()
     return Kernel(
         name,
         function.removesuffix("Kernel") if declaration.header else camel_case(name),
         declaration.header,
         _named(types, [given for _, given in declaration.parameters]),
-        frozenset(signatures.keys() | halves),
+        frozenset(signatures.keys() | floats),
         [
             position
             for position in range(len(signature.output_dtypes))
