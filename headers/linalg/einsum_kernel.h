@@ -30,10 +30,5 @@ void bilinear_grad(Context& ctx, const View& x, const View& y, const View& weigh
                    const OptionalView& dx, const OptionalView& dy, const OptionalView& dweight,
                    const OptionalView& dbias);
 
-// The product of two or more matrices, in the order that takes the fewest multiplications.
-void multi_dot(Context& ctx, const std::vector<View>& matrices, const View& out);
-void multi_dot_grad(Context& ctx, const std::vector<View>& matrices, const View& dout,
-                    const std::vector<OptionalView>& gradients);
-
 }  // namespace ops
 }  // namespace nvgpu

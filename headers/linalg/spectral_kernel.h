@@ -45,16 +45,4 @@ void least_squares(Context& ctx, const View& a, const View& b, double cutoff, co
 // The squared length of each column of a x - b.
 void squared_residuals(Context& ctx, const View& a, const View& b, const View& x, const View& out);
 
-// `weight` is divided by its largest singular value, as estimated by power iteration from `u` and
-// `v`, with `axis` as the rows and all others as the columns. The gradient takes them as constant.
-struct PowerIteration {
-  View u, v;
-  int axis, steps;
-  double epsilon;
-};
-void spectral_norm(Context& ctx, const View& weight, const PowerIteration& iteration,
-                   const View& out);
-void spectral_norm_grad(Context& ctx, const View& weight, const PowerIteration& iteration,
-                        const View& dout, const View& dweight);
-
 }  // namespace nvgpu::ops

@@ -3,7 +3,6 @@
 #include "headers/linalg/spectral_kernel.h"
 #include "headers/math/min_max_kernel.h"
 #include "headers/math/sum_kernel.h"
-#include "headers/math/vector_norm_kernel.h"
 #include "kernels/linalg/factors.h"
 #include "kernels/primitives/copy.h"
 
@@ -27,38 +26,6 @@ Matrices outside(const Matrices& basis, const Matrices& d) {
 
 Matrices count_in_rows(const Matrices& flags) {
   return reduce_each_matrix(ops::sum, flags.as(DType::kInt64));
-}
-
-// A weight as a matrix, with its estimated leading singular vectors and value.
-struct Leading {
-  Matrices matrix, u, v, value;
-};
-
-Matrices as_matrix(Context& ctx, const View& weight, int axis) {
-  const Dims shape{weight.shape[axis], weight.shape.with(axis, 1).product()};
-  return {ctx, reshaped(ctx, weight.move_axis(axis, 0), shape)};
-}
-
-void store_as_weight(const Matrices& matrix, int axis, const View& out) {
-  const View target = out.move_axis(axis, 0);
-  copy(matrix.context(), matrix.view().reshape(target.shape), target);
-}
-
-Leading leading_triple(Context& ctx, const View& weight, const ops::PowerIteration& iteration) {
-  const Matrices w = as_matrix(ctx, weight, iteration.axis);
-  require(iteration.u.numel() == w.height() && iteration.v.numel() == w.width(), "u of shape ",
-          iteration.u.shape, " and v of shape ", iteration.v.shape, " do not fit axis ",
-          iteration.axis, " of a weight of shape ", weight.shape);
-  const auto unit = [&](const Matrices& x) {
-    return over(x, reduce_each_matrix(ops::frobenius_norm, x) + x.number(iteration.epsilon));
-  };
-  Matrices u(ctx, reshaped(ctx, iteration.u, {w.height(), 1}));
-  Matrices v(ctx, reshaped(ctx, iteration.v, {w.width(), 1}));
-  for (int step = 0; step < iteration.steps; ++step) {
-    v = unit(w.transposed() * u);
-    u = unit(w * v);
-  }
-  return {w, u, v, u.transposed() * (w * v)};
 }
 
 }  // namespace
@@ -85,8 +52,9 @@ void ops::svd_grad(Context& ctx, const SvdParts& out, const OptionalView& given_
   };
   const Matrices du = given_du ? Matrices(ctx, *given_du).columns(0, k) : zeros_like(u);
   const Matrices dv = dvh ? Matrices(ctx, *dvh).rows(0, k).adjoint() : zeros_like(v);
+  // How the loss turns the vectors among themselves. What moves them out of their span comes last.
   const Matrices left = skew(u.adjoint() * du), right = skew(v.adjoint() * dv);
-  // Split so that no singular value is squared.
+  // The usual 1 / (s[j]^2 - s[i]^2) as partial fractions, so that no singular value is squared.
   const Matrices mixing = 0.5 * (over_unless_zero(left + right, gaps(s)) +
                                  over_unless_zero(left - right, s + s.transposed()));
   if (is_complex(u.dtype())) diagonal = diagonal + over_unless_zero(left.diagonal(), 2 * s);
@@ -157,21 +125,6 @@ void ops::squared_residuals(Context& ctx, const View& a, const View& b, const Vi
                             const View& out) {
   const Matrices misses = Matrices(ctx, a) * Matrices(ctx, x) - Matrices(ctx, b);
   reduce_each_column(sum, times(misses, misses.conjugated())).store_rows(out);
-}
-
-void ops::spectral_norm(Context& ctx, const View& weight, const PowerIteration& iteration,
-                        const View& out) {
-  const Leading leading = leading_triple(ctx, weight, iteration);
-  store_as_weight(over(leading.matrix, leading.value), iteration.axis, out);
-}
-
-void ops::spectral_norm_grad(Context& ctx, const View& weight, const PowerIteration& iteration,
-                             const View& dout, const View& dweight) {
-  const auto [w, u, v, value] = leading_triple(ctx, weight, iteration);
-  const Matrices incoming = as_matrix(ctx, dout, iteration.axis);
-  const Matrices along = over(reduce_each_matrix(sum, times(incoming, w)), value);
-  store_as_weight(over(incoming - times(u, along) * v.transposed(), value), iteration.axis,
-                  dweight);
 }
 
 }  // namespace nvgpu

@@ -95,16 +95,3 @@ class TestBilinear(OpCase):
 
     def reference(x, y, weight, bias):
         return np.einsum("ni,oij,nj->no", x, weight, y) + bias
-
-
-class TestMultiDot(OpCase):
-    inputs = [factor(lambda s, i=i: tuple(n for n in s[i : i + 2] if n > 0)) for i in range(4)]
-    shapes = [(3, 4, 2, 5, 3), (9, 2, 9, 2, 9), (2, 9, 9, 9, 1)]
-    shapes += [(-1, 3, 4, 2, 5), (2, 3, 4, 2, -1), (-1, 3, 4, 2, -1)]  # with vectors at the ends
-    slack = 3.0  # each product is rounded
-
-    def op(*matrices):
-        return paddle.linalg.multi_dot(list(matrices))
-
-    def reference(*matrices):
-        return np.linalg.multi_dot(matrices)

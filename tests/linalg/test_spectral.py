@@ -6,7 +6,6 @@ from paddle import linalg
 
 from tests.support.device import DeviceCase, dtype_of, on_cpu, to_device, to_host
 from tests.support.dtypes import INEXACT
-from tests.support.inputs import normal
 from tests.support.matrices import RECTANGULAR, MatrixCase, adjoint, graded
 
 DRIVERS = ("gels", "gelsy", "gelsd", "gelss")
@@ -169,27 +168,3 @@ class TestLstsq(DeviceCase):
             x, residuals, rank, _ = linalg.lstsq(to_device(a), to_device(b), cutoff, "gelsd")
             self.assert_close(x, np.linalg.lstsq(a, b)[0])
             self.assertEqual((residuals.size, rank.item()), (0, 1))
-
-
-class TestSpectralNorm(MatrixCase):
-    inputs = [normal()]
-    shapes = [(3, 4, 2), (2, 5)]
-    options = [{"axis": 0, "steps": 0}, {"axis": 1, "steps": 0}]
-
-    def start(shape, axis):
-        return np.full(shape[axis], 0.5), np.arange(np.prod(shape) // shape[axis]) + 1.0
-
-    def op(weight, axis, steps):
-        dtype = dtype_of(weight)
-        u, v = (to_device(x, dtype) for x in TestSpectralNorm.start(weight.shape, axis))
-        return paddle._C_ops.spectral_norm(weight + 4, u, v, axis, steps, 1e-12)
-
-    def reference(weight, axis, steps):
-        u, v = TestSpectralNorm.start(weight.shape, axis)
-        return (weight + 4) / (u @ np.moveaxis(weight + 4, axis, 0).reshape(len(u), -1) @ v)
-
-    def test_the_iteration_finds_the_largest_singular_value(self):
-        self.reference = lambda weight, **_: (weight + 4) / np.linalg.norm(weight + 4, 2)
-        arrays = self.draw((3, 5), "float64")
-        self.check(arrays, {"axis": 1, "steps": 20})
-        self.check_gradients(arrays, {"axis": 1, "steps": 20})

@@ -12,8 +12,6 @@
 #include "paddle/phi/kernels/einsum_kernel.h"
 #include "paddle/phi/kernels/kron_grad_kernel.h"
 #include "paddle/phi/kernels/kron_kernel.h"
-#include "paddle/phi/kernels/multi_dot_grad_kernel.h"
-#include "paddle/phi/kernels/multi_dot_kernel.h"
 
 namespace nvgpu {
 namespace {
@@ -31,6 +29,8 @@ struct Equation {
     result = text.substr(arrow + 2);
   }
 
+  void evaluate(Call& call, const View& out) const { ops::einsum(call, operands, {result, out}); }
+
   void differentiate(Call& call, const View& dout, const Outputs& gradients) const {
     for (size_t i = 0; i < gradients.size(); ++i) {
       if (!gradients[i]) continue;
@@ -45,8 +45,8 @@ struct Equation {
 
 void Einsum(Call& call, const Tensors& inputs, const std::string& text, Tensor* out, Outputs caches,
             Outputs saved_inputs) {
-  const Equation equation(text, views(inputs));
-  ops::einsum(call, equation.operands, {equation.result, call.allocate(out)});
+  Equation(text, views(inputs)).evaluate(call, call.allocate(out));
+  // Paddle hands these to the gradient, which needs the inputs and no cache.
   for (Tensor* cache : caches) {
     if (cache) call.allocate(cache, {0}, dtype_of(out->dtype()));
   }
@@ -67,8 +67,7 @@ Equation dot_equation(const Tensor& x, const Tensor& y) {
 }
 
 void Dot(Call& call, const Tensor& x, const Tensor& y, Tensor* out) {
-  const Equation equation = dot_equation(x, y);
-  ops::einsum(call, equation.operands, {equation.result, call.allocate(out)});
+  dot_equation(x, y).evaluate(call, call.allocate(out));
 }
 
 void DotGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, Tensor* dx,
@@ -76,32 +75,36 @@ void DotGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, T
   dot_equation(x, y).differentiate(call, view(dout), {dx, dy});
 }
 
-// An outer product, in which each axis of `x` is followed by the same axis of `y`.
-struct Kronecker {
-  Kronecker(View x, View y) {
-    while (x.rank() < y.rank()) x = x.unsqueeze(0);
-    while (y.rank() < x.rank()) y = y.unsqueeze(0);
-    std::string left, right, both;
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      both += {left.append(1, 'a' + axis).back(), right.append(1, 'A' + axis).back()};
-      split_shape = join(split_shape, {x.shape[axis], y.shape[axis]});
-    }
-    equation.emplace(left + "," + right + "->" + both, std::vector{x, y});
+// An outer product, in which each axis of `x` is followed by the same axis of `y`: "ab,AB->aAbB".
+Equation kron_equation(View x, View y) {
+  while (x.rank() < y.rank()) x = x.unsqueeze(0);
+  while (y.rank() < x.rank()) y = y.unsqueeze(0);
+  std::string left, right, result;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    left += static_cast<char>('a' + axis);
+    right += static_cast<char>('A' + axis);
+    result += {left.back(), right.back()};
   }
+  return {left + "," + right + "->" + result, {x, y}};
+}
 
-  std::optional<Equation> equation;
-  Dims split_shape;
-};
+// Splits each axis of a Kronecker product into those two.
+View as_outer_product(const Equation& kron, const View& product) {
+  const Dims &x = kron.operands[0].view.shape, &y = kron.operands[1].view.shape;
+  Dims shape;
+  for (int axis = 0; axis < x.size(); ++axis) shape = join(shape, {x[axis], y[axis]});
+  return product.reshape(shape);
+}
 
 void Kron(Call& call, const Tensor& x, const Tensor& y, Tensor* out) {
-  const auto [equation, shape] = Kronecker(view(x), view(y));
-  ops::einsum(call, equation->operands, {equation->result, call.allocate(out).reshape(shape)});
+  const Equation equation = kron_equation(view(x), view(y));
+  equation.evaluate(call, as_outer_product(equation, call.allocate(out)));
 }
 
 void KronGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, Tensor* dx,
               Tensor* dy) {
-  const auto [equation, shape] = Kronecker(view(x), view(y));
-  equation->differentiate(call, view(dout).reshape(shape), {dx, dy});
+  const Equation equation = kron_equation(view(x), view(y));
+  equation.differentiate(call, as_outer_product(equation, view(dout)), {dx, dy});
 }
 
 void Bilinear(Call& call, const Tensor& x, const Tensor& y, const Tensor& weight,
@@ -114,37 +117,6 @@ void BilinearGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& we
   ops::bilinear_grad(call, view(x), view(y), view(weight), view(dout), call.allocate_if_wanted(dx),
                      call.allocate_if_wanted(dy), call.allocate_if_wanted(dweight),
                      call.allocate_if_wanted(dbias));
-}
-
-// A vector is a row at the start of the chain, and a column at its end.
-std::vector<View> chain_of(const Tensors& inputs) {
-  std::vector<View> matrices = views(inputs);
-  require(matrices.size() >= 2, "the product needs at least two tensors");
-  if (matrices.front().rank() == 1) matrices.front() = matrices.front().unsqueeze(0);
-  if (matrices.back().rank() == 1) matrices.back() = matrices.back().unsqueeze(1);
-  for (const View& matrix : matrices) require(matrix.rank() == 2, matrix.shape, " is no matrix");
-  return matrices;
-}
-
-View as_product_of(const std::vector<View>& matrices, const View& result) {
-  return result.reshape({matrices.front().shape[0], matrices.back().shape[1]});
-}
-
-void MultiDot(Call& call, const Tensors& inputs, Tensor* out) {
-  const std::vector<View> matrices = chain_of(inputs);
-  ops::multi_dot(call, matrices, as_product_of(matrices, call.allocate(out)));
-}
-
-void MultiDotGrad(Call& call, const Tensors& inputs, const Tensor& dout, Outputs wanted) {
-  const std::vector<View> matrices = chain_of(inputs);
-  std::vector<OptionalView> gradients(matrices.size());
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (!wanted[i]) continue;
-    const View& matrix = matrices[i];
-    gradients[i] =
-        call.allocate(wanted[i], shape_of(*inputs[i]), matrix.dtype).reshape(matrix.shape);
-  }
-  ops::multi_dot_grad(call, matrices, as_product_of(matrices, view(dout)), gradients);
 }
 
 }  // namespace
@@ -160,5 +132,3 @@ NVGPU_VIEW_KERNEL(kron_grad, KronGrad, NVGPU_INEXACT, NVGPU_INDICES) {
 }
 NVGPU_VIEW_KERNEL(bilinear, Bilinear, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(bilinear_grad, BilinearGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(multi_dot, MultiDot, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(multi_dot_grad, MultiDotGrad, NVGPU_FLOATS) {}

@@ -9,8 +9,6 @@
 #include "paddle/phi/kernels/lstsq_kernel.h"
 #include "paddle/phi/kernels/matrix_rank_kernel.h"
 #include "paddle/phi/kernels/matrix_rank_tol_kernel.h"
-#include "paddle/phi/kernels/spectral_norm_grad_kernel.h"
-#include "paddle/phi/kernels/spectral_norm_kernel.h"
 #include "paddle/phi/kernels/svd_grad_kernel.h"
 #include "paddle/phi/kernels/svd_kernel.h"
 #include "paddle/phi/kernels/svdvals_grad_kernel.h"
@@ -127,25 +125,6 @@ void Lstsq(Call& call, const Tensor& a, const Tensor& b, const phi::Scalar& cuto
   if (has_residuals) ops::squared_residuals(call, view(a), view(b), solution, misses);
 }
 
-ops::PowerIteration power_iteration(const Tensor& weight, const Tensor& u, const Tensor& v,
-                                    int axis, int steps, float epsilon) {
-  require(weight.dims().size() >= 2, "a weight of shape ", shape_of(weight), " is no matrix");
-  return {view(u), view(v), normalize_axis(axis, weight.dims().size()), steps, epsilon};
-}
-
-void SpectralNorm(Call& call, const Tensor& weight, const Tensor& u, const Tensor& v, int axis,
-                  int steps, float epsilon, Tensor* out) {
-  ops::spectral_norm(call, view(weight), power_iteration(weight, u, v, axis, steps, epsilon),
-                     call.allocate(out, shape_of(weight)));
-}
-
-void SpectralNormGrad(Call& call, const Tensor& weight, const Tensor& u, const Tensor& v,
-                      const Tensor& dout, int axis, int steps, float epsilon, Tensor* dweight) {
-  const View incoming = view(dout);
-  ops::spectral_norm_grad(call, view(weight), power_iteration(weight, u, v, axis, steps, epsilon),
-                          incoming, call.allocate(dweight, shape_of(weight)));
-}
-
 void gives_int64(phi::Kernel* kernel) { kernel->OutputAt(0).SetDataType(phi::DataType::INT64); }
 
 }  // namespace
@@ -165,5 +144,3 @@ NVGPU_KERNEL(matrix_rank_atol_rtol, MatrixRankAtolRtol, NVGPU_INEXACT) {
   nvgpu::gives_int64(kernel);
 }
 NVGPU_KERNEL(lstsq, Lstsq, float, double) { kernel->OutputAt(2).SetDataType(phi::DataType::INT32); }
-NVGPU_KERNEL(spectral_norm, SpectralNorm, NVGPU_FLOATS) {}
-NVGPU_KERNEL(spectral_norm_grad, SpectralNormGrad, NVGPU_FLOATS) {}
