@@ -81,7 +81,7 @@ struct Matrix {
     batch_stride = view.shape[0] > 1 ? view.strides[0] : 0;
     const uintptr_t addresses = reinterpret_cast<uintptr_t>(view.data) |
                                 (leading | batch_stride) * size_of(view.dtype) | kMostAlignment;
-    alignment = addresses & -addresses;
+    alignment = addresses & -addresses;  // the lowest bit that is set
   }
 };
 
@@ -90,6 +90,7 @@ struct Problem {
   int64_t device, dtype, batches, has_bias, uses_tf32;
   Matrix first, second, out;
 
+  // Every field has 64 bits, so there is no padding to compare.
   bool operator<(const Problem& other) const { return std::memcmp(this, &other, sizeof other) < 0; }
 };
 

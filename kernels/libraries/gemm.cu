@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "headers/math/arithmetic_kernel.h"
 #include "kernels/libraries/cublaslt.h"
 #include "kernels/libraries/dot_products.h"
 #include "kernels/libraries/gemm.h"
@@ -51,12 +52,9 @@ void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
   }
   if (try_library(ctx, a, b, out, options)) return;
   if (options.bias) {
-    if (!options.accumulate) copy(ctx, *options.bias, out);
-    multiply_batch(ctx, a, b, out, {std::nullopt, true, options.factor, options.allow_tf32});
-    if (!options.accumulate) return;
-    const View ones = constant(ctx, 1, out.dtype).broadcast_to(out.shape.with(2, 1));
-    const View row = options.bias->broadcast_to(out.shape.with(1, 1));
-    return gemm(ctx, ones, row, out, {std::nullopt, true});
+    // The library may have refused only the bias.
+    options.accumulate ? ops::add(ctx, out, *options.bias, out) : copy(ctx, *options.bias, out);
+    return multiply_batch(ctx, a, b, out, {std::nullopt, true, options.factor, options.allow_tf32});
   }
   const View rows{a.data, a.dtype, out.shape, a.strides.with(2, 0)};
   const View columns{b.data, b.dtype, out.shape, b.strides.with(1, 0)};
@@ -90,7 +88,7 @@ void gemm(Context& ctx, const View& a, const View& b, const View& out, const Gem
   require(matrix_shape(a) == Dims{m, k} && matrix_shape(b) == Dims{k, n}, "cannot multiply ",
           a.shape, " by ", b.shape);
   if (out.empty()) return;
-  if (k == 0) {
+  if (k == 0) {  // a product of zeros, so that the options still apply
     const View zero = constant(ctx, 0, out.dtype);
     return gemm(ctx, zero.broadcast_to({m, 1}), zero.broadcast_to({1, n}), out, options);
   }

@@ -1,21 +1,12 @@
 #include "headers/linalg/cross_kernel.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/map.cuh"
+#include "kernels/primitives/numbers/rounded_product.cuh"
 
 namespace nvgpu {
 namespace {
 
 enum class Conjugate { kNeither, kFirst, kSecond };
-
-template <class A>
-__device__ A product(A a, A b) {
-  return a * b;
-}
-#ifdef __CUDA_ARCH__
-// If nvcc fused one product into the subtraction, parallel vectors would not give 0.
-__device__ float product(float a, float b) { return __fmul_rn(a, b); }
-__device__ double product(double a, double b) { return __dmul_rn(a, b); }
-#endif
 
 // One component of a cross product, from the other two of each factor.
 struct Component {
@@ -26,7 +17,7 @@ struct Component {
   __device__ A operator()(A a1, A a2, A b1, A b2) const {
     if (which == Conjugate::kFirst) a1 = conjugate(a1), a2 = conjugate(a2);
     if (which == Conjugate::kSecond) b1 = conjugate(b1), b2 = conjugate(b2);
-    return product(a1, b2) - product(a2, b1);
+    return rounded_product(a1, b2) - rounded_product(a2, b1);  // exactly 0 for equal vectors
   }
 };
 

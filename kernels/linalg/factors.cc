@@ -89,7 +89,7 @@ Matrices new_row(const Matrices& a, int64_t length) {
 
 View row_table(const Matrices& row) { return row.stack().select(1, 0); }
 
-// See ops::scale_matrices.
+// Matrices that are safe to iterate on, and what turns their results into those of the originals.
 struct Normalized {
   Matrices matrices, scale, validity;
 

@@ -76,6 +76,7 @@ View unpaired(const View& spectrum, int axis, int64_t length) {
 // or else their -k. Along each axis 0 stays put, and the others are reversed.
 template <class Visit>
 void for_each_block(const Dims& axes, Visit visit) {
+  // Bit i says whether the block has frequency 0 of axes[i], or all the others.
   for (int nonzero = 0; nonzero < 1 << axes.size(); ++nonzero) {
     visit([&](View view, bool mirrored) {
       for (int i = 0; i < axes.size(); ++i) {

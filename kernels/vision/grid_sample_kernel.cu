@@ -128,8 +128,8 @@ struct GridGradient {
       }
 #pragma unroll
       for (int k = 0; k < kChannelsPerRound; ++k) {
-        if (dx.data && pixel.has(k))
-          written.add(dx.plane(pixel.image, pixel.channel(k)), incoming[k]);
+        if (!dx.data || !pixel.has(k)) continue;
+        written.add(dx.plane(pixel.image, pixel.channel(k)), incoming[k]);
       }
     } while (pixel.next_round());
 #pragma unroll

@@ -129,8 +129,9 @@ class PixelOrder {
     Pixel pixel{0, {}, 0, static_cast<int>(groups_.divisor()), channels_};
     if (channels_last_) pixel.first_channel = pop_digit(i, groups_);
 #pragma unroll
-    for (int axis = kSpatialAxes - 1; axis >= 0; --axis)
+    for (int axis = kSpatialAxes - 1; axis >= 0; --axis) {
       pixel.at[axis] = pop_digit(i, sizes_[axis]);
+    }
     if (!channels_last_) pixel.first_channel = pop_digit(i, groups_);
     pixel.image = i;
     return pixel;

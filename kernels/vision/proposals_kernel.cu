@@ -11,6 +11,8 @@ namespace {
 
 // log(1000 / 16): a side may grow no more than from one cell to a whole image.
 constexpr double kMostGrowth = 4.135166556742356;
+// Keeps a box of exactly a level's size on that level, whatever the rounding.
+constexpr double kLevelMargin = 1e-6;
 
 template <class A>
 struct Propose {
@@ -63,7 +65,8 @@ struct ChooseLevel {
 
   __device__ void operator()(int64_t i) const {
     const A side = sqrt(boxes[i].area(pyramid.in_pixels));
-    const A ideal = floor(log2(side / pyramid.reference_side + A(1e-6)) + pyramid.reference_level);
+    const A ideal =
+        floor(log2(side / pyramid.reference_side + A(kLevelMargin)) + pyramid.reference_level);
     const int level =
         fmin(fmax(ideal, A(pyramid.first_level)), A(pyramid.last_level)) - pyramid.first_level;
     levels[i] = level;

@@ -1,9 +1,16 @@
+// Rounding decides which pixels a bin has when its edge falls on theirs, so the products that place
+// it are rounded one by one, as on the CPU.
+
 #include "headers/vision/roi_kernel.h"
+#include "kernels/primitives/numbers/rounded_product.cuh"
 #include "kernels/vision/owners.cuh"
 #include "kernels/vision/sampling.cuh"
 
 namespace nvgpu {
 namespace {
+
+// In pixels. Paddle's psroi_pool gives a box no less, so that every bin has a pixel.
+constexpr double kLeastPsroiSide = 0.1;
 
 // Rows or columns, from `first` up to but not including `end`.
 struct Run {
@@ -17,14 +24,6 @@ template <class A>
 __device__ Run run_within(A first, A end, A limit) {
   return {static_cast<int>(fmin(fmax(first, A(0)), limit)),
           static_cast<int>(fmin(fmax(end, A(0)), limit))};
-}
-
-// Rounded by itself and not as part of a fused multiply-add, since that decides which pixels a
-// bin has when its edge falls on theirs.
-template <class A>
-__device__ A rounded_product(A a, A b) {
-  const volatile A product = a * b;
-  return product;
 }
 
 // Axes are 0 for down and 1 for across.
@@ -59,10 +58,12 @@ struct Samples {
     start = origin - (how.aligned ? A(0.5) : 0) + bin.at[axis + 1] * size + step / 2;
     near = how.samples;
     if (how.samples > 0) return;
-    const A first = fmax(floor((-1 - start) / step), A(0));
-    start += first * step;
-    // Several samples are at least half a pixel apart.
-    near = fmin(fmax(count - first, A(0)), A(2) * pixels + 5);
+    const A skipped = fmax(floor((-1 - start) / step), A(0));
+    start += skipped * step;
+    // Samples are at least half a pixel apart, and count from -1 to `pixels`. One before that may
+    // not have been skipped, and rounding may add one more.
+    const A most = 2 * (A(pixels) + 1) + 3;
+    near = fmin(fmax(count - skipped, A(0)), most);
   }
 
   __device__ A operator[](int i) const { return start + i * step; }
@@ -193,7 +194,7 @@ struct PoolByPosition {
   __device__ Run pixels(const Pixel& bin, int axis) const {
     const A origin = rounded_product(round(boxes.start(bin, axis)), boxes.scale);
     const A length = rounded_product(round(boxes.stop(bin, axis)) + 1, boxes.scale) - origin;
-    const A size = fmax(length, A(0.1)) / bins.sizes[axis + 1], at = bin.at[axis + 1];
+    const A size = fmax(length, A(kLeastPsroiSide)) / bins.sizes[axis + 1], at = bin.at[axis + 1];
     return run_within(floor(rounded_product(at, size) + origin),
                       ceil(rounded_product(at + 1, size) + origin), A(images.sizes[axis + 1]));
   }

@@ -18,6 +18,8 @@ class Corners {
 #pragma unroll
     for (int d = 0; d < R; ++d) {
       const int size = images.sizes[kSpatialAxes - R + d];
+      // From -2 down and from `size` up both pixels are outside, so clamping there changes nothing,
+      // and makes the point fit an int. A NaN passes into the fraction alone.
       const A at = minimum(maximum(nearest_only ? rint(point[d]) : point[d], A(-2)), A(size));
       const int low = fmax(floor(at), A(-2));
       fractions_[d] = at - low;

@@ -7,6 +7,11 @@
 namespace nvgpu {
 namespace {
 
+// Paddle's thresholds: a true box with a shorter side is padding, and one of less weight is absent.
+constexpr double kLeastSide = 1e-6, kLeastWeight = 1e-5;
+// Label smoothing moves 1 / classes of each target, but no more than one part in this many.
+constexpr int kLeastSmoothingDivisor = 40;
+
 enum Logit { kX, kY, kWidth, kHeight, kObject, kFirstClass };
 
 // One anchor in one cell of one image.
@@ -19,7 +24,9 @@ template <class A>
 struct Head {
   const A* x;
   const int* anchor_sizes;
-  int anchors, leading_channels, classes, rows, columns;
+  int anchors;
+  int leading_channels;  // the predicted IoUs, if there are any
+  int classes, rows, columns;
   A input_width, input_height, spread;
 
   Head(Context& ctx, const View& x, const YoloHead& head, int anchors)
@@ -107,9 +114,10 @@ template <class A>
 struct TrueBox {
   A x, y, width, height;
 
-  __device__ bool exists() const { return !(width < A(1e-6) || height < A(1e-6)); }
+  __device__ bool exists() const { return !(width < A(kLeastSide) || height < A(kLeastSide)); }
 };
 
+// Finds the anchor whose shape is most like a true box's.
 template <class A>
 struct Match {
   Head<A> head;
@@ -201,8 +209,8 @@ struct Loss {
       total += as_object(p, box, labels[t], object);
     }
     if (near_a_box && !matched) object = -1;
-    const bool present = object > A(1e-5);
-    if (object > A(-0.5)) total += cross_entropy(p, kObject, present, present ? object : 1);
+    const bool present = object > A(kLeastWeight), ignored = object <= A(-0.5);
+    if (!ignored) total += cross_entropy(p, kObject, present, present ? object : 1);
     if (terms) terms[i] = total, objectness[i] = object;
   }
 };
@@ -222,7 +230,7 @@ Loss<A> matched_loss(Context& ctx, const View& x, const YoloHead& head, const Yo
           truth.weights ? elements_as<A>(ctx, *truth.weights) : nullptr,
           IndexRange::from_zero(ctx, head.classes),
           truth.ignored_overlap,
-          truth.smooths_labels ? A(1) / std::max(head.classes, 40) : 0};
+          truth.smooths_labels ? A(1) / std::max(head.classes, kLeastSmoothingDivisor) : 0};
 }
 
 }  // namespace

@@ -80,7 +80,7 @@ void scale_results(Call& call, float factor, std::initializer_list<const Tensor*
   }
 }
 
-// Paddle's old executor infers no dtypes for these two.
+// Paddle's old executor infers no dtypes for legacy_matmul and its gradient.
 void give_dtype(Call& call, const Tensor& model, std::initializer_list<Tensor*> results) {
   for (Tensor* result : results) {
     if (result) call.allocate(result, shape_of(*result), dtype_of(model.dtype()));
@@ -110,7 +110,8 @@ void Addmm(Call& call, const Tensor& input, const Tensor& x, const Tensor& y, fl
 }
 void AddmmGrad(Call& call, const Tensor&, const Tensor& x, const Tensor& y, const Tensor& dout,
                float alpha, float beta, Tensor* dinput, Tensor* dx, Tensor* dy) {
-  LegacyMatmulGrad(call, x, y, dout, false, false, alpha, dx, dy);
+  MatmulGrad(call, x, y, dout, false, false, dx, dy);
+  scale_results(call, alpha, {dx, dy});
   if (dinput) ops::expand_grad(call, view(dout), call.allocate(dinput));
   scale_results(call, beta, {dinput});
 }

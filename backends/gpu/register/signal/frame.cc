@@ -35,7 +35,7 @@ View as_frames(const View& view, int axis) {
 void Frame(Call& call, const Tensor& x, int, int hop, int axis, Tensor* out) {
   // Each frame lies in one piece if Paddle allows, as it did in the signal and as an FFT wants it.
   const int rank = out->dims().size();
-  Dims order = dense_strides(Dims::filled(rank, 2));
+  Dims order = dense_strides(Dims::filled(rank, 2));  // any strides that descend
   if (axis != 0) std::swap(order[rank - 2], order[rank - 1]);
   ops::frame(call, as_signal(view(x), axis), hop,
              as_frames(allocate_ordered(call, out, order), axis));

@@ -26,8 +26,9 @@ void PriorBox(Call& call, const Tensor& features, const Tensor& image, Numbers m
   require(max_sizes.empty() || max_sizes.size() == min_sizes.size(), max_sizes.size(),
           " max_sizes do not match ", min_sizes.size(), " min_sizes");
   PriorBoxes priors{{}, {step_x, step_y}, {1.0 * pixels[3], 1.0 * pixels[2]}, offset, clip};
-  if (step_x == 0 || step_y == 0)
+  if (step_x == 0 || step_y == 0) {
     priors.step = {priors.image[0] / grid[3], priors.image[1] / grid[2]};
+  }
 
   std::vector<float> ratios;
   phi::ExpandAspectRatios(given_ratios, flip, &ratios);
@@ -65,8 +66,10 @@ void BoxCoder(Call& call, const Tensor& prior_boxes, const OptionalTensor& prior
     return ops::encode_boxes(call, input.unsqueeze(1), priors, variances, !normalized,
                              call.allocate(out, {input.shape[0], priors.shape[0], 4}));
   }
-  if (axis != 0)
-    priors = priors.unsqueeze(1), variances = variances.unsqueeze(variances.rank() - 1);
+  if (axis != 0) {  // a prior for each row of `target`, and not for each column
+    priors = priors.unsqueeze(1);
+    variances = variances.unsqueeze(variances.rank() - 1);
+  }
   ops::decode_boxes(call, input, priors, variances, !normalized, call.allocate(out, input.shape));
 }
 

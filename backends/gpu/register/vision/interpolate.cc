@@ -88,8 +88,9 @@ void interpolate(Call& call, const Tensor& x, const OptionalTensor& size_tensor,
   Dims sizes = Dims{depth, height, width}.range(3 - axes, 3);
   if (size_tensors && !size_tensors->empty()) {
     sizes = {};
-    for (const Tensor* size : *size_tensors)
+    for (const Tensor* size : *size_tensors) {
       sizes = join(sizes, dims(values_of<int64_t>(call, *size)));
+    }
   } else if (size_tensor) {
     sizes = dims(values_of<int64_t>(call, *size_tensor));
   } else if (!scales.empty()) {
