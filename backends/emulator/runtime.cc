@@ -29,7 +29,8 @@ using namespace nvgpu::emulator;
 // So few that small test tensors already reach the paths that split work across the device.
 constexpr int kMultiprocessors = 4;
 constexpr size_t kMemoryBytes = size_t{16} << 30;
-constexpr size_t kSharedBytes = 64 * 1024;  // the least of the supported GPUs
+// The least of the GPUs from sm_80 on. Kernels that also serve sm_75 must keep to 64 KiB.
+constexpr size_t kSharedBytes = 99 * 1024;
 constexpr size_t kAlignment = 256;
 constexpr unsigned kMaxBlockSize = 1024;
 

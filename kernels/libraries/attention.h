@@ -1,6 +1,6 @@
 #pragma once
 
-// The three ways to compute attention. No input is empty. Those named try_ return false, having
+// The four ways to compute attention. No input is empty. Those named try_ return false, having
 // written nothing, for a case that they do not serve.
 
 #include "headers/nn/attention_kernel.h"
@@ -16,6 +16,12 @@ bool try_fused_attention(Context& ctx, const Attention& problem, const View& out
 bool try_fused_attention_grad(Context& ctx, const Attention& problem, const View& out,
                               const View& stats, const View& dout,
                               const AttentionGradients& gradients);
+
+// Our own fused kernels, for float32, which cuDNN lacks.
+bool try_tiled_attention(Context& ctx, const Attention& problem, const View& out,
+                         const LateOutput& stats);
+void tiled_attention_grad(Context& ctx, const Attention& problem, const View& out,
+                          const View& stats, const View& dout, const AttentionGradients& gradients);
 
 // Matrix products and a softmax, for one run of queries at a time.
 void plain_attention(Context& ctx, const Attention& problem, const View& out);

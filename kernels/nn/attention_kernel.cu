@@ -76,7 +76,8 @@ void ops::attention(Context& ctx, const Attention& problem, const View& out,
   if (has_no_terms(problem)) {
     fill(ctx, 0, out);
   } else if (!try_decoding_attention(ctx, problem, out) &&
-             !try_fused_attention(ctx, problem, out, stats)) {
+             !try_fused_attention(ctx, problem, out, stats) &&
+             !try_tiled_attention(ctx, problem, out, stats)) {
     plain_attention(ctx, problem, out);
   }
 }
@@ -88,6 +89,7 @@ void ops::attention_grad(Context& ctx, const Attention& problem, const View& out
     return;
   }
   if (!stats.empty()) {
+    if (!is_half(out.dtype)) return tiled_attention_grad(ctx, problem, out, stats, dout, gradients);
     if (try_fused_attention_grad(ctx, problem, out, stats, dout, gradients)) return;
     require(problem.dropout == 0, "cuDNN has no gradient for the dropout that it applied");
   }

@@ -94,7 +94,7 @@ class TestEveryPath(AttentionCase):
     SHAPES = [(2, 9, 11, 4, 2, 8), (2, 2, 45, 2, 1, 16)]
 
     def test_masks(self):
-        for shape, dtype in itertools.product(self.SHAPES, ("float32", "bfloat16")):
+        for shape, dtype in itertools.product(self.SHAPES, ("float32", "float64", "bfloat16")):
             for mask in self.masks(shape, dtype):
                 self.check(shape, dtype, mask)
 
@@ -116,6 +116,15 @@ class TestEveryPath(AttentionCase):
             visible[1] = False
             self.check(shape, dtype, visible[None])
 
+    def test_more_readers_of_a_cache_than_one_block_serves(self):
+        for shape, dtype in [
+            ((2, 3, 75, 6, 1, 128), "bfloat16"),
+            ((1, 1, 700, 14, 2, 72), "float16"),
+            ((1, 1, 1100, 2, 2, 64), "bfloat16"),
+        ]:
+            self.check(shape, dtype)
+            self.check(shape, dtype, list(self.masks(shape, dtype))[-1])
+
     def test_heads_before_positions_in_memory(self):
         *arrays, _ = self.draw((2, 9, 11, 2, 2, 8), "float32")
         swap = [0, 2, 1, 3]
@@ -126,9 +135,9 @@ class TestEveryPath(AttentionCase):
 
     def test_runs_of_queries(self):
         shape = self.SHAPES[0]
-        for mask, causal in [(None, True), (list(self.masks(shape, "float32"))[-1], False)]:
+        for mask, causal in [(None, True), (list(self.masks(shape, "float64"))[-1], False)]:
             with index_limit(400):
-                self.check(shape, "float32", mask, causal)
+                self.check(shape, "float64", mask, causal)
 
     def test_values_of_another_width(self):
         for queries, dtype in itertools.product((1, 9), ("float32", "bfloat16")):
@@ -146,7 +155,7 @@ class TestEveryPath(AttentionCase):
     def test_dropout(self):
         for limit in (contextlib.nullcontext(), index_limit(1000)):
             with limit:
-                self.check_dropout((2, 10, 24, 4, 2, 24), "float32")
+                self.check_dropout((2, 10, 24, 4, 2, 24), "float64")
 
     def test_dropout_settings(self):
         *arrays, dout = self.draw(self.SHAPES[0], "float32")
@@ -166,6 +175,55 @@ class TestEveryPath(AttentionCase):
             flash_attn(q, k, v[:, 1:])
         with self.assertRaisesRegex(ValueError, "does not broadcast"):
             flash_attn(q, k, v, to_device(np.ones((5, 6))))
+
+
+class TestTiles(AttentionCase):
+    """float32, at lengths that take several tiles and end inside one."""
+
+    __test__ = True
+
+    def test_each_width(self):
+        shapes = [(2, 70, 131, 4, 2, 20), (1, 130, 67, 2, 1, 64), (1, 81, 97, 1, 1, 100)]
+        for shape, causal in itertools.product(shapes, (False, True)):
+            self.check(shape, "float32", causal=causal)
+
+    def test_views(self):
+        for layout in layouts.VIEWS:
+            self.check((2, 20, 35, 2, 2, 12), "float32", layout=layout)
+
+    def test_masks(self):
+        shape = (2, 67, 70, 2, 1, 8)
+        for mask in self.masks(shape, "float32"):
+            self.check(shape, "float32", mask)
+        self.check(shape, "float32", np.arange(70) >= 66)
+
+    def test_values_of_another_width(self):
+        q, k, v, dout = self.draw((1, 20, 35, 2, 2, 40), "float32")
+        for arrays in [(q, k, v[..., :8], dout[..., :8]), (q[..., :8], k[..., :8], v, dout)]:
+            tensors = [to_device(each, "float32", grad=True) for each in arrays[:3]]
+            flash_attn(*tensors).backward(to_device(arrays[3], "float32"))
+            for tensor, want in zip(tensors, attention_gradients(*arrays), strict=True):
+                self.assert_close(tensor.grad, want, slack=4, scale=1)
+
+    def test_a_row_masked_by_a_huge_number_weighs_all_keys_alike(self):
+        q, k, v, dout = self.draw((1, 9, 11, 1, 1, 8), "float32")
+        for huge in (-1e9, np.finfo("float32").min):
+            values = to_device(v, "float32", grad=True)
+            q32, k32, mask = (to_device(x, "float32") for x in (q, k, np.full((9, 11), huge)))
+            out = flash_attn(q32, k32, values, mask)
+            out.backward(to_device(dout, "float32"))
+            self.assert_close(out, attention(0 * q, k, v), scale=1)
+            self.assert_close(values.grad, attention_gradients(0 * q, k, v, dout)[2], scale=1)
+
+    def test_a_long_sum_does_not_drift(self):
+        """The tensor cores round toward zero."""
+        q, k, v, _ = self.draw((1, 5, 20000, 1, 1, 8), "float32")
+        arrays = (q / 8, k, np.abs(v))
+        out = flash_attn(*(to_device(each, "float32") for each in arrays))
+        self.assert_close(out, attention(*arrays))
+
+    def test_dropout(self):
+        self.check_dropout((2, 70, 100, 2, 1, 100), "float32")
 
 
 @needs_gpu

@@ -1,0 +1,97 @@
+#pragma once
+
+// Attention's tensors as our own kernels see them.
+
+#include <algorithm>
+
+#include "kernels/libraries/attention.h"
+#include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/copy.h"
+#include "kernels/primitives/numbers/math.cuh"
+
+namespace nvgpu::attending {
+
+// [batch, position, head, width], where every row starts a pack.
+template <class T>
+struct Rows {
+  T* data;
+  int64_t batch_stride, position_stride, head_stride;
+  int length, width;
+
+  Rows(Context& ctx, const View& tensor) : Rows(with_aligned_rows(ctx, tensor)) {}
+  explicit Rows(const View& aligned)
+      : data(aligned.as<T>()),
+        batch_stride(aligned.strides[0]),
+        position_stride(aligned.strides[1]),
+        head_stride(aligned.strides[2]),
+        length(aligned.shape[1]),
+        width(aligned.shape[3]) {}
+
+  __device__ T* at(int batch, int position, int head) const {
+    return data + batch * batch_stride + position * position_stride + head * head_stride;
+  }
+};
+
+template <class T>
+class Mask {
+ public:
+  Mask(Context& ctx, const Attention& problem) {
+    if (!problem.mask) return;
+    is_bool_ = problem.mask->dtype == DType::kBool;
+    const View stored = is_bool_ ? *problem.mask : converted(ctx, *problem.mask, kDType<T>);
+    const View mask = stored.broadcast_to(problem.scores_shape());
+    data_ = mask.data;
+    std::copy(mask.strides.begin(), mask.strides.end(), strides_);
+  }
+
+  __device__ bool exists() const { return data_; }
+
+  // What is added to a score.
+  __device__ float term(int batch, int head, int query, int key) const {
+    if (!data_) return 0;
+    const int64_t i =
+        batch * strides_[0] + head * strides_[1] + query * strides_[2] + key * strides_[3];
+    if (is_bool_) return static_cast<const bool*>(data_)[i] ? 0 : -infinity<float>();
+    return widen(static_cast<const T*>(data_)[i]);
+  }
+
+ private:
+  const void* data_ = nullptr;
+  bool is_bool_ = false;
+  int64_t strides_[4] = {};
+};
+
+template <class T>
+struct Inputs {
+  Rows<T> q, k, v;
+  Mask<T> mask;
+  int heads, group_size;
+  bool causal;
+  float scale;
+
+  Inputs(Context& ctx, const Attention& problem)
+      : q(ctx, problem.q),
+        k(ctx, problem.k),
+        v(ctx, problem.v),
+        mask(ctx, problem),
+        heads(problem.heads()),
+        group_size(problem.group_size()),
+        causal(problem.causal),
+        scale(problem.scale()) {}
+};
+
+// Whether rows are whole packs, none wider than `widest`, and positions fit an int with room for
+// a step past the end.
+inline bool suits_kernels(const Attention& problem, int widest) {
+  const auto suits = [&](const View& tensor) {
+    const int64_t width = tensor.shape[3];
+    return width > 0 && width <= widest && width * size_of(tensor.dtype) % kPackBytes == 0 &&
+           *std::max_element(tensor.shape.begin(), tensor.shape.end()) <= narrow_offset_limit() / 2;
+  };
+  return suits(problem.q) && suits(problem.v);
+}
+
+// A running softmax starts from this peak, since -infinity would give NaN for a hidden key.
+constexpr float kLowestPeak = std::numeric_limits<float>::lowest();
+
+}  // namespace nvgpu::attending

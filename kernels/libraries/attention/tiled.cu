@@ -1,0 +1,99 @@
+// Float32 attention with a running softmax, after Dao, "FlashAttention-2" (2023).
+
+#include "kernels/libraries/attention/tiles.cuh"
+
+namespace nvgpu {
+namespace attending {
+namespace {
+
+// Wide rows need the registers and the shared memory that more keys would take.
+template <int kWidth>
+constexpr int kKeysPerStep = kWidth > 64 ? 32 : 64;
+constexpr int kResidentBlocks = 3;
+
+template <int kWidth>
+__global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
+    forward_kernel(const __grid_constant__ Tiled job, const __grid_constant__ Rows<float> out) {
+  constexpr int kKeys = kKeysPerStep<kWidth>, kSums = kKeys / mma::kColumns;
+  const int tiles = ceil_div(job.q.length, kOwnRows);
+  // Under a causal mask the last queries have the most work, so they start first.
+  const int first = (tiles - 1 - blockIdx.x % tiles) * kOwnRows;
+  const int head = blockIdx.x / tiles % job.heads, batch = blockIdx.x / tiles / job.heads;
+  const int key_head = head / job.group_size, warp_row = threadIdx.x / kWarpSize * mma::kRows;
+  const int end = job.causal ? min(job.k.length, first + kOwnRows) : job.k.length;
+  const bool is_busy = first + warp_row < job.q.length;
+
+  const Tile<kWidth> q(dynamic_shared<float>()), k = q.from_row(kOwnRows), v = k.from_row(kKeys);
+  q.template fetch<kOwnRows>(job.q, batch, first, head);
+  k.template fetch<kKeys>(job.k, batch, 0, key_head);
+
+  float peaks[2] = {kLowestPeak, kLowestPeak}, totals[2] = {};
+  typename Tile<kWidth>::Wide sums = {};
+  for (int first_key = 0; first_key < end; first_key += kKeys) {
+    await_tiles();
+    v.template fetch<kKeys>(job.v, batch, first_key, key_head);
+    Sums weights[kSums] = {};
+    if (is_busy) {
+      const Patch<false> patch{batch, head, first + warp_row, first_key};
+      q.from_row(warp_row).add_row_products(k, weights);
+      job.score(patch, weights);
+#pragma unroll
+      for (int row = 0; row < 2; ++row) {
+        // A NaN that this passes over still reaches the total.
+        float peak = peaks[row];
+#pragma unroll
+        for (const Sums& each : weights)
+          peak = fmaxf(peak, fmaxf(each[2 * row], each[2 * row + 1]));
+        peak = warp_reduce(peak, mma::kQuadSize, Larger{});
+        const float decay = fast_exp(peaks[row] - peak);
+        float total = 0;
+#pragma unroll
+        for (int i = 2 * row; i < 2 * row + 2; ++i) {
+#pragma unroll
+          for (Sums& each : weights) total += each[i] = fast_exp(each[i] - peak);
+#pragma unroll
+          for (Sums& each : sums) each[i] *= decay;
+        }
+        peaks[row] = peak;
+        totals[row] = totals[row] * decay + total;
+      }
+      if (job.random.base) job.drop(job.kept_bits<kSums>(patch), weights);
+    }
+    await_tiles();
+    if (first_key + kKeys < end) k.template fetch<kKeys>(job.k, batch, first_key + kKeys, key_head);
+    if (is_busy) v.add_weighted_rows(weights, sums);
+  }
+
+  float shares[2];
+#pragma unroll
+  for (int row = 0; row < 2; ++row) {
+    const float total = warp_reduce(totals[row], mma::kQuadSize, Plus{});
+    shares[row] = total == 0 ? 0 : 1 / total;
+    const int query = first + warp_row + row_of(2 * row);
+    if (member() == 0 && query < job.q.length) {
+      job.normalizers[job.row_number(batch, query, head)] = {peaks[row], shares[row]};
+    }
+  }
+  Tile<kWidth>::store(sums, shares, out, batch, first + warp_row, head);
+}
+
+}  // namespace
+}  // namespace attending
+
+bool try_tiled_attention(Context& ctx, const Attention& problem, const View& out,
+                         const LateOutput& stats) {
+  using namespace attending;
+  if (out.dtype != DType::kFloat32 || !suits_kernels(problem, kWidestTile) ||
+      !mma::can_run<forward_kernel<kWidestTile>>(ctx)) {
+    return false;
+  }
+  const Tiled job(ctx, problem, stats.allocate(tiled_stats_shape(problem)));
+  const int64_t blocks = problem.batch() * problem.heads() * ceil_div(problem.queries(), kOwnRows);
+  dispatch_width(problem, [&](auto width) {
+    const size_t bytes = (kOwnRows + 2 * kKeysPerStep<width>)*Tile<width>::kPitch * sizeof(float);
+    launch(ctx, forward_kernel<width>, {blocks, kTileThreads, bytes}, job, Rows<float>(out));
+  });
+  return true;
+}
+
+}  // namespace nvgpu
