@@ -9,9 +9,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-import paddle
 import torch
-from paddle_nvgpu import _backend
 
 from benchmarks import (
     attention_ops,
@@ -26,7 +24,7 @@ from benchmarks import (
     training_ops,
     vision_ops,
 )
-from benchmarks.harness import Case, copy_bandwidth, disagreement, seconds_each
+from benchmarks.harness import Case, copy_bandwidth, disagreement, seconds_each, use_gpu
 from benchmarks.training_setup import SETUPS
 
 SUITES = {
@@ -69,31 +67,32 @@ def print_table(cases: Iterable[Case], bandwidth: float) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITE_NAMES)}")
-    parser.add_argument("--match", default="", help="only ops whose names match this pattern")
+    parser.add_argument("--match", default="", help="a regular expression for the ops' names")
     parser.add_argument("--compile", action="store_true", help="train with torch.compile too")
     parser.add_argument("--profile", action="store_true", help="list a training step's kernels")
     parser.add_argument("--chart", type=Path, help="draw the training steps in this SVG file")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITE_NAMES):
         parser.error(f"there is no suite {', '.join(sorted(unknown))}")
-    if _backend.loaded_backend() != "cuda" or not torch.cuda.is_available():
-        parser.exit(1, "The benchmarks need a GPU that both frameworks can use.\n")
+    try:
+        match = re.compile(arguments.match).search
+    except re.error as error:
+        parser.error(f"--match '{arguments.match}' is not a regular expression: {error}")
 
-    paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
-    paddle.set_device("nvgpu")
+    use_gpu()
     bandwidth = copy_bandwidth()
     card = torch.cuda.get_device_name()
     print(f"{card}, PyTorch {torch.__version__}, copy {bandwidth / 1e12:.2f} TB/s")
     agreed = True
     for suite in arguments.suites or SUITE_NAMES:
         if suite == "training":
-            setups = [setup for setup in SETUPS if re.search(arguments.match, setup.name)]
+            setups = [setup for setup in SETUPS if match(setup.name)]
             losses_agree, times = training.print_table(setups, arguments.compile, arguments.profile)
             agreed &= losses_agree
             if arguments.chart and times:
                 training.write_chart(arguments.chart, card, times)
             continue
-        chosen = (case for case in SUITES[suite]() if re.search(arguments.match, case.name))
+        chosen = (case for case in SUITES[suite]() if match(case.name))
         agreed &= print_table(chosen, bandwidth)
     return 0 if agreed else 1
 

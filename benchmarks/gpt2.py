@@ -9,11 +9,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import paddle
 import torch
-from paddle_nvgpu import _backend
 from transformers import GPT2LMHeadModel
 
+from benchmarks.harness import use_gpu
 from examples import gpt2
 
 RUNS = 3
@@ -52,9 +51,7 @@ def main() -> int:
     parser.add_argument("--model", default="openai-community/gpt2", help="a name or a folder")
     parser.add_argument("--tokens", type=int, default=128)
     arguments = parser.parse_args()
-    if _backend.loaded_backend() != "cuda" or not torch.cuda.is_available():
-        parser.exit(1, "The benchmarks need a GPU that both frameworks can use.\n")
-    paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
+    use_gpu()
 
     folder, count = gpt2.find_model(arguments.model), arguments.tokens
     ours = gpt2.load_model(folder)

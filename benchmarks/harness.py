@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import paddle
 import torch
+from paddle_nvgpu import _backend
 
 RUNS = 5
 CALLS_PER_RUN = 10
@@ -46,6 +48,14 @@ class Pair:
     @property
     def nbytes(self) -> int:
         return int(self.theirs.nbytes)
+
+
+def use_gpu() -> None:
+    """Stops unless both frameworks have one. An op with no native kernel is then an error."""
+    if _backend.loaded_backend() != "cuda" or not torch.cuda.is_available():
+        sys.exit("The benchmarks need a GPU that both frameworks can use.")
+    paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
+    paddle.set_device("nvgpu")
 
 
 def pair(theirs: torch.Tensor, grad: bool = False) -> Pair:
@@ -87,17 +97,15 @@ def copy_bandwidth() -> float:
     return float(2 * source.nbytes / seconds_each(lambda: target.copy_(source))[0])
 
 
-def _on_host(result: Any) -> np.ndarray[Any, Any]:
-    tensor = result[0] if isinstance(result, tuple | list) else result
-    sample = tensor.detach().flatten()[:100_000]
-    if sample.is_complex():
-        return np.asarray(sample.cpu().numpy())
-    if isinstance(sample, torch.Tensor):
-        return np.asarray(sample.double().cpu().numpy())
-    return np.asarray(sample.astype("float64").numpy())
+def _first_values(result: Any) -> torch.Tensor:
+    tensor = (result[0] if isinstance(result, tuple | list) else result).detach().contiguous()
+    values = torch.from_dlpack(tensor).flatten()
+    return values.to("cuda", torch.complex128 if values.is_complex() else torch.float64, copy=True)
 
 
 def disagreement(case: Case) -> float:
     """The relative distance between the first results, since a wrong one has no speed."""
-    ours, theirs = _on_host(case.ours()), _on_host((case.expected or case.theirs)())
-    return float(np.linalg.norm(ours - theirs) / max(float(np.linalg.norm(theirs)), 1e-30))
+    ours, theirs = _first_values(case.ours()), _first_values((case.expected or case.theirs)())
+    if len(ours) != len(theirs):
+        return math.inf
+    return float((ours - theirs).norm()) / max(float(theirs.norm()), sys.float_info.min)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import os
 import random
 import sys
@@ -13,13 +14,13 @@ from typing import Any
 import paddle
 import paddle.nn.functional as F
 
-from benchmarks.harness import seconds_each
+from benchmarks.harness import seconds_each, use_gpu
 
 WIDTH = 1000
 # The smaller tensor is already several times an H100's cache, which would flatter it.
 ROWS = (40_000, 400_000)
 MOST_GROWTH = 12
-LENGTHS = 20
+BATCH_SIZES, LENGTHS = 8, 20  # how many of each the training steps draw from
 
 OPS: dict[str, Callable[[Any, Any], Any]] = {
     "add": lambda x, _: x + x[0],
@@ -40,7 +41,7 @@ OPS: dict[str, Callable[[Any, Any], Any]] = {
 
 def times_at(rows: int) -> list[float]:
     x, index = paddle.rand([rows, WIDTH]), paddle.randint(0, WIDTH, [rows, WIDTH], "int32")
-    return [seconds_each(lambda op=op: op(x, index))[0] for op in OPS.values()]  # type: ignore[misc]
+    return [seconds_each(functools.partial(op, x, index))[0] for op in OPS.values()]
 
 
 def print_scaling() -> bool:
@@ -58,7 +59,7 @@ def print_memory(steps: int) -> None:
     sizes = random.Random(0)
     print("\n| Step | Host MiB resident | Device MiB reserved |\n|--:|--:|--:|")
     for step in range(1, steps + 1):
-        x = paddle.rand([sizes.randint(1, 8), 16, 8 * sizes.randint(1, LENGTHS)])
+        x = paddle.rand([sizes.randint(1, BATCH_SIZES), 16, 8 * sizes.randint(1, LENGTHS)])
         linear(conv(x).mT).square().mean().backward()
         optimizer.step()
         optimizer.clear_grad()
@@ -74,7 +75,7 @@ def main() -> int:
     steps = parser.parse_args().steps
     if steps < 5:
         parser.error(f"--steps is {steps}, and must be at least 5")
-    paddle.set_device("nvgpu")
+    use_gpu()
     scales = print_scaling()
     paddle.device.empty_cache()
     print_memory(steps)
