@@ -19,6 +19,13 @@ from paddle.device.cuda.graphs import CUDAGraph
 from safetensors.numpy import load_file
 
 FILES = ["config.json", "model.safetensors", "tokenizer.json"]
+# Some variants of GPT-2 change these, and would give other text than their authors get.
+SETTINGS = {
+    "activation_function": "gelu_new",
+    "scale_attn_weights": True,
+    "scale_attn_by_inverse_layer_idx": False,
+    "tie_word_embeddings": True,
+}
 TOP_K = 50
 
 
@@ -81,8 +88,11 @@ def find_model(name: str) -> Path:
 
 def load_model(folder: Path) -> GPT2:
     config = json.loads((folder / "config.json").read_text())
-    if (config.get("model_type"), config.get("activation_function")) != ("gpt2", "gelu_new"):
+    if config.get("model_type") != "gpt2":
         raise ValueError(f"{folder} does not hold a GPT-2 model")
+    for name, value in SETTINGS.items():
+        if config.get(name, value) != value:
+            raise ValueError(f"{folder} has {name}={config[name]}, but only {value} is supported")
     model = GPT2(config)
     stored = load_file(folder / "model.safetensors")
     weights = {name.removeprefix("transformer."): value for name, value in stored.items()}
@@ -164,6 +174,8 @@ def main() -> None:
         graph = device.startswith("nvgpu") and not arguments.no_graph
         start = time.perf_counter()
         tokens = generate(model, prompt, arguments.tokens, arguments.temperature, graph)
+    except ImportError as error:
+        parser.error(f"{error}. Run: pip install huggingface_hub tokenizers")
     except (OSError, ValueError) as error:
         parser.error(str(error))
     seconds = time.perf_counter() - start

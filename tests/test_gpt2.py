@@ -101,6 +101,12 @@ class TestGpt2(DeviceCase):
             with self.assertRaisesRegex(ValueError, f"at most {POSITIONS}"):
                 gpt2.generate(self.model, prompt, count)
 
+    def test_a_variant_with_other_maths_is_refused(self):
+        variant = CONFIG | {"scale_attn_by_inverse_layer_idx": True}
+        (self.folder / "config.json").write_text(json.dumps(variant))
+        with self.assertRaisesRegex(ValueError, "scale_attn_by_inverse_layer_idx=True"):
+            gpt2.load_model(self.folder)
+
     def test_the_command(self):
         from tokenizers import Tokenizer, models, pre_tokenizers
 
