@@ -4,6 +4,7 @@
 
 #include "headers/indexing/nonzero_kernel.h"
 #include "headers/indexing/selection_kernel.h"
+#include "headers/math/where_kernel.h"
 #include "kernels/indexing/assigning.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing/indexing.cuh"
@@ -13,22 +14,38 @@
 namespace nvgpu {
 namespace {
 
-// Adds one index's share to a position in a table. A bad index leaves it past the end for good.
-struct AddIndex {
-  static constexpr int kLanes = 1;
-  IndexRange range;
-  int64_t weight, table_length;
+// Two indexed axes: the valid values of each index, and how far one step of it moves.
+struct AxisPair {
+  IndexRange first_range, second_range;
+  int64_t first_step, second_step;
 
-  __device__ void operator()(int64_t& position, int64_t index) const {
-    const bool valid = range.resolve(index) && position != table_length;
-    position = valid ? position + index * weight : table_length;
+  // False if either index is bad.
+  __device__ bool advance(int64_t& offset, int64_t first, int64_t second) const {
+    if (!first_range.resolve(first) || !second_range.resolve(second)) return false;
+    offset += first * first_step + second * second_step;
+    return true;
   }
 };
 
-struct ZeroUnless {
+struct GatherByPair {
+  AxisPair axes;
+
   template <class T>
-  __device__ T operator()(bool kept, T x) const {
-    return kept ? x : T{};
+  __device__ void operator()(T& out, int64_t first, int64_t second, const T* matrix) const {
+    int64_t offset = 0;
+    out = axes.advance(offset, first, second) ? matrix[offset] : T{};
+  }
+};
+
+// Makes two indices one position in a table. A bad one gives a position past the table's end.
+struct MergePair {
+  static constexpr int kLanes = 1;
+  AxisPair axes;
+  int64_t origin, table_length;
+
+  __device__ void operator()(int64_t& position, int64_t first, int64_t second) const {
+    position = origin;
+    if (!axes.advance(position, first, second)) position = table_length;
   }
 };
 
@@ -51,6 +68,27 @@ struct ScratchOutput final : LateOutput {
   View allocate(const Dims& shape) const override { return view = ctx.scratch(view.dtype, shape); }
 };
 
+View wide_index(Context& ctx, const Selection& selection, int i) {
+  require_indices(selection.indices[i]);
+  return converted(ctx, selection.indices[i], DType::kInt64);
+}
+
+// x[..., rows, columns] in one launch. It mostly picks few elements, so launches are what it costs.
+void select_by_pair(Context& ctx, const View& x, const Selection& selection, const View& out) {
+  const int axis = selection.axis;
+  const GatherByPair op{{IndexRange::wrapping(ctx, x.shape[axis]),
+                         IndexRange::wrapping(ctx, x.shape[axis + 1]), x.strides[axis],
+                         x.strides[axis + 1]}};
+  const View target = as_bits(out.reshape(selection.result_shape(x.shape)));
+  const View matrices{x.data, target.dtype, target.shape,
+                      join(x.strides.range(0, axis), Dims::filled(selection.shape.size(), 0))};
+  dispatch<Bits>(target.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    for_each(ctx, op, write<T>(target), read<int64_t>(wide_index(ctx, selection, 0)),
+             read<int64_t>(wide_index(ctx, selection, 1)), address<T>(matrices));
+  });
+}
+
 // A selection as one list of positions along one axis, which is what gather and scatter take.
 // Several indexed axes become one that steps through all the memory they span, so nothing is
 // copied even if they lie apart. Only the selected elements of such a table may be written.
@@ -61,12 +99,13 @@ struct Lookup {
 };
 
 Lookup merge_indexed_axes(Context& ctx, const View& x, const Selection& selection) {
-  int64_t unit = 0;
+  int64_t unit = 0;  // the table's stride: the longest that reaches every indexed element
   for (int d = selection.axis; d < selection.end_axis(); ++d) {
     if (x.shape[d] > 1) unit = std::gcd(unit, x.strides[d]);
   }
   unit = std::max<int64_t>(unit, 1);
 
+  // The table starts at the lowest address, which with negative strides lies before x's `origin`.
   View lowest = x;
   int64_t length = 1, origin = 0;
   for (int d = selection.axis; d < selection.end_axis(); ++d) {
@@ -79,11 +118,17 @@ Lookup merge_indexed_axes(Context& ctx, const View& x, const Selection& selectio
   if (x.shape.range(selection.axis, selection.end_axis()).product() == 0) length = 0;
 
   const View positions = ctx.scratch(DType::kInt64, selection.shape);
-  fill(ctx, origin, positions);
-  for (int d = selection.axis; d < selection.end_axis(); ++d) {
-    for_each(ctx, AddIndex{IndexRange::wrapping(ctx, x.shape[d]), x.strides[d] / unit, length},
-             update<int64_t>(positions),
-             read<int64_t>(converted(ctx, selection.indices[d - selection.axis], DType::kInt64)));
+  if (selection.indices.empty()) fill(ctx, 0, positions);
+  // The first two indices are merged, and then the result with each further one.
+  for (int d = selection.axis + 1; d < selection.end_axis(); ++d) {
+    const bool begins = d == selection.axis + 1;
+    const AxisPair axes{
+        begins ? IndexRange::wrapping(ctx, x.shape[d - 1]) : IndexRange::from_zero(ctx, length),
+        IndexRange::wrapping(ctx, x.shape[d]), begins ? x.strides[d - 1] / unit : 1,
+        x.strides[d] / unit};
+    for_each(ctx, MergePair{axes, begins ? origin : 0, length}, write<int64_t>(positions),
+             read<int64_t>(begins ? wide_index(ctx, selection, 0) : positions),
+             read<int64_t>(wide_index(ctx, selection, d - selection.axis)));
   }
   const auto merged = [&](const Dims& sizes, int64_t size) {
     return join(join(sizes.range(0, selection.axis), {size}),
@@ -94,7 +139,6 @@ Lookup merge_indexed_axes(Context& ctx, const View& x, const Selection& selectio
 
 Lookup look_up(Context& ctx, const View& x, const Selection& selection) {
   selection.result_shape(x.shape);  // checks the rank
-  for (const View& index : selection.indices) require_indices(index);
   Lookup lookup = selection.indices.size() == 1
                       ? Lookup{x, selection.indices[0].broadcast_to(selection.shape)}
                       : merge_indexed_axes(ctx, x, selection);
@@ -133,10 +177,7 @@ void put_values_grad(Context& ctx, const View& dout, const Selection& selection,
   if (mode == Put::kAssign && !listed.empty()) {
     const View wins =
         last_writers(ctx, lookup.positions, selection.axis, lookup.table.shape[selection.axis]);
-    const View bits = as_bits(listed);
-    dispatch<Bits>(bits.dtype, [&](auto zero) {
-      map_as<decltype(zero), bool, decltype(zero)>(ctx, ZeroUnless{}, bits, wins, bits);
-    });
+    ops::keep_where(ctx, wins, listed, listed);
   }
   sum_to(ctx, spread, target);
 }
@@ -167,8 +208,9 @@ Selection ops::selection_of(Context& ctx, const std::vector<View>& indices, cons
             first);
     const ScratchOutput coordinates(ctx, DType::kInt64);
     nonzero(ctx, index, coordinates);
-    for (int d = 0; d < index.rank(); ++d)
+    for (int d = 0; d < index.rank(); ++d) {
       selection.indices.push_back(coordinates.view.select(1, d));
+    }
   }
   for (const View& index : selection.indices) {
     selection.shape = broadcast_shapes(selection.shape, index.shape);
@@ -177,6 +219,9 @@ Selection ops::selection_of(Context& ctx, const std::vector<View>& indices, cons
 }
 
 void ops::select(Context& ctx, const View& x, const Selection& selection, const View& out) {
+  if (selection.indices.size() == 2 && selection.end_axis() == x.rank()) {
+    return select_by_pair(ctx, unaliased(ctx, x, out), selection, out);
+  }
   const Lookup lookup = look_up(ctx, x, selection);
   gather(ctx, lookup.table, selection.axis, lookup.positions, out.reshape(lookup.result_shape));
 }

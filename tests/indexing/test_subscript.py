@@ -143,6 +143,17 @@ class TestSubscripts(SubscriptCase):
             self.check_read(subscript)
             self.check_write(subscript, numbered(SHAPE)[subscript].shape)
 
+    def test_two_indices_in_the_last_axes(self):
+        rows, columns = np.array([[2], [-3]]), np.array([5, 0, -1], "int32")
+        for layout in LAYOUTS:
+            self.check_read((..., rows, columns.astype("int64")), layout)
+        for dtype in ALL_TYPES:
+            x = rounded(self.rng.integers(0, 99, (3, 6)), dtype)
+            self.assert_close(to_device(x, dtype)[on_device((rows, columns))], x[rows, columns])
+        for bad in ((rows + 1, columns), (rows, columns + 1)):
+            with self.assertRaisesRegex(IndexError, r"index (3|6) is outside \[-\1, "):
+                paddle.ones([3, 6])[on_device(bad)].numpy()
+
     def test_masks(self):
         for first, end in ((0, 1), (0, 2), (0, 4), (1, 3), (3, 4)):
             for share in (0, 0.5):
@@ -210,7 +221,8 @@ class TestSubscripts(SubscriptCase):
 
     def test_index_out_of_range(self):
         good, bad = np.array([0, 1]), np.array([0, 5])
-        for subscript in ((bad,), (good, bad), (bad, slice(None), good), (good, -bad - 1)):
+        pairs = ((good, bad), (bad, slice(None), good), (good, -bad - 1))
+        for subscript in ((bad,), *pairs, (bad, good, good), (good, good, bad)):
             x = to_device(numbered(SHAPE))
             with self.assertRaisesRegex(IndexError, "index (5|-6) "):
                 x[on_device(subscript)].numpy()

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from paddle_nvgpu._backend import DEVICE
+from paddle_nvgpu._compat._placement import is_eager_on_device
 
 Parts = tuple[Any, ...]
 
@@ -28,7 +28,9 @@ _WHOLE = slice(None)
 
 
 def _is_mask(part: Any) -> bool:
-    return bool(part.dtype == (np.bool_ if isinstance(part, np.ndarray) else paddle.bool))
+    if isinstance(part, np.ndarray):
+        return bool(part.dtype == np.bool_)
+    return bool(part.element_size() == 1 and part.dtype == paddle.bool)  # comparing dtypes is slow
 
 
 def _is_index_array(part: Any) -> bool:
@@ -41,19 +43,26 @@ def _axes_taken(part: Any) -> int:
     return int(part.ndim) if isinstance(part, _ARRAYS) and _is_mask(part) else 1
 
 
-def _needs_a_look(x: paddle.Tensor, parts: Any) -> bool:
+def _is_surely_read_right(x: paddle.Tensor, parts: Any) -> bool:
+    """Every subscript comes here, so this is one plain loop that clears the common ones."""
     if type(parts) is not tuple or len(parts) < 2:
-        return False
-    for part in parts:  # a plain loop, since every subscript comes here
-        if isinstance(part, _ARRAYS) and part.ndim > 0:
-            break
-    else:
+        return True
+    has_array = is_unusual = False
+    for part in parts:
+        if part is None:
+            is_unusual = True
+        elif type(part) is not slice and isinstance(part, _ARRAYS):
+            has_array = True
+            is_unusual = is_unusual or _is_mask(part) or 0 in part.shape
+    return not has_array or (not is_unusual and x.is_contiguous())
+
+
+def _needs_a_look(x: paddle.Tensor, parts: Any) -> bool:
+    if _is_surely_read_right(x, parts) or not any(map(_is_index_array, parts)):
         return False
     if any(_axes_taken(part) == 0 and part is not None and part is not Ellipsis for part in parts):
         return False  # True and False are left to Paddle
-    return bool(
-        x.place.is_custom_place() and x.place.custom_device_type() == DEVICE and x.is_dense()
-    )
+    return is_eager_on_device(x)
 
 
 def _has_wide_mask_in_company(parts: Parts) -> bool:
