@@ -120,7 +120,9 @@ def images() -> Results:
     yield with_gradients(lambda x: F.avg_pool2d(x, 3, 2, 1), x)
     yield with_gradients(lambda x: F.interpolate(x, [13, 7], mode="bilinear"), x)
     corners = values(300, 2).detach()
-    yield paddle.vision.ops.nms(paddle.concat([corners, corners + 2], 1))
+    boxes, scores = paddle.concat([corners, corners + 2], 1), values(1, 2, 300).detach()
+    yield paddle.vision.ops.nms(boxes)
+    yield paddle._C_ops.multiclass_nms3(boxes[None], scores, None, 0, -1, -1, 0.7, True, 0.9, -1)
     yield with_gradients(functools.partial(F.conv2d, groups=8), x, values(8, 1, 3, 3))
 
 

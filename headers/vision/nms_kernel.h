@@ -38,10 +38,6 @@ struct Detections {
   OptionalView counts;        // [image], int32
 };
 
-// `shapes` is [list, shape, coordinates], best first. `kept` is dense, and starts as true for the
-// shapes that take part.
-void suppress(Context& ctx, const View& shapes, const Suppression& how, const View& kept);
-
 namespace ops {
 
 // The positions of the boxes that are kept.

@@ -173,8 +173,9 @@ struct ApplyBands {
           const A weight = of_row * bands[2].weight(pixel.at[2], w);
           const int offset = in.offset({d, h, w});
 #pragma unroll
-          for (int k = 0; k < kChannelsPerRound; ++k)
+          for (int k = 0; k < kChannelsPerRound; ++k) {
             totals[k] += weight * widen(planes[k][offset]);
+          }
         }
       }
     }
@@ -268,8 +269,9 @@ struct TakeNearest {
     do {
       T values[kChannelsPerRound];
 #pragma unroll
-      for (int k = 0; k < kChannelsPerRound; ++k)
+      for (int k = 0; k < kChannelsPerRound; ++k) {
         values[k] = in.plane(pixel.image, pixel.channel(k))[offset];
+      }
       out.store(pixel, values);
     } while (pixel.next_round());
   }

@@ -2,51 +2,14 @@
 
 #include "headers/vision/nms_kernel.h"
 #include "kernels/primitives/compact.h"
-#include "kernels/primitives/group.cuh"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/sort.h"
 #include "kernels/primitives/sum_to.h"
 #include "kernels/vision/overlap.cuh"
+#include "kernels/vision/suppression.h"
 
 namespace nvgpu {
 namespace {
-
-// A block works through a list one tile of shapes at a time, a thread to each. All compare
-// themselves with the shapes kept so far, and then the tile's survivors are kept one by one.
-// Unlike a table of all pairs, this needs little memory and stops when enough are kept.
-template <class A>
-__global__ void __launch_bounds__(kMaxBlockSize)
-    suppress_kernel(Shapes<A> shapes, int64_t length, Suppression how, bool* kept,
-                    int64_t* winners) {
-  const int width = blockDim.x, lane = threadIdx.x;
-  const int64_t first = blockIdx.x * length, end = first + length;
-  winners += first;
-  int64_t count = 0;
-  A threshold = how.threshold;
-
-  for (int64_t tile = first; tile < end; tile += width) {
-    const int64_t own = tile + lane;
-    bool waiting = own < end && count < how.most_kept && kept[own], won = false;
-    // The threshold may yet fall, so it is the worst overlap that must be remembered.
-    A worst = 0;
-    const auto meet = [&](int64_t winner) {
-      const A overlap = shapes.overlap(own, winner);
-      worst = how.drops_flat_twins ? maximum(worst, overlap) : fmax(worst, overlap);
-    };
-    for (int64_t i = 0; waiting && i < count && worst <= threshold; ++i) meet(winners[i]);
-
-    while (count < how.most_kept) {
-      waiting &= count == 0 || worst <= threshold;
-      const int next = group_reduce(waiting ? lane : width, width, Smaller{});
-      if (next == width) break;
-      if (lane == next) winners[count] = own, won = true, waiting = false;
-      if (waiting) meet(tile + next);
-      if (how.decay < 1 && threshold > A(0.5)) threshold *= how.decay;
-      ++count;
-    }
-    if (own < end) kept[own] = won;
-  }
-}
 
 // The best candidates of each class. All but `shapes` are [image, class, rank].
 struct Ranking {
@@ -122,6 +85,7 @@ View ordered_by(Context& ctx, const View& keys, const View& slots) {
   return slots.empty() ? slots : gathered(ctx, slots, sorted(ctx, keys, 1).positions);
 }
 
+// The key that orders detections by class, and then as they were given.
 struct ClassThenPosition {
   const int64_t *slots, *positions;
   int64_t ranks, shapes;
@@ -199,47 +163,56 @@ void suppress_each_class(Context& ctx, const Candidates& candidates, const Suppr
   });
 }
 
-// First each shape's worst overlap with a better one, and then, given those, its lowered score.
+// Each class's shapes in order of rank, for matrix NMS.
 template <class A>
-struct Decay {
+struct Ranked {
   Shapes<A> shapes;
-  ScoreDecay how;
-  int64_t ranks;
   const bool* candidates;
-  A *worst, *scores = nullptr;
-  bool* kept = nullptr;
+  int64_t ranks;
+
+  // Calls visit(j, overlap) for each candidate j of the same class that is better than i.
+  template <class Visit>
+  __device__ void for_better(int64_t i, Visit visit) const {
+    for (int64_t j = i - i % ranks; candidates[i] && j < i; ++j) {
+      if (candidates[j]) visit(j, shapes.overlap(i, j));
+    }
+  }
+};
+
+template <class A>
+struct FindWorstOverlap {
+  Ranked<A> ranked;
+  A* worst;
 
   __device__ void operator()(int64_t i) const {
-    A most = 0, factor = 1;
-    for (int64_t j = i - i % ranks; candidates[i] && j < i; ++j) {
-      if (!candidates[j]) continue;
-      const A overlap = shapes.overlap(i, j);
-      most = fmax(most, overlap);
-      if (!scores) continue;
+    A most = 0;
+    ranked.for_better(i, [&](int64_t, A overlap) { most = fmax(most, overlap); });
+    worst[i] = most;
+  }
+};
+
+// A better shape lowers the score less if it is itself overlapped, and so likely to be dropped.
+template <class A>
+struct LowerScore {
+  Ranked<A> ranked;
+  ScoreDecay how;
+  const A* worst;
+  A* scores;
+  bool* kept;
+
+  __device__ void operator()(int64_t i) const {
+    A factor = 1;
+    ranked.for_better(i, [&](int64_t j, A overlap) {
       factor =
           fmin(factor, how.gaussian ? exp((worst[j] * worst[j] - overlap * overlap) * how.sharpness)
                                     : (1 - overlap) / (1 - worst[j]));
-    }
-    if (!scores) return void(worst[i] = most);
+    });
     scores[i] *= factor;
-    kept[i] = candidates[i] && scores[i] > how.least_score;
+    kept[i] = ranked.candidates[i] && scores[i] > how.least_score;
   }
 };
 
 }  // namespace
-
-void suppress(Context& ctx, const View& shapes, const Suppression& how, const View& kept) {
-  if (shapes.empty()) return;
-  const int64_t length = shapes.shape[1];
-  // Each kept shape costs its whole block a barrier, so only long lists get a large one.
-  const int threads = length > 4 * kBlockSize ? kMaxBlockSize : kBlockSize;
-  dispatch<BoxTypes>(compute_dtype(shapes.dtype), [&](auto zero) {
-    using A = decltype(zero);
-    launch(ctx, suppress_kernel<A>, {shapes.shape[0], threads},
-           Shapes<A>(ctx, shapes, how.in_pixels), length, how, kept.as<bool>(),
-           ctx.scratch_array<int64_t>(kept.numel()));
-  });
-}
 
 void ops::nms(Context& ctx, const View& boxes, float threshold, const LateOutput& out) {
   const View kept = ctx.scratch(DType::kBool, {boxes.shape[0]});
@@ -260,8 +233,9 @@ void ops::multiclass_nms(Context& ctx, const Candidates& candidates, const View&
                          const Suppression& how, const Detections& out) {
   const int64_t images = counts.numel(), classes = candidates.scores.shape[1];
   std::vector<int64_t> lengths(images), firsts(images);
-  if (images > 0)
+  if (images > 0) {
     ctx.download(lengths.data(), elements_as<int64_t>(ctx, counts), images * sizeof(int64_t));
+  }
   int64_t longest = 0, total = 0;
   for (int64_t i = 0; i < images; ++i) {
     firsts[i] = total, total += lengths[i], longest = std::max(longest, lengths[i]);
@@ -289,15 +263,13 @@ void ops::matrix_nms(Context& ctx, const Candidates& candidates, const ScoreDeca
     using A = decltype(zero);
     Ranking ranking = rank<A>(ctx, candidates);
     const int64_t count = ranking.scores.numel();
-    Decay<A> op{{ctx, ranking.shapes, how.in_pixels},
-                how,
-                ranking.ranks(),
-                ranking.kept.as<bool>(),
-                ctx.scratch_array<A>(count)};
-    for_range(ctx, count, op);
+    const Ranked<A> ranked{
+        {ctx, ranking.shapes, how.in_pixels}, ranking.kept.as<bool>(), ranking.ranks()};
+    A* const worst = ctx.scratch_array<A>(count);
+    for_range(ctx, count, FindWorstOverlap<A>{ranked, worst});
     ranking.kept = ctx.scratch(DType::kBool, ranking.kept.shape);
-    op.scores = ranking.scores.as<A>(), op.kept = ranking.kept.as<bool>();
-    for_range(ctx, count, op);
+    for_range(ctx, count,
+              LowerScore<A>{ranked, how, worst, ranking.scores.as<A>(), ranking.kept.as<bool>()});
     write_detections<A>(ctx, ranking, best_slots<A>(ctx, ranking, candidates.most_per_image),
                         {candidates.scores.shape[2]}, out);
   });

@@ -5,6 +5,7 @@
 #include "kernels/primitives/sum_to.h"
 #include "kernels/vision/box.cuh"
 #include "kernels/vision/owners.cuh"
+#include "kernels/vision/suppression.h"
 
 namespace nvgpu {
 namespace {

@@ -24,6 +24,9 @@ class TestNms(DetectionCase):
             self.check_boxes(self.boxes(count, room=60), dtypes=["float32"])
         self.check_boxes(self.boxes(0), dtypes=["float32"], cpu=False)
 
+    def test_a_chain_in_which_each_box_overlaps_only_the_next(self):
+        self.check_boxes(np.arange(70)[:, None] * [2, 0, 2, 0] + [0.0, 0, 4, 1], dtypes=["float32"])
+
     def test_boxes_without_area_are_all_kept(self):
         self.assert_close(ops.nms(paddle.ones([3, 4])), [0, 1, 2])
 
@@ -92,6 +95,15 @@ class TestMulticlassNms(DetectionCase):
                 self.distinct_scores(2, 3, 30),
                 dtypes=["float32"] if options else ["float32", "float64", "float16", "bfloat16"],
             )
+
+    def test_lists_that_get_no_table_of_pairs(self):
+        """There are too many, or the threshold falls. The long ones fill several tiles."""
+        falling = {"threshold": HIGH, "decay": 0.5, "before": -1, "after": -1}
+        for images, count, options in ((11, 20, {}), (1, 1100, falling)):
+            boxes, scores = self.boxes(images, count), self.distinct_scores(images, 3, count)
+            results = multiclass(to_device(boxes), to_device(scores), **options)
+            for got, want in zip(results, self.reference(boxes, scores, **options), strict=True):
+                self.assert_close(got, want)
 
     def test_boxes_for_each_class(self):
         def reference(boxes, scores, counts):
