@@ -45,7 +45,7 @@ class Finding:
     remedy: str = ""
 
 
-def _installed_version(distribution: str) -> str | None:
+def installed_version(distribution: str) -> str | None:
     try:
         return importlib.metadata.version(distribution)
     except importlib.metadata.PackageNotFoundError:
@@ -70,7 +70,7 @@ def _release(version: str) -> list[int]:
 
 
 def _library(name: str, requirement: str) -> Finding:
-    version, install = _installed_version(name), f"Run: pip install '{requirement}'"
+    version, install = installed_version(name), f"Run: pip install '{requirement}'"
     if not version:
         return Finding(name, "not installed", install)
     least = re.search(r">=([\d.]+)", requirement)
@@ -84,7 +84,7 @@ def _packages() -> Iterator[Finding]:
         if name := re.fullmatch(r"(nvidia-[\w-]+)[^;]*", requirement):
             yield _library(name[1], requirement)
     for one, other in RIVALS:
-        if _installed_version(one) and _installed_version(other):
+        if installed_version(one) and installed_version(other):
             remedy = "Uninstall both, and install only one again. Use two environments if need be."
             yield Finding("conflict", f"{one} and {other} overwrite each other's files", remedy)
 
@@ -131,10 +131,10 @@ def _device(paddle: Any) -> Iterator[Finding]:
 
 
 def examine() -> Iterator[Finding]:
-    yield Finding("paddle-nvgpu", _installed_version("paddle-nvgpu") or "not installed by pip")
+    yield Finding("paddle-nvgpu", installed_version("paddle-nvgpu") or "not installed by pip")
     yield Finding("Python", platform.python_version())
     yield Finding("driver", _driver())
-    if _installed_version("paddle-nvgpu"):
+    if installed_version("paddle-nvgpu"):
         yield from _packages()
     try:
         import paddle

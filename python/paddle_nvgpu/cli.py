@@ -14,6 +14,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="paddle-nvgpu", description="Run PaddlePaddle on NVIDIA GPUs, and work on the plugin."
     )
+    version = _doctor.installed_version("paddle-nvgpu") or "(not installed by pip)"
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version}")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for command in (_run, _doctor, _ops, new_op, sources):
         command.add_parser(subparsers)

@@ -13,12 +13,12 @@ DOCTOR = "import sys; from paddle_nvgpu.cli import main; sys.exit(main(['doctor'
 
 def with_versions(**versions):
     """The report, as if pip had installed these."""
-    installed = _doctor._installed_version
+    installed = _doctor.installed_version
 
     def version(name):
         return versions.get(name.replace("-", "_"), installed(name))
 
-    with mock.patch.object(_doctor, "_installed_version", version):
+    with mock.patch.object(_doctor, "installed_version", version):
         return run_command("doctor")[:2]
 
 
@@ -30,6 +30,11 @@ class TestDoctor(unittest.TestCase):
             self.assertRegex(report, line)
         for op in ("kernel", "matrix product", "convolution", "Cholesky", "FFT"):
             self.assertRegex(report, f"{op} +ok")
+
+    def test_the_version_is_also_an_option(self):
+        status, out, _ = run_command("--version")
+        self.assertEqual(status, 0)
+        self.assertRegex(out, r"^paddle-nvgpu \d+\.\d+")
 
     def test_faulty_packages(self):
         cases = {
