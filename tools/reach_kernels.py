@@ -126,9 +126,21 @@ def images() -> Results:
     yield with_gradients(functools.partial(F.conv2d, groups=8), x, values(8, 1, 3, 3))
 
 
-def sequences() -> Results:
+def attention() -> Results:
+    attend = F.scaled_dot_product_attention
+    for width, options in ((20, {"dropout_p": 0.25}), (64, {"is_causal": True}), (100, {})):
+        operands = (values(1, length, 2, width) for length in (70, 131, 131))
+        yield with_gradients(functools.partial(attend, **options), *operands)
+    # Decoding one token: with a key head for each query head, and with one for four.
     query, cache = (values(2, n, 4, 64, dtype="float16").detach() for n in (1, 301))
-    yield F.scaled_dot_product_attention(query, cache, cache)
+    yield attend(query, cache, cache)
+    for width in (64, 128):
+        query = values(1, 1, 8, width, dtype="bfloat16").detach()
+        cache = values(1, 700, 2, width, dtype="bfloat16").detach()
+        yield attend(query, cache, cache)
+
+
+def sequences() -> Results:
     lengths, labels = paddle.to_tensor([9, 5]), (indices(6, 2, 3) + 1).astype("int32")
     yield paddle.text.viterbi_decode(values(2, 9, 7), values(7, 7), lengths)
     yield with_gradients(lambda x: F.ctc_loss(x, labels, lengths, lengths // 3), values(9, 2, 7))
@@ -154,7 +166,7 @@ GROUPS = {
     group.__name__: group
     for group in (
         *(elementwise, reductions, ordering, indexing, bad_indices),
-        *(norms, images, sequences, small_matrices, optimizers),
+        *(norms, images, attention, sequences, small_matrices, optimizers),
     )
 }
 
@@ -191,7 +203,7 @@ def unreached(groups: list[str]) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}")
-    parser.add_argument("--check", action="store_true")
+    parser.add_argument("--check", action="store_true", help="name the kernels that never ran")
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - set(GROUPS):
         parser.error(f"there is no group {', '.join(sorted(unknown))}")
