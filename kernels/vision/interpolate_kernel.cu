@@ -192,8 +192,9 @@ struct ApplyBilinear {
 
   __device__ void operator()(Pixel& pixel) const {
     const Reach high = rows.reach(pixel.row()), wide = columns.reach(pixel.column());
-    const A upper = rows.weight(pixel.row(), high.first),
-            left = columns.weight(pixel.column(), wide.first);
+    // At an edge both ends are one pixel. Halves keep it infinite, where 1 and 0 would give NaN.
+    const A upper = high.first == high.last ? A(0.5) : rows.entry(pixel.row(), high.first);
+    const A left = wide.first == wide.last ? A(0.5) : columns.entry(pixel.column(), wide.first);
     const A lower = 1 - upper, right = 1 - left;
     const int corners[] = {in.offset(high.first, wide.first), in.offset(high.first, wide.last),
                            in.offset(high.last, wide.first), in.offset(high.last, wide.last)};

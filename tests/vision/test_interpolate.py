@@ -139,6 +139,10 @@ class TestBilinearInterp(Resizing):
         got = F.interpolate(to_device(x), scale_factor=2, mode="bilinear")
         self.assert_close(got[0, 0, 0], [0] * 5 + [np.nan] * 4 + [0] * 3)
 
+    def test_an_infinite_edge_stays_infinite(self):
+        got = F.interpolate(to_device([[[[-np.inf, 1, 1]]]]), scale_factor=2, mode="bilinear")
+        self.assert_close(got[0, 0], [[-np.inf] * 3 + [1] * 3] * 2)
+
     def test_flat_bytes_stay_flat(self):
         x = to_device(np.full((1, 1, 7, 9), 255), "uint8")
         self.assert_close(F.interpolate(x, [23, 13], mode="bilinear"), np.full((1, 1, 23, 13), 255))
