@@ -140,6 +140,15 @@ SCRIPTS = {
         set(S ${up}/${loud}.cu ${swapped} ${short}.cu ${back})
     """,
     "list in a text file": "file(STRINGS files.txt S)",
+    "global property": """
+        function(gather)
+          set_property(GLOBAL APPEND PROPERTY sources ${ARGN})
+        endfunction()
+        gather(lost.cu)
+        set_property(GLOBAL PROPERTY sources a.cu)
+        gather(b.cu c.cu)
+        get_property(S GLOBAL PROPERTY sources)
+    """,
     "cache": """
         set(name a CACHE STRING "")
         set(name b CACHE STRING "")

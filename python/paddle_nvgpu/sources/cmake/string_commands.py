@@ -166,6 +166,6 @@ _COMPUTERS: dict[str, Callable[[Context, list[str]], _Result]] = {
 }
 HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("string", "get_filename_component", "cmake_path", "math"), compute),
-    **dict.fromkeys(("get_property", "get_target_property", "get_directory_property"), _look_up),
+    **dict.fromkeys(("get_target_property", "get_directory_property"), _look_up),
     "execute_process": _execute_process,
 }

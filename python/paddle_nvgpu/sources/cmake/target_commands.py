@@ -1,4 +1,4 @@
-"""Commands that give targets their sources and include folders."""
+"""Commands that give targets their sources and include folders, and properties."""
 
 from __future__ import annotations
 
@@ -86,6 +86,29 @@ def _set_properties(context: Context, command: Command) -> None:
         note_generated(context, entries)
     if "SOURCES" in words:
         mention(context, command)
+    if command.arguments[0].text == "GLOBAL":
+        _set_global_property(context, command)
+
+
+def _set_global_property(context: Context, command: Command) -> None:
+    """Some projects gather the sources of their folders in one. It is kept as a cache variable."""
+    words = [context.expand.word(argument) for argument in command.arguments]
+    if "PROPERTY" in words[:-1]:
+        start = words.index("PROPERTY") + 2
+        name = f"the property {words[start - 1]}"
+        earlier = context.variables.get(name) if "APPEND" in words[:start] else None
+        parts = [earlier or (), *map(context.expand.entries, command.arguments[start:])]
+        context.variables.cache.set(name, join(context, command, name, parts))
+
+
+def _get_property(context: Context, command: Command) -> None:
+    output, *words = map(context.expand.word, command.arguments)
+    name = f"the property {words[2]}" if len(words) == 3 and words[0] == "GLOBAL" else ""
+    if (value := context.variables.get(name)) is None:
+        context.assign_unknown(output, command)
+    else:
+        context.variables.mark_used(name)
+        context.assign(output, value, command)
 
 
 def mention(context: Context, command: Command) -> None:
@@ -101,6 +124,7 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("include_directories", "target_include_directories"), _include_directories),
     **dict.fromkeys(("add_custom_command", "add_custom_target"), _custom_command),
     **dict.fromkeys(("set_source_files_properties", "set_property"), _set_properties),
+    "get_property": _get_property,
     "target_link_libraries": _link_libraries,
     "project": _project,
 }
