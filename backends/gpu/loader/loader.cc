@@ -17,9 +17,9 @@ namespace fs = std::filesystem;
 using std::to_string;
 
 constexpr int kArchitectures[] = {NVGPU_ARCHITECTURES};  // ascending; the last also has PTX
-constexpr int kLeastDriverVersion = 13000;
-constexpr int kNoDevice = 100;                               // CUDA_ERROR_NO_DEVICE
-constexpr int kCapabilityMajor = 75, kCapabilityMinor = 76;  // of CUdevice_attribute
+constexpr int kLeastDriverVersion = 13000, kLeastCapability = 75;  // both are CUDA 13's
+constexpr int kNoDevice = 100;                                     // CUDA_ERROR_NO_DEVICE
+constexpr int kMajorAttribute = 75, kMinorAttribute = 76;          // of CUdevice_attribute
 
 struct Unavailable : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -79,13 +79,16 @@ void check_architectures(void* driver, int count) {
   int capability = 0;
   for (int device = 0; device < count; ++device) {
     int major = 0, minor = 0;
-    call_driver(driver, "cuDeviceGetAttribute", &major, kCapabilityMajor, device);
-    call_driver(driver, "cuDeviceGetAttribute", &minor, kCapabilityMinor, device);
+    call_driver(driver, "cuDeviceGetAttribute", &major, kMajorAttribute, device);
+    call_driver(driver, "cuDeviceGetAttribute", &minor, kMinorAttribute, device);
     capability = 10 * major + minor;
     if (has_code_for(capability)) return;
   }
   const std::string gpu = "sm_" + to_string(capability);
-  if (capability < 75) throw Unavailable("this GPU is " + gpu + ", and CUDA 13 needs sm_75");
+  if (capability < kLeastCapability) {
+    throw Unavailable("this GPU is " + gpu + ", and CUDA 13 needs sm_" +
+                      to_string(kLeastCapability));
+  }
   throw Unavailable("this build has no code for " + gpu +
                     "; reinstall with NVGPU_ARCHS=" + to_string(capability));
 }
