@@ -33,7 +33,7 @@ struct Buffer {
   size_t size;
 };
 std::mutex filled_mutex;
-std::vector<Buffer> filled;
+auto& filled = *new std::vector<Buffer>;  // never destroyed: a trace may still be running at exit
 
 void lend_buffer(uint8_t** records, size_t* size, size_t* most_records) {
   *records = new uint8_t[kBufferBytes];
