@@ -1,5 +1,6 @@
 """Chooses the backend before Paddle is imported, and checks at the end that every kernel ran."""
 
+import faulthandler
 import os
 import sys
 
@@ -26,6 +27,12 @@ def ran_whole_suite(config):
     return config.args_source == config.ArgsSource.TESTPATHS and not any(
         config.getoption(option, None) for option in narrowed
     )
+
+
+def pytest_collection_finish():
+    """Importing Paddle took over the fatal signals, and what it prints is captured and lost."""
+    faulthandler.disable()
+    faulthandler.enable(os.dup(sys.__stderr__.fileno()))
 
 
 @pytest.hookimpl(optionalhook=True)
