@@ -1,9 +1,7 @@
-import unittest
-
 import numpy as np
 import paddle
 
-from tests.support.device import DeviceCase, native, run_python, to_device
+from tests.support.device import DeviceCase, native, to_device
 
 
 class TestMemory(DeviceCase):
@@ -47,19 +45,3 @@ class TestDevices(DeviceCase):
         self.assertEqual(found.name, ours["name"])
         self.assertEqual(10 * found.major + found.minor, ours["capability"])
         self.assertGreater(found.total_memory, 1 << 30)
-
-    @unittest.skipIf(not native.emulated and len(native.devices()) < 2, "needs two GPUs")
-    def test_ops_run_where_their_inputs_are(self):
-        program = """
-            import paddle
-            first = paddle.ones([3])
-            second = first.to("nvgpu:1")
-            total = (second + second).sum()
-            print(total.place, total.item())
-            try:
-                first + second
-            except ValueError as error:
-                print("two devices" in str(error))
-        """
-        done = run_python(program, NVGPU_EMULATED_DEVICES="2")
-        self.assertEqual(done.stdout, "Place(nvgpu:1) 6.0\nTrue\n", done.stderr)

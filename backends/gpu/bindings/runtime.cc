@@ -1,6 +1,6 @@
 #include "backends/gpu/bindings/bindings.h"
 #include "backends/gpu/runtime/devices.h"
-#include "backends/gpu/runtime/loader_threads.h"
+#include "backends/gpu/runtime/index_faults.h"
 #include "kernels/primitives/base/cuda_status.h"
 
 namespace nvgpu {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "backends/gpu/runtime/index_faults.h"
 #include "backends/gpu/runtime/thread_streams.h"
 #include "kernels/primitives/base/capture.h"
 #include "paddle/phi/backends/context_pool.h"

@@ -9,12 +9,15 @@
 
 namespace nvgpu {
 
+int current_device();
+
 void add_collective_callbacks(C_DeviceInterface& interface);
 void add_device_callbacks(C_DeviceInterface& interface);
+void add_graph_callbacks(C_DeviceInterface& interface);
 void add_memory_callbacks(C_DeviceInterface& interface);
 void add_profiler_callbacks(C_DeviceInterface& interface);
 void add_stream_callbacks(C_DeviceInterface& interface);
-void add_graph_callbacks(C_DeviceInterface& interface);  // last, since it wraps some of the others
+void add_capture_guards(C_DeviceInterface& interface);  // last, since it wraps some of the others
 
 // Failures leave as exceptions, which keep their text; a status would reach Python as a number.
 template <auto function>

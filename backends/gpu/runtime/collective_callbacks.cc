@@ -38,6 +38,7 @@ void get_id_size(size_t* size) { *size = nccl::kIdBytes; }
 void get_id(C_CCLRootId* id) { nccl::make_id(id->data); }
 
 void join_group(size_t ranks, C_CCLRootId* id, size_t rank, C_CCLComm* group) {
+  const DeviceScope scope(current_device());  // which may be so in name only
   *group = new C_CCLComm_st(id->data, rank, ranks);
 }
 

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "backends/gpu/runtime/callbacks.h"
+#include "backends/gpu/runtime/index_faults.h"
 #include "paddle/phi/backends/device_base.h"
 
 namespace nvgpu {
@@ -9,10 +10,7 @@ namespace {
 void count_devices(size_t* count) { *count = device_count(); }
 void list_devices(size_t* devices) { std::iota(devices, devices + device_count(), 0); }
 void set_device(C_Device device) { select_device(device->id); }
-void get_device(C_Device device) {
-  device->id = 0;
-  if (device_count() > 1) check_cuda(cudaGetDevice(&device->id), "find the current device");
-}
+void get_device(C_Device device) { device->id = current_device(); }
 
 void synchronize_device(C_Device device) {
   const DeviceScope scope(device->id);

@@ -1,7 +1,7 @@
 #include "backends/gpu/runtime/callbacks.h"
+#include "backends/gpu/runtime/index_faults.h"
 #include "backends/gpu/runtime/ordering.h"
 #include "backends/gpu/runtime/thread_streams.h"
-#include "paddle/phi/backends/custom/custom_context.h"
 
 namespace nvgpu {
 namespace {
@@ -48,8 +48,7 @@ void queue_copy(cudaStream_t stream, void* target, const void* source, size_t si
 // both.
 void copy_async(C_Device device, C_Stream stream, void* target, const void* source, size_t size) {
   const cudaStream_t named = cuda_stream(stream);
-  const phi::CustomContext* const own = own_context(device->id);
-  const cudaStream_t current = own ? static_cast<cudaStream_t>(own->stream()) : named;
+  const cudaStream_t current = own_context(device->id) ? current_stream(device->id) : named;
   order_streams(device->id, current, named);
   queue_copy(named, target, source, size);
   order_streams(device->id, named, current);
@@ -74,13 +73,22 @@ void copy_to_host_async(C_Device device, C_Stream stream, void* target, const vo
   raise_index_fault(device->id);
 }
 
-void copy_between(C_Device, C_Device from, void* target, const void* source, size_t size) {
+// Paddle has waited only for the source's device. The other's queued kernels may still be using the
+// target, even if it was allocated just now.
+void copy_between(C_Device to, C_Device from, void* target, const void* source, size_t size) {
+  check_cuda(cudaStreamSynchronize(current_stream(to->id)), "finish the stream's work");
   copy(from, target, source, size);
 }
 
-void copy_between_async(C_Device, C_Device from, C_Stream stream, void* target, const void* source,
-                        size_t size) {
-  copy_async(from, stream, target, source, size);
+// Paddle names a stream of either device, and the copy is put in order on both.
+void copy_between_async(C_Device to, C_Device from, C_Stream stream, void* target,
+                        const void* source, size_t size) {
+  const cudaStream_t named = cuda_stream(stream);
+  int home = 0;
+  check_cuda(cudaStreamGetDevice(named, &home), "find a stream's device");
+  for (const int device : {from->id, to->id}) order_streams(device, current_stream(device), named);
+  queue_copy(named, target, source, size);
+  for (const int device : {from->id, to->id}) order_streams(home, named, current_stream(device));
 }
 
 // Paddle names no stream here, so this waits for work that may still be using the memory.

@@ -1,12 +1,14 @@
 #pragma once
 
-// Ordering Paddle's work against that of other libraries. Neither function makes the host wait.
+// Ordering work across streams, be they Paddle's or another library's. Neither function makes the
+// host wait.
 
 #include <cuda_runtime_api.h>
 
 namespace nvgpu {
 
-// What is queued on `later` from now on runs after what has been queued on `earlier`.
+// What is queued on `later` from now on runs after what has been queued on `earlier`, which
+// must be a stream of `device`.
 void order_streams(int device, cudaStream_t earlier, cudaStream_t later);
 
 // The same between all of the device's streams, for when the other library's is unknown.

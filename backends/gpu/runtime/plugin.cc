@@ -13,5 +13,6 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::add_stream_callbacks(*params->interface);
   nvgpu::add_collective_callbacks(*params->interface);
   nvgpu::add_graph_callbacks(*params->interface);
+  nvgpu::add_capture_guards(*params->interface);
   nvgpu::cpu_route::install();
 }

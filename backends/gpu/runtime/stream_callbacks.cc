@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "backends/gpu/runtime/callbacks.h"
+#include "backends/gpu/runtime/index_faults.h"
 
 namespace nvgpu {
 namespace {

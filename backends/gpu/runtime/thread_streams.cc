@@ -149,6 +149,10 @@ void give_thread_its_own_stream(int device) {
   if (!own_context(device)) thread_contexts.add(device);
 }
 
+CUstream_st* current_stream(int device) {
+  return static_cast<CUstream_st*>(current_context(phi::CustomPlace(kDeviceType, device)).stream());
+}
+
 const phi::CustomContext* own_context(int device) { return thread_contexts.find(device); }
 
 }  // namespace nvgpu

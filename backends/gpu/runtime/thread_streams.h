@@ -3,6 +3,8 @@
 // Paddle keeps one current stream for each device, in a context that all threads share. Here a
 // thread may have its own.
 
+struct CUstream_st;
+
 namespace phi {
 class CustomContext;
 }
@@ -16,6 +18,9 @@ void use_a_pool_per_stream(int device);
 
 // From now on, setting the device's stream in this thread leaves the other threads alone.
 void give_thread_its_own_stream(int device);
+
+// Where the calling thread's ops on this device are queued.
+CUstream_st* current_stream(int device);
 
 // Null unless this thread has called give_thread_its_own_stream. Paddle passes the shared context
 // to kernels and copies even then.

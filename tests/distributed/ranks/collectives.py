@@ -1,9 +1,12 @@
+import unittest
+
 import numpy as np
 import paddle
 import paddle.distributed as dist
 
 from tests.distributed.ranks.rank import OTHER, RANK, run_tests
-from tests.support.device import DeviceCase, to_device
+from tests.runtime.test_two_devices import devices_with_contexts
+from tests.support.device import DeviceCase, native, to_device
 from tests.support.dtypes import ALL_TYPES, FLOATS
 
 REDUCTIONS = {
@@ -138,6 +141,11 @@ class TestMoves(CollectiveCase):
         dist.barrier(group)
         dist.all_gather_object(objects := [], {"rank": RANK}, group)
         self.assertEqual(objects, [{"rank": 0}, {"rank": 1}])
+
+    @unittest.skipUnless(native.emulated, "only the emulator tells")
+    def test_a_rank_leaves_the_others_device_alone(self):
+        dist.barrier()
+        self.assertEqual(devices_with_contexts(), [RANK])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include "backends/gpu/register/cpu_route/exceptions.h"
 #include "backends/gpu/register/cpu_route/host_copies.h"
 #include "backends/gpu/register/kernel.h"
+#include "backends/gpu/runtime/index_faults.h"
 #include "kernels/primitives/base/capture.h"
 #include "paddle/phi/backends/context_pool.h"
 
