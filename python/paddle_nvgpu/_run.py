@@ -19,6 +19,7 @@ from paddle_nvgpu import _alias, _backend
 LOG = "NVGPU_RUN_LOG"
 LOG_NAME = "paddle-nvgpu"
 MOST_OPS_LISTED = 12
+LONGEST_SHEBANG = 256  # all that Linux reads of it
 
 
 def is_the_program() -> bool:
@@ -53,6 +54,21 @@ def stop_if_absent() -> None:
         sys.exit(f"paddle-nvgpu run: {_backend.absence_reason()}. See: paddle-nvgpu doctor")
 
 
+def _runs_by_itself(path: str) -> bool:
+    """Whether it is a binary, such as `python` or `bash`, or a script in another language."""
+    if not (os.path.isfile(path) and os.access(path, os.X_OK)):
+        return False
+    with open(path, "rb") as file:
+        line = file.readline(LONGEST_SHEBANG)
+    return line.startswith(b"\x7fELF") or (line.startswith(b"#!") and b"python" not in line)
+
+
+def _command_line(name: str, arguments: list[str]) -> list[str]:
+    # A file wins over a command, but a folder does not: PaddleOCR's checkout has `paddleocr/`.
+    path = name if os.path.isfile(name) else shutil.which(name) or name
+    return [path, *arguments] if _runs_by_itself(path) else [sys.executable, path, *arguments]
+
+
 def _run(arguments: argparse.Namespace) -> int:
     command = arguments.command[arguments.command[:1] == ["--"] :]
     if not command:
@@ -61,12 +77,12 @@ def _run(arguments: argparse.Namespace) -> int:
     if os.environ.get("NVGPU_EMULATE") != "1" and not _backend.has_gpu():
         stop_if_absent()
     if arguments.module:
-        command.insert(0, "-m")
-    elif not os.path.exists(command[0]):
-        command[0] = shutil.which(command[0]) or command[0]
+        command = [sys.executable, "-m", *command]
+    else:
+        command = _command_line(command[0], command[1:])
     log = os.memfd_create(LOG_NAME, flags=0)
     os.environ.update({_alias.SWITCH: "1", LOG: f"/proc/{os.getpid()}/fd/{log}"})
-    os.execv(sys.executable, [sys.executable, *command])
+    os.execv(command[0], command)
 
 
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -78,6 +94,6 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
         "command",
         nargs=argparse.REMAINDER,
         metavar="SCRIPT",
-        help="a file, or a Python command on the PATH, and its arguments",
+        help="a file, or a command on the PATH, and its arguments",
     )
     parser.set_defaults(run=_run, parser=parser)

@@ -1,6 +1,7 @@
 """`paddle-nvgpu run`."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -45,7 +46,16 @@ class TestRun(unittest.TestCase):
         command.parent.mkdir()
         command.write_text("print('found')")
         command.chmod(0o755)
+        (self.script.parent / "tool").mkdir()
         self.assertEqual(self.run_program("", "tool", PATH=str(command.parent)).stdout, "found\n")
+
+    def test_a_program_that_is_not_python(self):
+        shell_script = self.script.with_suffix(".sh")
+        shell_script.write_text(f"#!/bin/sh\n{shlex.quote(sys.executable)} program.py\n")
+        shell_script.chmod(0o755)
+        for command in ([sys.executable, "program.py"], ["sh", "program.sh"], ["program.sh"]):
+            done = self.run_program("import os; print(os.environ['NVGPU_ALIAS_GPU'])", *command)
+            self.assertEqual(done.stdout, "1\n", done.stderr)
 
     def test_nothing_to_run(self):
         for command, cause in ((["-m"], "name a script"), (["absent.py"], "absent.py")):
