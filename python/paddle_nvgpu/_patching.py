@@ -24,7 +24,8 @@ def replace(name: str, original: Any, replacement: Any) -> None:
             namespace[name] = replacement
     if vars(paddle.Tensor).get(name) is original:
         setattr(paddle.Tensor, name, replacement)
-    if paddle.tensor.method is original:  # so is `paddle.tensor`
+    # `paddle.tensor` is both a module and a function, and keeps the function under this name.
+    if paddle.tensor.method is original:
         vars(paddle.tensor)["method"] = replacement
 
 

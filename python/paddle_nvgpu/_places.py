@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from typing import Any
 
 import paddle
@@ -31,11 +32,11 @@ def index_of(device: Any = None) -> int:
         device = paddle.device._convert_to_place(device)
     if is_ours(device):
         return int(device.custom_device_id())
-    if not isinstance(device, int):
+    if not isinstance(device, numbers.Integral):
         raise ValueError(f"expected an {DEVICE} device, got {device!r}")
-    if not 0 <= device < count():
+    if not 0 <= int(device) < count():
         raise ValueError(f"there is no device {device}; the devices are 0 to {count() - 1}")
-    return device
+    return int(device)
 
 
 def place_of(device: Any = None) -> paddle.CustomPlace:

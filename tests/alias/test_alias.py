@@ -39,7 +39,8 @@ class TestPlaces(DeviceCase):
     def setUp(self):
         super().setUp()
         self.enter_context(on_cpu())
-        self.gpus = ["gpu", "gpu:0", "cuda", "cuda:0", paddle.CUDAPlace(0), paddle.device("cuda")]
+        self.gpus = ["gpu", "gpu:0", "cuda", "cuda:0", paddle.device("cuda")]
+        self.gpus += [paddle.CUDAPlace(0), paddle.CUDAPlace(np.int64(0))]
 
     def test_set_device(self):
         for gpu in self.gpus:
@@ -84,6 +85,7 @@ class TestPlaces(DeviceCase):
             x.pin_memory(),
             x.new_ones([2], pin_memory=True),
             paddle.ones([2], pin_memory=True),
+            paddle.hamming_window(2, alpha=1, beta=0, pin_memory=True),
             paddle.tensor([1.0, 1.0], pin_memory=True),
             paddle.to_tensor([1.0, 1.0], place=paddle.CUDAPinnedPlace()),
         ):
@@ -125,6 +127,7 @@ class TestQuestions(DeviceCase):
             self.assertTrue(module.is_compiled_with_cuda())
         self.assertRegex(paddle.version.cuda(), r"^13\.\d+$")
         self.assertRegex(paddle.version.cudnn(), r"^9\.\d+\.\d+$")
+        self.assertGreaterEqual(int(paddle.version.nccl()), 22_809)
         self.assertGreaterEqual(paddle.get_cudnn_version(), 91_900)
         self.assertEqual(paddle.device.device_count("gpu"), len(native.devices()))
         for x, expected in ((paddle.ones([1]), True), (paddle.ones([1]).cpu(), False)):
@@ -166,6 +169,8 @@ class TestCudaModules(DeviceCase):
             cuda.Event().record(cuda.Stream())
             cuda.synchronize()
             cuda.empty_cache()
+            self.assertIsInstance(cuda.current_stream(), cuda.Stream)
+        paddle.cuda.ipc_collect(), paddle.device.ipc_collect()
 
     def test_streams_and_events(self):
         cuda = paddle.device.cuda

@@ -17,7 +17,6 @@ from paddle_nvgpu._backend import DEVICE
 from paddle_nvgpu._patching import around, replace
 
 TAKING_A_DEVICE = (
-    "current_stream",
     "synchronize",
     "get_device_properties",
     "get_device_name",
@@ -36,8 +35,10 @@ _open_ranges: list[Any] = []
 
 
 class Stream(paddle.device.Stream):
-    def __init__(self, device: Any = None, priority: int | None = None) -> None:
-        super().__init__(_places.place_of(device), priority or NORMAL_PRIORITY)
+    def __init__(
+        self, device: Any = None, priority: int | None = None, stream_base: Any = None
+    ) -> None:
+        super().__init__(_places.place_of(device), priority or NORMAL_PRIORITY, stream_base)
 
 
 class Event(paddle.device.Event):
@@ -52,6 +53,10 @@ def _on_a_gpu(function: Callable[[Any], Any]) -> Callable[..., Any]:
         return function(_places.place_of(device))
 
     return wrapper
+
+
+def _current_stream(device: Any = None) -> Stream:
+    return Stream(stream_base=paddle.device.current_stream(_places.place_of(device)).stream_base)
 
 
 def _generator(device: Any = None) -> Any:
@@ -100,13 +105,13 @@ def apply() -> None:
         **{name: _on_a_gpu(getattr(paddle.device, name)) for name in TAKING_A_DEVICE},
         "Stream": Stream,
         "Event": Event,
+        "current_stream": _current_stream,
         "stream_guard": paddle.device.stream_guard,
         "empty_cache": paddle.device.empty_cache,
         "current_device": _places.index_of,
         "set_device": _set_device,
         "set_rng_state": _set_rng_state,
         "manual_seed": _manual_seed,
-        "ipc_collect": lambda: None,  # no tensor is shared between processes
     }
     for module in (paddle.device.cuda, paddle.cuda):
         vars(module).update({name: members[name] for name in members.keys() & vars(module)})
@@ -115,5 +120,6 @@ def apply() -> None:
     replace("set_cuda_rng_state", paddle.set_cuda_rng_state, _set_all_rng_states)
     around(paddle, "seed")(_seed_everything)
     core._cuda_synchronize = paddle.device.synchronize
+    paddle.base.libpaddle._ipc_collect = lambda: None  # no tensor is shared between processes
     core.default_cuda_generator = _generator
     core.nvprof_nvtx_push, core.nvprof_nvtx_pop = _push_range, _pop_range

@@ -36,3 +36,4 @@ def apply() -> None:
     for module, names in CREATORS.items():
         for name in names:
             around(getattr(paddle.tensor, module), name)(_create)
+    around(paddle.audio.functional.window, "_apply_window_postprocess")(_create)

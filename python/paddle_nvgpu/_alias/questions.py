@@ -82,6 +82,7 @@ def apply() -> None:
         (framework, "is_compiled_with_cuda", lambda: True),
         (paddle.version, "cuda", _cuda_version),
         (paddle.version, "cudnn", _cudnn_version),
+        (paddle.version, "nccl", lambda: str(_backend.native().nccl_version())),
         (paddle.device, "get_cudnn_version", _cudnn_number),
     ):
         truth = getattr(owner, name)
