@@ -1,13 +1,16 @@
+"""The sanitizers' script, and the allocator that lets them see an overrun."""
+
 import unittest
-from pathlib import Path
 
 from tests.support.device import run_python
 
-SCRIPT = Path(__file__).parents[2] / "tools" / "reach_kernels.py"
+from .command import ROOT
+
+SCRIPT = ROOT / "tools" / "reach_kernels.py"
 
 
 class TestReachKernels(unittest.TestCase):
-    def test_runs_with_a_block_for_each_tensor(self):
+    def test_the_script_gets_a_block_for_each_tensor(self):
         program = f"""
             import runpy
             import paddle
@@ -21,7 +24,7 @@ class TestReachKernels(unittest.TestCase):
         self.assertEqual(int(allocated), 12)
         self.assertEqual(last, "optimizers ran")
 
-    def test_a_rank_with_one_of_two_devices_can_ask_for_that(self):
+    def test_so_does_a_rank_that_uses_one_of_two_devices(self):
         done = run_python(
             "import paddle; x = paddle.ones([3]); print(x.place, paddle.device.memory_allocated())",
             FLAGS_use_system_allocator="1",
