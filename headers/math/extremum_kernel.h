@@ -1,5 +1,7 @@
 #pragma once
 
+// The larger or smaller of two tensors, element by element.
+
 #include "headers/context.h"
 
 namespace nvgpu::ops {

@@ -16,9 +16,9 @@ struct Curve {
     kCos,
     kLog,
     kSquare,
-    kPow,       // to the power `first`
-    kSoftplus,  // `first` is beta, and `second` the threshold
-    kElu,       // first * expm1(second * x) left of zero
+    kPow,       // to the power p
+    kSoftplus,  // p is beta, and q the threshold
+    kElu,       // p * expm1(q * x) left of zero
     // These keep out.
     kTanh,
     kSigmoid,
@@ -27,7 +27,7 @@ struct Curve {
     kRsqrt,
   };
   Kind kind;
-  Scalar first = 0, second = 0;
+  Scalar p = 0, q = 0;
 };
 
 void curve_double_grad(Context& ctx, const Curve& curve, const View& kept, const View& dout,

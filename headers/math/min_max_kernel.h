@@ -1,5 +1,7 @@
 #pragma once
 
+// The largest and smallest elements of one tensor. For those of two, see extremum_kernel.h.
+
 #include "headers/context.h"
 
 namespace nvgpu::ops {
@@ -23,7 +25,8 @@ void min_max_grad(Context& ctx, const View& x, const View& out, const View& dout
 void argmax(Context& ctx, const View& x, const View& out);
 void argmin(Context& ctx, const View& x, const View& out);
 
-// Gives the whole gradient to the element at `index` along `axis`.
+// The element at `index` along `axis`, which takes the whole gradient.
+void min_max_at_index(Context& ctx, const View& x, const View& index, int axis, const View& out);
 void min_max_with_index_grad(Context& ctx, const View& index, const View& dout, int axis,
                              const View& dx);
 

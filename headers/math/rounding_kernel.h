@@ -15,10 +15,6 @@ void round(Context& ctx, const View& x, int decimals, const View& out);
 // The gradient of each of those.
 void step_grad(Context& ctx, const View& dx);
 
-void clip(Context& ctx, const View& x, const Scalar& low, const Scalar& high, const View& out);
-void clip_grad(Context& ctx, const View& x, const View& dout, const Scalar& low, const Scalar& high,
-               const View& dx);
-
 // The neighbour of `x` in its own dtype, on the side of `y`. Both broadcast to `out`.
 void nextafter(Context& ctx, const View& x, const View& y, const View& out);
 

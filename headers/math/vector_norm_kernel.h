@@ -5,6 +5,7 @@
 namespace nvgpu::ops {
 
 // A reduction's `out` and `dout` have the rank of `x`, with size 1 along the reduced axes.
+// For `x` of a half type, `out` may be float32.
 // The norm of no elements is 0, and so is the gradient of an element that is 0.
 
 // With p = 0 it counts the elements that are not zero. With an infinite p, each of the elements
@@ -26,18 +27,5 @@ void squared_l2_norm_grad(Context& ctx, const View& x, const View& dout, const V
 void dist(Context& ctx, const View& x, const View& y, double p, const View& out);
 void dist_grad(Context& ctx, const View& x, const View& y, const View& dout, double p,
                const OptionalView& dx, const OptionalView& dy);
-
-// out = x / norm, where norm = sqrt(sum(x^2) + epsilon) along `axis`.
-void l2_normalize(Context& ctx, const View& x, int axis, double epsilon, const View& out,
-                  const OptionalView& norm);
-void l2_normalize_grad(Context& ctx, const View& x, const View& dout, int axis, double epsilon,
-                       const View& dx);
-
-// Scales down each part of `x` whose norm is above `max_norm`. There is one part for each element
-// of `norm_shape`, which broadcasts to `x`.
-void renorm(Context& ctx, const View& x, const Dims& norm_shape, double p, double max_norm,
-            const View& out);
-void renorm_grad(Context& ctx, const View& x, const View& dout, const Dims& norm_shape, double p,
-                 double max_norm, const View& dx);
 
 }  // namespace nvgpu::ops

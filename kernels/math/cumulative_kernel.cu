@@ -1,5 +1,5 @@
 #include "headers/math/cumulative_kernel.h"
-#include "kernels/primitives/copy.h"
+#include "kernels/math/working_dtype.h"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/scan.h"
@@ -9,8 +9,10 @@ namespace {
 
 using WideFloats = Types<float, double>;
 
-// No division takes a zero, an infinity or a NaN out of a product again. One running sum of marks
-// counts the zeros in its low bits, and the others above them.
+// The gradient of cumprod divides each factor out of the products that hold it. That fails for a
+// zero, an infinity or a NaN, so these are marked, and the first of them in a row gets its gradient
+// from a second scan in which it is 1. One running sum of the marks counts the zeros in its low
+// bits, and the others above them.
 constexpr int64_t kNotFinite = int64_t{1} << 40;
 
 struct Mark {
@@ -73,6 +75,7 @@ struct LogcumsumexpGrad {
   }
 };
 
+// The running maximum of these is the position of the latest extreme.
 struct PositionIfExtreme {
   static constexpr int kLanes = 1;
   template <class A>
@@ -84,13 +87,6 @@ struct PositionIfExtreme {
 void scan_any_rank(Context& ctx, ScanOp op, const View& x, int axis, ScanForm form,
                    const View& out) {
   scan(ctx, op, x.at_least_1d(), normalize_axis(axis, x.rank()), out.at_least_1d(), form);
-}
-
-// Gradients take several steps, which must not each round to a half type.
-View widened(Context& ctx, const View& view) {
-  const bool is_inexact = is_floating(view.dtype) || is_complex(view.dtype);
-  return converted(ctx, view.at_least_1d(),
-                   is_inexact ? compute_dtype(view.dtype) : DType::kFloat64);
 }
 
 void running_extreme(Context& ctx, ScanOp op, const View& x, int axis, const View& out,
@@ -129,7 +125,7 @@ void ops::cumprod(Context& ctx, const View& x, int axis, bool exclusive, bool re
 void ops::cumprod_grad(Context& ctx, const View& x, const View& dout, int axis, bool exclusive,
                        bool reverse, const View& dx) {
   axis = normalize_axis(axis, x.rank());
-  const View factors = widened(ctx, x), weights = widened(ctx, dout);
+  const View factors = widened(ctx, x.at_least_1d()), weights = widened(ctx, dout.at_least_1d());
   const View marks = ctx.scratch(DType::kInt64, factors.shape);
   const View result = ctx.scratch(factors.dtype, factors.shape);
   dispatch<Join<WideFloats, Complexes>>(factors.dtype, [&](auto zero) {
@@ -157,7 +153,7 @@ void ops::logcumsumexp(Context& ctx, const View& x, int axis, bool exclusive, bo
 void ops::logcumsumexp_grad(Context& ctx, const View& x, const View& dout, int axis, bool exclusive,
                             bool reverse, const View& dx) {
   axis = normalize_axis(axis, x.rank());
-  const View values = widened(ctx, x), weights = widened(ctx, dout);
+  const View values = widened(ctx, x.at_least_1d()), weights = widened(ctx, dout.at_least_1d());
   const View out = scanned(ctx, ScanOp::kLogSumExp, values, axis, {exclusive, reverse});
   const auto log_of_sums = [&](int sign) {
     const View sums = ctx.scratch(out.dtype, out.shape);
@@ -165,8 +161,9 @@ void ops::logcumsumexp_grad(Context& ctx, const View& x, const View& dout, int a
     scan(ctx, ScanOp::kLogSumExp, sums, axis, sums, {exclusive, !reverse});
     return sums;
   };
-  map<WideFloats>(ctx, LogcumsumexpGrad{}, out, values, log_of_sums(1), log_of_sums(-1));
-  copy(ctx, out, dx.at_least_1d());
+  write_as(ctx, values.dtype, dx.at_least_1d(), [&](const View& gradient) {
+    map<WideFloats>(ctx, LogcumsumexpGrad{}, gradient, values, log_of_sums(1), log_of_sums(-1));
+  });
 }
 
 void ops::cummax(Context& ctx, const View& x, int axis, const View& out, const View& indices) {

@@ -24,9 +24,10 @@ __attribute__((noinline)) __device__ A monomial(A factor, A x, A exponent) {
   return factor == A(0) ? factor : factor * raised(x, exponent);
 }
 
+// With kThird, the curves that Paddle takes no further than the second derivative are left out.
 template <bool kThird, class A>
 __device__ Slopes<A> slopes(const Curve& curve, A kept) {
-  const A one(1), two(2), first = scalar_as<A>(curve.first), second = scalar_as<A>(curve.second);
+  const A one(1), two(2), p = scalar_as<A>(curve.p), q = scalar_as<A>(curve.q);
   switch (curve.kind) {
     case Curve::kSin:
     case Curve::kCos: {
@@ -36,9 +37,9 @@ __device__ Slopes<A> slopes(const Curve& curve, A kept) {
     }
     case Curve::kSquare: return {kept + kept, two};
     case Curve::kPow: {
-      const A falling = first * (first - one);
-      return {monomial(first, kept, first - one), monomial(falling, kept, first - two),
-              kThird ? monomial(falling * (first - two), kept, first - A(3)) : A(0)};
+      const A falling = p * (p - one);
+      return {monomial(p, kept, p - one), monomial(falling, kept, p - two),
+              kThird ? monomial(falling * (p - two), kept, p - A(3)) : A(0)};
     }
     case Curve::kTanh: return {one - kept * kept, -two * kept, -two};
     case Curve::kSigmoid: return {kept * (one - kept), one - two * kept, -two};
@@ -52,15 +53,16 @@ __device__ Slopes<A> slopes(const Curve& curve, A kept) {
       case Curve::kSqrt: return {A(0.5) * inverse, -inverse};
       case Curve::kRsqrt: return {A(-0.5) * kept * kept * kept, A(3) * inverse};
       case Curve::kSoftplus: {
-        const A z = kept * first, slope = logistic(z);
-        if (real_part(z) > real_part(second)) break;
-        return {slope, first * slope * logistic(-z)};
+        const A z = kept * p, slope = logistic(z);
+        if (real_part(z) > real_part(q)) break;
+        return {slope, p * slope * logistic(-z)};
       }
-      default: {
+      case Curve::kElu: {
         if (real_part(kept) > 0) break;
-        const A slope = first * second * exp(kept * second);
-        return {slope, slope * second};
+        const A slope = p * q * exp(kept * q);
+        return {slope, slope * q};
       }
+      default: break;
     }
   }
   return {one, A(0)};  // the straight parts of softplus and ELU

@@ -1,7 +1,10 @@
 #include "headers/math/min_max_kernel.h"
 #include "headers/math/where_kernel.h"
+#include "kernels/math/working_dtype.h"
+#include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/reduce.cuh"
+#include "kernels/primitives/sort.h"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
@@ -51,12 +54,6 @@ struct ShareAmong {
   }
 };
 
-struct IsAt {
-  __device__ void operator()(bool& chosen, int64_t index, int64_t position) const {
-    chosen = index == position;
-  }
-};
-
 void require_elements(const View& x, const View& out) {
   require(!x.empty() || out.empty(), "cannot reduce shape ", x.shape, " to ", out.shape,
           ": there is no element to choose");
@@ -66,12 +63,12 @@ void find_extreme(Context& ctx, bool smallest, const View& x, const View& out) {
   require_elements(x, out);
   const bool narrow = !is_floating(x.dtype) && size_of(x.dtype) < size_of(DType::kInt32);
   const View keys = narrow ? converted(ctx, x, DType::kInt32) : x;
-  const View positions = out.dtype == DType::kInt64 ? out : ctx.scratch(DType::kInt64, out.shape);
-  dispatch<Ordered>(keys.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    reduce_as<int64_t, T>(ctx, FirstExtreme<Compute<T>>{smallest}, positions, keys);
+  write_as(ctx, DType::kInt64, out, [&](const View& positions) {
+    dispatch<Ordered>(keys.dtype, [&](auto zero) {
+      using T = decltype(zero);
+      reduce_as<int64_t, T>(ctx, FirstExtreme<Compute<T>>{smallest}, positions, keys);
+    });
   });
-  copy(ctx, positions, out);
 }
 
 }  // namespace
@@ -114,12 +111,14 @@ void ops::argmax(Context& ctx, const View& x, const View& out) { find_extreme(ct
 
 void ops::argmin(Context& ctx, const View& x, const View& out) { find_extreme(ctx, true, x, out); }
 
+void ops::min_max_at_index(Context& ctx, const View& x, const View& index, int axis,
+                           const View& out) {
+  gather(ctx, x.at_least_1d(), axis, index.at_least_1d(), out.at_least_1d());
+}
+
 void ops::min_max_with_index_grad(Context& ctx, const View& index, const View& dout, int axis,
                                   const View& dx) {
-  if (dx.rank() == 0) return copy(ctx, dout, dx);
-  const View chosen = ctx.scratch(DType::kBool, dx.shape);
-  for_each(ctx, IsAt{}, write<bool>(chosen), read<int64_t>(index), coordinate(dx.shape, axis));
-  keep_where(ctx, chosen, dout, dx);
+  unsort(ctx, dout.at_least_1d(), index.at_least_1d(), axis, dx.at_least_1d());
 }
 
 }  // namespace nvgpu

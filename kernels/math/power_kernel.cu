@@ -138,8 +138,9 @@ void ops::pow_grad(Context& ctx, const View& x, const View& dout, const Scalar& 
                    const View& dx) {
   if (equals(exponent, 0)) return fill(ctx, 0, dx);
   if (equals(exponent, 2)) return square_grad(ctx, x, dout, dx);
-  if (equals(exponent, 3) && is_floating(x.dtype))
+  if (equals(exponent, 3) && is_floating(x.dtype)) {
     return map_gradient<Floats>(ctx, Cube{}, dx, x, dout);
+  }
   map_gradient<Raisable>(ctx, Pow{exponent}, dx, x, dout);
 }
 

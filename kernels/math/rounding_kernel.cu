@@ -32,25 +32,6 @@ struct ToDecimals {
   }
 };
 
-// Bounds may lie outside the range of int32.
-template <class A>
-using Bound = std::conditional_t<std::is_integral_v<A>, int64_t, A>;
-
-struct Clip {
-  Scalar low, high;
-
-  template <class A>
-  __device__ A operator()(A x) const {
-    return minimum(maximum<Bound<A>>(x, scalar_as<Bound<A>>(low)), scalar_as<Bound<A>>(high));
-  }
-  template <class A>
-  __device__ A operator()(A x, A dout) const {
-    return x >= scalar_as<Bound<A>>(low) && x <= scalar_as<Bound<A>>(high) ? dout : 0;
-  }
-};
-
-using Clippable = Join<Floats, Indices>;
-
 template <class Op>
 void round_with(Context& ctx, const Op& op, const View& x, const View& out) {
   if (is_floating(x.dtype)) return map<Floats>(ctx, op, out, x);
@@ -109,16 +90,6 @@ void ops::round(Context& ctx, const View& x, int decimals, const View& out) {
 }
 
 void ops::step_grad(Context& ctx, const View& dx) { fill(ctx, 0, dx); }
-
-void ops::clip(Context& ctx, const View& x, const Scalar& low, const Scalar& high,
-               const View& out) {
-  map<Clippable>(ctx, Clip{low, high}, out, x);
-}
-
-void ops::clip_grad(Context& ctx, const View& x, const View& dout, const Scalar& low,
-                    const Scalar& high, const View& dx) {
-  map<Clippable>(ctx, Clip{low, high}, dx, x, dout);
-}
 
 void ops::nextafter(Context& ctx, const View& x, const View& y, const View& out) {
   map<Types<int16_t, int32_t, int64_t>>(ctx, NextAfter{infinity_bits(out.dtype)}, as_bits(out),

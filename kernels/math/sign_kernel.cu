@@ -48,7 +48,7 @@ struct CopySign {
 struct CopySignGrad {
   template <class A>
   __device__ A operator()(A dout, A x, A y) const {
-    return x == 0 ? 0 : dout * Sign{}(x)*copysign(A(1), y);
+    return x == 0 ? 0 : copysign(A(1), y) * dout * Sign{}(x);
   }
 };
 

@@ -3,24 +3,16 @@
 // Reductions whose result can be had in float when the input is of a half type. Gradients and
 // rescalings need that: the rounded result may have overflowed, or be too coarse to subtract.
 
+#include "kernels/math/working_dtype.h"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/reduce.cuh"
 
 namespace nvgpu {
 
-// Calls write(result) with a tensor of the compute type, and leaves its values in `out`.
-template <class Write>
-void in_compute_type(Context& ctx, const View& out, Write write) {
-  if (!is_half(out.dtype)) return write(out);
-  const View result = ctx.scratch(DType::kFloat32, out.shape);
-  write(result);
-  copy(ctx, result, out);
-}
-
 // As `reduce`, for an `out` of the input's dtype or of its compute type.
 template <template <class> class Reduction, class... Attributes>
 void reduce_floats(Context& ctx, const View& out, const View& in, const Attributes&... attributes) {
-  in_compute_type(ctx, out, [&](const View& result) {
+  write_as(ctx, compute_dtype(out.dtype), out, [&](const View& result) {
     dispatch<Floats>(in.dtype, [&](auto zero) {
       using T = decltype(zero);
       reduce_as<Compute<T>, T>(ctx, Reduction<Compute<T>>{attributes...}, result, in);

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "headers/math/histogram_kernel.h"
 #include "headers/math/min_max_kernel.h"
+#include "headers/math/searchsorted_kernel.h"
 #include "headers/nn/softmax_kernel.h"
 #include "headers/tensor/choice_kernel.h"
 #include "headers/tensor/random_kernel.h"

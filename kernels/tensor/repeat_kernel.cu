@@ -1,5 +1,5 @@
-#include "headers/math/histogram_kernel.h"
 #include "headers/math/min_max_kernel.h"
+#include "headers/math/searchsorted_kernel.h"
 #include "headers/tensor/creation_kernel.h"
 #include "headers/tensor/repeat_kernel.h"
 #include "kernels/primitives/copy.h"

@@ -6,33 +6,8 @@ import paddle
 from tests.support import layouts
 from tests.support.device import DeviceCase, dtype_of, to_device
 from tests.support.dtypes import FLOATS, INDICES
-from tests.support.inputs import Input, Kind, normal, uniform
+from tests.support.inputs import Input, Kind, uniform
 from tests.support.op_case import OpCase
-
-
-class TestSearchsorted(OpCase):
-    op = paddle.searchsorted
-    inputs = [normal(grad=False), normal(grad=False)]
-    options = [{"right": False}, {"right": True, "out_int32": True}]
-    ranks = range(1, 10)
-    allows_empty = False
-
-    def draw(self, shape, dtype, kind=Kind.PLAIN):
-        (sequence, _), (values, _) = super().draw(shape, dtype, kind)
-        values = np.where(self.rng.random(shape) < 0.3, sequence, values)
-        return [(np.sort(sequence), dtype), (values, dtype)]
-
-    def reference(sequence, values, right, out_int32=False):
-        pairs = zip(*(a.reshape(-1, a.shape[-1]) for a in (sequence, values)), strict=True)
-        found = [row.searchsorted(sought, "right" if right else "left") for row, sought in pairs]
-        return np.reshape(found, values.shape)
-
-    def test_one_sequence_for_values_of_another_dtype(self):
-        values = to_device([[1.5, 2], [-np.inf, 2**24 + 2]], "float32")
-        self.assert_close(self.op(to_device([1, 2, 2**24 + 1]), values), [[1, 1], [0, 3]])
-
-    def test_empty_sequence(self):
-        self.assert_close(self.op(to_device([], "float32"), to_device([1], "float32")), [0])
 
 
 class TestBincount(DeviceCase):
@@ -58,6 +33,11 @@ class TestBincount(DeviceCase):
     def test_negative_value(self):
         with self.assertRaisesRegex(ValueError, "from -2"):
             paddle.bincount(to_device([1, -2]))
+
+    def test_a_length_whose_bytes_overflow(self):
+        for largest, minlength in ((1, 2**61), (2**61, 0)):
+            with self.assertRaises(MemoryError):
+                paddle.bincount(to_device([largest]), minlength=minlength)
 
 
 # Eighths, so that binning rounds nothing.

@@ -89,6 +89,11 @@ class WithIndex(Choice):
         self.op(x, axis=0)[0].backward()
         self.assert_close(x.grad, [1, 0])
 
+    def test_flattened(self):
+        values = self.rng.normal(size=(5, 3))
+        got = getattr(paddle._C_ops, self.kernel)(to_device(values).t(), 0, False, True)
+        self.assert_results(got, [(values.T, "float64")], {})
+
 
 class TestMaxWithIndex(WithIndex):
     def op(x, axis, keepdim=False):

@@ -2,17 +2,9 @@
 #include "headers/math/histogram_kernel.h"
 #include "paddle/phi/kernels/bincount_kernel.h"
 #include "paddle/phi/kernels/histogram_kernel.h"
-#include "paddle/phi/kernels/searchsorted_kernel.h"
 
 namespace nvgpu {
 namespace {
-
-void Searchsorted(Call& call, const Tensor& sequence, const Tensor& values, bool gives_int32,
-                  bool right, Tensor* out) {
-  const DType dtype = gives_int32 ? DType::kInt32 : DType::kInt64;
-  ops::searchsorted(call, view(sequence), view(values), right,
-                    call.allocate(out, shape_of(values), dtype));
-}
 
 void Bincount(Call& call, const Tensor& x, const OptionalTensor& weights,
               const phi::Scalar& min_length, Tensor* out) {
@@ -37,9 +29,6 @@ void Histogram(Call& call, const Tensor& x, const OptionalTensor& weights, int64
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(searchsorted, Searchsorted, NVGPU_FLOATS, NVGPU_INDICES) {
-  nvgpu::output_dtype_varies(kernel);
-}
 NVGPU_VIEW_KERNEL(bincount, Bincount, NVGPU_FLOATS, NVGPU_INDICES) {
   nvgpu::output_dtype_varies(kernel);
 }

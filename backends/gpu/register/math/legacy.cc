@@ -3,14 +3,14 @@
 
 #include "backends/gpu/register/math/legacy_axis.h"
 #include "backends/gpu/register/math/predicate.h"
-#include "backends/gpu/register/reduction.h"
+#include "backends/gpu/register/math/reduced_axes.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/compare_kernel.h"
 #include "headers/math/division_kernel.h"
 #include "headers/math/elementwise_pow_kernel.h"
 #include "headers/math/extremum_kernel.h"
 #include "headers/math/min_max_kernel.h"
-#include "headers/math/statistics_kernel.h"
+#include "headers/math/prod_kernel.h"
 #include "headers/math/sum_kernel.h"
 #include "paddle/phi/kernels/legacy/compare_kernel.h"
 #include "paddle/phi/kernels/legacy/elementwise_add_kernel.h"
@@ -56,14 +56,12 @@ constexpr auto LessEqualRaw = at_axis<ops::less_equal, always_bool>;
 constexpr auto GreaterThanRaw = at_axis<ops::greater_than, always_bool>;
 constexpr auto GreaterEqualRaw = at_axis<ops::greater_equal, always_bool>;
 
-using AxisList = std::vector<int64_t>;
-
 template <auto op, class Axes, ResultDType result_dtype = same_dtype>
 void over_axes(Call& call, const Tensor& x, const Axes& axes, bool keep_dim, bool reduce_all,
                Tensor* out) {
   const View input = view(x);
   op(call, input,
-     allocate_reduced(call, out, x, reduce_all ? Dims{} : dims(axes), keep_dim,
+     allocate_reduced(call, out, x, reduced_axes(axes, reduce_all), keep_dim,
                       result_dtype(input.dtype)));
 }
 constexpr auto MeanRaw = over_axes<ops::mean, phi::IntArray>;
@@ -79,7 +77,7 @@ void SumRaw(Call& call, const Tensor& x, const phi::IntArray& axes, bool keep_di
   if (dtype == phi::DataType::UNDEFINED) dtype = out->dtype();
   ops::sum(
       call, view(x),
-      allocate_reduced(call, out, x, reduce_all ? Dims{} : dims(axes), keep_dim, dtype_of(dtype)));
+      allocate_reduced(call, out, x, reduced_axes(axes, reduce_all), keep_dim, dtype_of(dtype)));
 }
 
 void ProdInfer(Call& call, const Tensor& x, const phi::IntArray& axes, bool keep_dim, Tensor* out) {

@@ -1,5 +1,6 @@
-#include "backends/gpu/register/reduction.h"
+#include "backends/gpu/register/math/reduced_axes.h"
 #include "headers/math/min_max_kernel.h"
+#include "kernels/primitives/copy.h"
 #include "paddle/phi/kernels/arg_min_max_kernel.h"
 #include "paddle/phi/kernels/min_max_with_index_kernel.h"
 #include "paddle/phi/kernels/reduce_amax_grad_kernel.h"
@@ -25,8 +26,6 @@ void MinWithIndexGradKernel(const Context&, const DenseTensor& x, const DenseTen
 namespace nvgpu {
 namespace {
 
-using AxisList = std::vector<int64_t>;
-
 constexpr auto Max = reduction<ops::max>;
 constexpr auto Min = reduction<ops::min>;
 constexpr auto AMax = reduction<ops::max, AxisList>;
@@ -35,7 +34,7 @@ constexpr auto AMin = reduction<ops::min, AxisList>;
 template <class Axes>
 void shared_grad(Call& call, const Tensor& x, const Tensor& out, const Tensor& dout,
                  const Axes& axes, bool, bool reduce_all, Tensor* dx) {
-  const Dims reduced = reduce_all ? Dims{} : dims(axes);
+  const Dims reduced = reduced_axes(axes, reduce_all);
   ops::min_max_grad(call, view(x), with_reduced_axes(view(out), x, reduced),
                     with_reduced_axes(view(dout), x, reduced), call.allocate(dx));
 }
@@ -44,15 +43,12 @@ constexpr auto ReduceMinGrad = shared_grad<phi::IntArray>;
 constexpr auto ReduceAMaxGrad = shared_grad<AxisList>;
 constexpr auto ReduceAMinGrad = shared_grad<AxisList>;
 
-Dims one_or_all(const phi::Scalar& axis, bool flatten) {
-  return flatten ? Dims{} : Dims{axis.to<int64_t>()};
-}
-
 template <auto op>
 void position(Call& call, const Tensor& x, const phi::Scalar& axis, bool keep_dim, bool flatten,
               phi::DataType dtype, Tensor* out) {
   const DType index = dtype == phi::DataType::INT32 ? DType::kInt32 : DType::kInt64;
-  const View positions = allocate_reduced(call, out, x, one_or_all(axis, flatten), keep_dim, index);
+  const View positions =
+      allocate_reduced(call, out, x, one_or_all(axis.to<int64_t>(), flatten), keep_dim, index);
   require(index == DType::kInt64 || x.numel() <= positions.numel() * int64_t{INT32_MAX},
           "int32 cannot hold the positions in shape ", shape_of(x));
   op(call, view(x), positions);
@@ -60,14 +56,22 @@ void position(Call& call, const Tensor& x, const phi::Scalar& axis, bool keep_di
 constexpr auto ArgMax = position<ops::argmax>;
 constexpr auto ArgMin = position<ops::argmin>;
 
-template <auto value_op, auto position_op>
-void with_index(Call& call, const Tensor& x, const phi::Scalar& axis, bool keep_dim, bool flatten,
+template <auto find>
+void with_index(Call& call, const Tensor& x, const phi::Scalar& dim, bool keep_dim, bool flatten,
                 Tensor* out, Tensor* index) {
-  value_op(call, view(x), allocate_reduced(call, out, x, one_or_all(axis, flatten), keep_dim));
-  position<position_op>(call, x, axis, keep_dim, flatten, phi::DataType::INT64, index);
+  const Dims axes = one_or_all(dim.to<int64_t>(), flatten);
+  const View input = view(x), values = allocate_reduced(call, out, x, axes, keep_dim);
+  const View positions = allocate_reduced(call, index, x, axes, keep_dim, DType::kInt64);
+  find(call, input, positions);
+  if (flatten) {
+    ops::min_max_at_index(call, reshaped(call, input, {input.numel()}), positions.flatten(), 0,
+                          values.flatten());
+  } else {
+    ops::min_max_at_index(call, input, positions, normalize_axis(axes[0], input.rank()), values);
+  }
 }
-constexpr auto MaxWithIndex = with_index<ops::max, ops::argmax>;
-constexpr auto MinWithIndex = with_index<ops::min, ops::argmin>;
+constexpr auto MaxWithIndex = with_index<ops::argmax>;
+constexpr auto MinWithIndex = with_index<ops::argmin>;
 
 void MaxWithIndexGrad(Call& call, const Tensor& x, const Tensor&, const Tensor& index,
                       const Tensor& dout, const phi::Scalar& dim, bool, Tensor* dx) {

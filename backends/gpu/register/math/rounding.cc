@@ -2,8 +2,6 @@
 #include "headers/math/rounding_kernel.h"
 #include "paddle/phi/kernels/activation_grad_kernel.h"
 #include "paddle/phi/kernels/activation_kernel.h"
-#include "paddle/phi/kernels/clip_grad_kernel.h"
-#include "paddle/phi/kernels/clip_kernel.h"
 #include "paddle/phi/kernels/elementwise_kernel.h"
 #include "paddle/phi/kernels/trunc_grad_kernel.h"
 #include "paddle/phi/kernels/trunc_kernel.h"
@@ -30,16 +28,6 @@ constexpr auto TruncGrad = step_grad;
 constexpr auto RintGrad = step_grad;
 constexpr auto RoundGrad = step_grad;
 
-void Clip(Call& call, const Tensor& x, const phi::Scalar& min, const phi::Scalar& max,
-          Tensor* out) {
-  const Scalar low = scalar(min), high = scalar(max);
-  require(low.real <= high.real, "max must be at least min, but min is ", low.real, " and max is ",
-          high.real);
-  const View input = view(x);
-  ops::clip(call, input, low, high, call.allocate_like(out, x));
-}
-constexpr auto ClipGrad = binary<ops::clip_grad, const phi::Scalar&, const phi::Scalar&>;
-
 }  // namespace
 }  // namespace nvgpu
 
@@ -53,6 +41,4 @@ NVGPU_VIEW_KERNEL(rint, Rint, NVGPU_FLOATS, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(rint_grad, RintGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(round, Round, NVGPU_INEXACT, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(round_grad, RoundGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(clip, Clip, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(clip_grad, ClipGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
 NVGPU_VIEW_KERNEL(nextafter, Nextafter, NVGPU_FLOATS) {}

@@ -1,4 +1,4 @@
-#include "backends/gpu/register/reduction.h"
+#include "backends/gpu/register/math/reduced_axes.h"
 #include "headers/math/sum_kernel.h"
 #include "paddle/phi/kernels/mean_all_grad_kernel.h"
 #include "paddle/phi/kernels/mean_all_kernel.h"
@@ -23,8 +23,7 @@ void Sum(Call& call, const Tensor& x, const phi::IntArray& axes, phi::DataType, 
 constexpr auto Mean = reduction<ops::mean>;
 
 template <auto op>
-void truth(Call& call, const Tensor& x, const std::vector<int64_t>& axes, bool keep_dim,
-           Tensor* out) {
+void truth(Call& call, const Tensor& x, const AxisList& axes, bool keep_dim, Tensor* out) {
   // Paddle infers the input's dtype for these two, and leaves it to the kernel to correct that.
   op(call, view(x), allocate_reduced(call, out, x, dims(axes), keep_dim, DType::kBool));
 }
@@ -32,13 +31,13 @@ constexpr auto All = truth<ops::all>;
 constexpr auto Any = truth<ops::any>;
 
 template <auto op>
-void spread(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray& axes, bool,
-            bool reduce_all, Tensor* dx) {
-  op(call, with_reduced_axes(view(dout), x, reduce_all ? Dims{} : dims(axes)),
+void broadcast_back(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray& axes,
+                    bool, bool reduce_all, Tensor* dx) {
+  op(call, with_reduced_axes(view(dout), x, reduced_axes(axes, reduce_all)),
      call.allocate_like(dx, x));
 }
-constexpr auto ReduceSumGrad = spread<ops::sum_grad>;
-constexpr auto ReduceMeanGrad = spread<ops::mean_grad>;
+constexpr auto ReduceSumGrad = broadcast_back<ops::sum_grad>;
+constexpr auto ReduceMeanGrad = broadcast_back<ops::mean_grad>;
 
 void MeanAll(Call& call, const Tensor& x, Tensor* out) { Mean(call, x, {}, false, out); }
 
@@ -53,8 +52,7 @@ void Nansum(Call& call, const Tensor& x, const phi::IntArray& axes, phi::DataTyp
 
 void NansumGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray& axes, bool,
                 bool reduce_all, Tensor* dx) {
-  ops::nansum_grad(call, view(x),
-                   with_reduced_axes(view(dout), x, reduce_all ? Dims{} : dims(axes)),
+  ops::nansum_grad(call, view(x), with_reduced_axes(view(dout), x, reduced_axes(axes, reduce_all)),
                    call.allocate_like(dx, x));
 }
 

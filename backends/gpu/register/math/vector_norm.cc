@@ -1,18 +1,13 @@
-#include "backends/gpu/register/reduction.h"
+#include "backends/gpu/register/math/reduced_axes.h"
 #include "headers/math/vector_norm_kernel.h"
-#include "paddle/phi/kernels/clip_by_norm_kernel.h"
 #include "paddle/phi/kernels/dist_grad_kernel.h"
 #include "paddle/phi/kernels/dist_kernel.h"
 #include "paddle/phi/kernels/frobenius_norm_grad_kernel.h"
 #include "paddle/phi/kernels/frobenius_norm_kernel.h"
 #include "paddle/phi/kernels/l1_norm_grad_kernel.h"
 #include "paddle/phi/kernels/l1_norm_kernel.h"
-#include "paddle/phi/kernels/norm_grad_kernel.h"
-#include "paddle/phi/kernels/norm_kernel.h"
 #include "paddle/phi/kernels/p_norm_grad_kernel.h"
 #include "paddle/phi/kernels/p_norm_kernel.h"
-#include "paddle/phi/kernels/renorm_grad_kernel.h"
-#include "paddle/phi/kernels/renorm_kernel.h"
 #include "paddle/phi/kernels/squared_l2_norm_grad_kernel.h"
 #include "paddle/phi/kernels/squared_l2_norm_kernel.h"
 
@@ -22,12 +17,12 @@ namespace {
 void PNorm(Call& call, const Tensor& x, float p, int axis, float, bool keep_dim, bool as_vector,
            Tensor* out) {
   ops::p_norm(call, view(x), p,
-              allocate_reduced(call, out, x, as_vector ? Dims{} : Dims{axis}, keep_dim));
+              allocate_reduced(call, out, x, one_or_all(axis, as_vector), keep_dim));
 }
 
 void PNormGrad(Call& call, const Tensor& x, const Tensor& out, const Tensor& dout, float p,
                int axis, float, bool, bool as_vector, Tensor* dx) {
-  const Dims reduced = as_vector ? Dims{} : Dims{axis};
+  const Dims reduced = one_or_all(axis, as_vector);
   ops::p_norm_grad(call, view(x), with_reduced_axes(view(out), x, reduced),
                    with_reduced_axes(view(dout), x, reduced), p, call.allocate_like(dx, x));
 }
@@ -35,12 +30,12 @@ void PNormGrad(Call& call, const Tensor& x, const Tensor& out, const Tensor& dou
 void FrobeniusNorm(Call& call, const Tensor& x, const phi::IntArray& axes, bool keep_dim,
                    bool reduce_all, Tensor* out) {
   ops::frobenius_norm(call, view(x),
-                      allocate_reduced(call, out, x, reduce_all ? Dims{} : dims(axes), keep_dim));
+                      allocate_reduced(call, out, x, reduced_axes(axes, reduce_all), keep_dim));
 }
 
 void FrobeniusNormGrad(Call& call, const Tensor& x, const Tensor& out, const Tensor& dout,
                        const phi::IntArray& axes, bool, bool reduce_all, Tensor* dx) {
-  const Dims reduced = reduce_all ? Dims{} : dims(axes);
+  const Dims reduced = reduced_axes(axes, reduce_all);
   ops::frobenius_norm_grad(call, view(x), with_reduced_axes(view(out), x, reduced),
                            with_reduced_axes(view(dout), x, reduced), call.allocate_like(dx, x));
 }
@@ -71,40 +66,6 @@ void DistGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor&, const
                  call.allocate_if_wanted(dy));
 }
 
-void Norm(Call& call, const Tensor& x, int axis, float epsilon, bool is_test, Tensor* out,
-          Tensor* norm) {
-  ops::l2_normalize(call, view(x), axis, epsilon, call.allocate_like(out, x),
-                    call.allocate_if_wanted(is_test ? nullptr : norm));
-}
-
-void NormGrad(Call& call, const Tensor& x, const Tensor&, const Tensor& dout, int axis,
-              float epsilon, bool, Tensor* dx) {
-  ops::l2_normalize_grad(call, view(x), view(dout), axis, epsilon, call.allocate_like(dx, x));
-}
-
-// The shape that holds one value for each slice of `x` along `axis`.
-Dims one_per_slice(const View& x, int axis) {
-  const int kept = normalize_axis(axis, x.rank());
-  return x.rank() == 0 ? Dims{} : Dims::filled(x.rank(), 1).with(kept, x.shape[kept]);
-}
-
-void Renorm(Call& call, const Tensor& x, float p, int axis, float max_norm, Tensor* out) {
-  const View input = view(x);
-  ops::renorm(call, input, one_per_slice(input, axis), p, max_norm, call.allocate_like(out, x));
-}
-
-void RenormGrad(Call& call, const Tensor& x, const Tensor& dout, float p, int axis, float max_norm,
-                Tensor* dx) {
-  const View input = view(x);
-  ops::renorm_grad(call, input, view(dout), one_per_slice(input, axis), p, max_norm,
-                   call.allocate_like(dx, x));
-}
-
-void ClipByNorm(Call& call, const Tensor& x, float max_norm, Tensor* out) {
-  const View input = view(x);
-  ops::renorm(call, input, {}, 2, max_norm, call.allocate_like(out, x));
-}
-
 }  // namespace
 }  // namespace nvgpu
 
@@ -118,8 +79,3 @@ NVGPU_VIEW_KERNEL(squared_l2_norm, SquaredL2Norm, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(squared_l2_norm_grad, SquaredL2NormGrad, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(dist, Dist, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(dist_grad, DistGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(norm, Norm, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(norm_grad, NormGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(renorm, Renorm, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(renorm_grad, RenormGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(clip_by_norm, ClipByNorm, NVGPU_FLOATS) {}

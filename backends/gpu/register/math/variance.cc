@@ -1,9 +1,5 @@
-#include "backends/gpu/register/reduction.h"
-#include "headers/math/statistics_kernel.h"
-#include "paddle/phi/kernels/logsumexp_grad_kernel.h"
-#include "paddle/phi/kernels/logsumexp_kernel.h"
-#include "paddle/phi/kernels/prod_grad_kernel.h"
-#include "paddle/phi/kernels/prod_kernel.h"
+#include "backends/gpu/register/math/reduced_axes.h"
+#include "headers/math/variance_kernel.h"
 #include "paddle/phi/kernels/reduce_variance_kernel.h"
 
 // Paddle's headers for these include glog, which its wheel does not ship.
@@ -26,33 +22,6 @@ void StdGradKernel(const Context&, const DenseTensor& x, const DenseTensor& out,
 
 namespace nvgpu {
 namespace {
-
-using AxisList = std::vector<int64_t>;
-
-void Prod(Call& call, const Tensor& x, const phi::IntArray& axes, bool keep_dim, bool reduce_all,
-          Tensor* out) {
-  ops::prod(call, view(x),
-            allocate_reduced(call, out, x, reduce_all ? Dims{} : dims(axes), keep_dim));
-}
-
-void ProdGrad(Call& call, const Tensor& x, const Tensor&, const Tensor& dout,
-              const phi::IntArray& axes, bool, bool reduce_all, Tensor* dx) {
-  ops::prod_grad(call, view(x), with_reduced_axes(view(dout), x, reduce_all ? Dims{} : dims(axes)),
-                 call.allocate(dx));
-}
-
-void Logsumexp(Call& call, const Tensor& x, const std::vector<int>& axes, bool keep_dim,
-               bool reduce_all, Tensor* out) {
-  ops::logsumexp(call, view(x),
-                 allocate_reduced(call, out, x, reduce_all ? Dims{} : dims(axes), keep_dim));
-}
-
-void LogsumexpGrad(Call& call, const Tensor& x, const Tensor& out, const Tensor& dout,
-                   const std::vector<int>& axes, bool, bool reduce_all, Tensor* dx) {
-  const Dims reduced = reduce_all ? Dims{} : dims(axes);
-  ops::logsumexp_grad(call, view(x), with_reduced_axes(view(out), x, reduced),
-                      with_reduced_axes(view(dout), x, reduced), call.allocate_like(dx, x));
-}
 
 // Paddle passes `unbiased` as well, but has already folded it into the correction.
 template <auto op>
@@ -82,10 +51,6 @@ void StdGrad(Call& call, const Tensor& x, const Tensor&, const Tensor& dout, con
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(prod, Prod, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(prod_grad, ProdGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(logsumexp, Logsumexp, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(logsumexp_grad, LogsumexpGrad, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(var, Var, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(var_grad, VarGrad, NVGPU_FLOATS) {}
 NVGPU_VIEW_KERNEL(std, Std, NVGPU_FLOATS) {}

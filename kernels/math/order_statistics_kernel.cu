@@ -1,7 +1,7 @@
-#include "headers/math/median_kernel.h"
+#include "headers/math/order_statistics_kernel.h"
+#include "kernels/math/working_dtype.h"
 #include "kernels/primitives/binary_search.cuh"
 #include "kernels/primitives/compact.h"
-#include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/scan.h"
@@ -23,6 +23,7 @@ struct DistanceFromStart {
   __device__ void operator()(int64_t& start, int64_t position) const { start = position - start; }
 };
 
+// Where a sequence that never falls first has its final value.
 struct FirstToReachTheEnd {
   static constexpr int kLanes = 1;
   int64_t length, stride;
@@ -70,7 +71,9 @@ __device__ bool is_same_value(A a, A b) {
   return a == b || (is_nan(a) && is_nan(b));
 }
 
-// 1 for the elements that get a part of the gradient.
+// 1 for the elements that get a part of the gradient: the middle ones, at `low` and `high`. If
+// those are equal and it `shares`, all that equal them; in a row of NaNs alone, where `low` is -1,
+// all.
 struct MarkMiddle {
   static constexpr int kLanes = 1;
   bool shares;
@@ -164,7 +167,7 @@ void ops::median(Context& ctx, const View& x, MedianForm form, const View& out,
 void ops::median_grad(Context& ctx, const View& x, const View& indices, const View& dout,
                       bool shares, const View& dx) {
   if (dx.empty()) return;
-  const DType dtype = is_floating(x.dtype) ? compute_dtype(x.dtype) : DType::kFloat64;
+  const DType dtype = working_dtype(x.dtype);
   const View rows = as_rows(ctx, converted(ctx, x, dtype), dout);
   const Dims column{dout.numel(), 1};
   const View middles = indices.reshape({column[0], indices.numel() / column[0]});

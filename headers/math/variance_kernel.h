@@ -6,13 +6,6 @@ namespace nvgpu::ops {
 
 // A reduction's `out` and `dout` have the rank of `x`, with size 1 along the reduced axes.
 
-void prod(Context& ctx, const View& x, const View& out);
-// Right also where `x` holds zeros.
-void prod_grad(Context& ctx, const View& x, const View& dout, const View& dx);
-
-void logsumexp(Context& ctx, const View& x, const View& out);
-void logsumexp_grad(Context& ctx, const View& x, const View& out, const View& dout, const View& dx);
-
 // The squared deviations of n elements are divided by n - correction, or by 0 if that is negative.
 void variance(Context& ctx, const View& x, double correction, const View& out);
 void variance_grad(Context& ctx, const View& x, const View& dout, double correction,

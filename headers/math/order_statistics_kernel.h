@@ -1,6 +1,7 @@
 #pragma once
 
-// Order statistics. Outputs and their gradients have the input's rank, with 1 along reduced axes.
+// Picking an element by its rank or its frequency.
+// Outputs and their gradients have the input's rank, with 1 along reduced axes.
 
 #include "headers/context.h"
 

@@ -1,5 +1,5 @@
 #include "backends/gpu/register/reduction.h"
-#include "headers/math/median_kernel.h"
+#include "headers/math/order_statistics_kernel.h"
 #include "headers/tensor/sort_kernel.h"
 #include "paddle/phi/kernels/kthvalue_grad_kernel.h"
 #include "paddle/phi/kernels/kthvalue_kernel.h"
