@@ -15,6 +15,9 @@ FAULTS = {
         "x.cuda(0)": "incompatible constructor",
         "paddle.get_default_device()": "Unsupported device type",
     },
+    "device_numbers": {
+        "paddle.CustomPlace('nvgpu', 99)": "use wrong place",
+    },
     "device_figures": {
         "paddle.device.get_device_name()": "not supported for this device",
         "paddle.cuda.mem_get_info()": "Expected a cuda device",

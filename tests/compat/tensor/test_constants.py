@@ -33,15 +33,5 @@ class TestConstants(DeviceCase):
         with never_waiting():
             chosen = paddle.where(x > 0, x, 0.5)
             paddle.lerp(x, x, 0.25), paddle.ldexp(x, x), paddle.sinc(x), paddle.quantile(x, 0.5)
-            paddle.isneginf(x), F.pairwise_distance(x, x), paddle.index_fill(x, rows, 0, 2)
+            F.pairwise_distance(x, x), paddle.index_fill(x, rows, 0, 2)
         self.assert_close(chosen, [[0.5, 2], [3, 0.5]])
-
-    def test_signs(self):
-        values = np.array([-np.inf, -2, -0.0, 0.0, 3, np.inf])
-        for dtype in FLOATS:
-            for name in ("signbit", "isposinf", "isneginf"):
-                self.assert_close(
-                    getattr(to_device(values, dtype), name)(), getattr(np, name)(values)
-                )
-        self.assert_close(paddle.signbit(to_device([-128, 0, 5], "int8")), [True, False, False])
-        self.assert_close(paddle.signbit(to_device(-1.0)), True)

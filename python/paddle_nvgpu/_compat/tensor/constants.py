@@ -1,7 +1,6 @@
 """Makes a constant on the device with a launch, as CUDA builds do, since a copy waits for it.
 
-Paddle's own functions make such constants: `where(mask, x, 0.0)`, `lerp` and `index_fill` among
-them. `signbit`, and so `isposinf` and `isneginf`, even copy a Python list as long as their input.
+Paddle's own functions make such constants, as `where(mask, x, 0.0)`, `lerp` and `index_fill` do.
 """
 
 from __future__ import annotations
@@ -14,7 +13,6 @@ import paddle
 from paddle import _C_ops
 
 from paddle_nvgpu import _places
-from paddle_nvgpu._compat._placement import is_eager_on_device
 from paddle_nvgpu._patching import around
 
 Original = Callable[..., Any]
@@ -43,15 +41,5 @@ def _to_tensor(
     return original(data, dtype, place, stop_gradient)
 
 
-def _signbit(original: Original, x: Any, name: str | None = None) -> Any:
-    if not is_eager_on_device(x) or x.is_complex() or x.dtype == paddle.bool:
-        return original(x, name)
-    x = x.detach()
-    if x.is_floating_point():
-        x = _C_ops.copysign(_C_ops.full([], 1, x.dtype, x.place), x)
-    return x < 0
-
-
 def apply() -> None:
     around(sys.modules["paddle.tensor.creation"], "_to_tensor_non_static")(_to_tensor)
-    around(paddle, "signbit")(_signbit)

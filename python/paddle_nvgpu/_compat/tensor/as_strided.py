@@ -1,6 +1,6 @@
-"""Refuses by name a device that does not exist, and a view that reaches outside its memory.
+"""Refuses a view that reaches outside its memory, which Paddle does not check.
 
-Paddle says only "use wrong place" of the first, and does not check the second.
+The bound is the block that the allocator gave, so it may lie a little past the last element.
 """
 
 from __future__ import annotations
@@ -9,17 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 import paddle
-from paddle.base import core
 
 from paddle_nvgpu import _places
-from paddle_nvgpu._backend import DEVICE
 from paddle_nvgpu._patching import around
-
-
-def _place(original: Callable[..., None], place: Any, *args: Any) -> None:
-    if len(args) == 2 and args[0] == DEVICE and isinstance(args[1], int):
-        _places.index_of(args[1])
-    original(place, *args)
 
 
 def _as_strided(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -39,6 +31,5 @@ def _as_strided(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 
 def apply() -> None:
-    around(core.CustomPlace, "__init__")(_place)
     around(paddle, "as_strided")(_as_strided)
     around(paddle.Tensor, "as_strided")(_as_strided)
