@@ -1,31 +1,19 @@
 #include "headers/nn/softmax_kernel.h"
+#include "kernels/nn/row_softmax.cuh"
 #include "kernels/primitives/rows.cuh"
 
 namespace nvgpu {
 namespace {
-
-// One instruction, where Larger takes three. A NaN that it drops still reaches the sum.
-struct LargerIgnoringNan : Larger {
-  template <class A>
-  __device__ A operator()(A a, A b) const {
-    return fmax(a, b);
-  }
-};
 
 template <bool kLogarithm>
 struct Softmax {
   template <class Row>
   __device__ void operator()(Row& row) const {
     using A = typename Row::Value;
-    const A peak = row.reduce(LargerIgnoringNan{}, [](auto, A x) { return x; });
-    const A total = row.reduce(Plus{}, [=](auto, A x) { return fast_exp(x - peak); });
-    if constexpr (kLogarithm) {
-      const A log_total = log(total);
-      row.write([=](auto, A x) { return (x - peak) - log_total; });
-    } else {
-      const A share = 1 / total;
-      row.write([=](auto, A x) { return fast_exp(x - peak) * share; });
-    }
+    const RowSoftmax<A> softmax(row);
+    row.write([=](auto, A x) {
+      return kLogarithm ? softmax.log_probability(x) : softmax.probability(x);
+    });
   }
 };
 

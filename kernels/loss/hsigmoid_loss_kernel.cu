@@ -1,12 +1,9 @@
+#include "headers/loss/hsigmoid_loss_kernel.h"
+#include "headers/loss/pointwise_loss_kernel.h"
 #include "headers/math/arithmetic_kernel.h"
-#include "headers/nn/cross_entropy_kernel.h"
-#include "headers/nn/many_class_loss_kernel.h"
-#include "headers/nn/pointwise_loss_kernel.h"
-#include "kernels/primitives/copy.h"
+#include "kernels/loss/labels.cuh"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/index_range.cuh"
 #include "kernels/primitives/indexing.h"
-#include "kernels/primitives/map.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
@@ -36,12 +33,8 @@ struct WalkTree {
   }
 };
 
-const int64_t* integers(Context& ctx, const OptionalView& values) {
-  return values ? densified(ctx, converted(ctx, *values, DType::kInt64)).as<int64_t>() : nullptr;
-}
-
-// Each is [rows, depth]. Past the end of a way the logit is 0 and the turn 1/2, which costs log 2
-// and has no gradient.
+// Each is [rows, depth]. `taken` is 1 along a path and 0 past its end. There the logit is 0 and the
+// turn 1/2, which costs log 2 and has no gradient.
 struct Steps {
   View nodes, turns, taken;
 
@@ -56,11 +49,14 @@ struct Steps {
     nodes = ctx.scratch(DType::kInt64, shape);
     turns = ctx.scratch(DType::kFloat32, shape);
     taken = ctx.scratch(DType::kFloat32, shape);
-    for_range(
-        ctx, shape[0],
-        WalkTree{integers(ctx, paths.label), integers(ctx, paths.nodes), integers(ctx, paths.turns),
-                 paths.classes, shape[1], IndexRange::from_zero(ctx, paths.classes),
-                 nodes.as<int64_t>(), turns.as<float>(), taken.as<float>()});
+    const auto integers = [&](const OptionalView& values, const char* name) {
+      return values ? dense_integers(ctx, *values, name).as<int64_t>() : nullptr;
+    };
+    for_range(ctx, shape[0],
+              WalkTree{integers(paths.label, "label"), integers(paths.nodes, "path_table"),
+                       integers(paths.turns, "path_code"), paths.classes, shape[1],
+                       IndexRange::from_zero(ctx, paths.classes), nodes.as<int64_t>(),
+                       turns.as<float>(), taken.as<float>()});
   }
 
   View index() const { return nodes.reshape({nodes.numel(), 1}); }
@@ -81,52 +77,6 @@ struct Steps {
 };
 
 View as_column(const View& values) { return values.reshape({values.numel(), 1}); }
-
-template <class A>
-struct Margin {
-  static constexpr int kLanes = 1;
-  A angle_factor, angle_margin, cosine_margin, scale;
-
-  static Margin of(const ops::Margins& m) {
-    return {A(m.angle_factor), A(m.angle_margin), A(m.cosine_margin), A(m.scale)};
-  }
-  __device__ bool turns() const { return angle_factor != 1 || angle_margin != 0; }
-  // Rounding can take the cosine of two unit vectors past 1.
-  __device__ static A angle_of(A cosine) { return acos(minimum(maximum(cosine, A(-1)), A(1))); }
-
-  __device__ void operator()(A& logit, A cosine, int64_t label, int64_t position) const {
-    if (label == position) {
-      if (turns()) cosine = cos(angle_factor * angle_of(cosine) + angle_margin);
-      cosine -= cosine_margin;
-    }
-    logit = scale * cosine;
-  }
-};
-
-template <class A>
-struct MarginGrad {
-  static constexpr int kLanes = 1;
-  Margin<A> margin;
-
-  __device__ void operator()(A& gradient, A cosine, int64_t label, int64_t position) const {
-    gradient *= margin.scale;
-    if (label != position || !margin.turns()) return;
-    const A angle = margin.angle_factor * margin.angle_of(cosine) + margin.angle_margin;
-    const A squared_sine = (1 - cosine) * (1 + cosine);
-    gradient *= squared_sine <= 0 ? 0 : margin.angle_factor * sin(angle) / sqrt(squared_sine);
-  }
-};
-
-// No label equals it, so none is ignored.
-constexpr ops::CrossEntropyOptions kHardLabels{false, true, lowest<int64_t>(), -1};
-
-View row_labels(Context& ctx, const View& label, const View& cosines) {
-  const Dims rows = cosines.shape.with(cosines.rank() - 1, 1);
-  require(label.numel() == rows.product() && !is_floating(label.dtype), "expected one integer",
-          " label for each row of shape ", cosines.shape, ", but got shape ", label.shape,
-          " and dtype ", label.dtype);
-  return converted(ctx, label, DType::kInt64).reshape(rows);
-}
 
 }  // namespace
 
@@ -172,39 +122,6 @@ void ops::hsigmoid_loss_grad(Context& ctx, const View& x, const View& weight,
     multiply(ctx, converted(ctx, x, wide).unsqueeze(1), dlogits.unsqueeze(2), terms);
     steps.add_up(ctx, terms, *dweight);
   }
-}
-
-void ops::margin_cross_entropy(Context& ctx, const View& cosines, const View& label,
-                               const Margins& margins, const View& softmax, const View& loss) {
-  const View labels = row_labels(ctx, label, cosines);
-  const View logits =
-      is_half(cosines.dtype) ? ctx.scratch(DType::kFloat32, cosines.shape) : softmax;
-  dispatch<Types<float, double>>(logits.dtype, [&](auto zero) {
-    using A = decltype(zero);
-    for_each(ctx, Margin<A>::of(margins), write<A>(logits),
-             read<A>(converted(ctx, cosines, logits.dtype)), read<int64_t>(labels),
-             coordinate(logits.shape, logits.rank() - 1));
-  });
-  const View losses = ctx.scratch(logits.dtype, labels.shape);
-  cross_entropy_with_softmax(ctx, logits, labels, kHardLabels, logits, losses);
-  copy(ctx, losses, loss);
-  if (logits.dtype != softmax.dtype) copy(ctx, logits, softmax);
-}
-
-void ops::margin_cross_entropy_grad(Context& ctx, const View& cosines, const View& label,
-                                    const View& softmax, const View& dloss, const Margins& margins,
-                                    const View& dcosines) {
-  const View labels = row_labels(ctx, label, cosines);
-  const View wide = is_half(cosines.dtype) ? ctx.scratch(DType::kFloat32, cosines.shape) : dcosines;
-  cross_entropy_with_softmax_grad(ctx, labels, converted(ctx, softmax, wide.dtype),
-                                  converted(ctx, dloss, wide.dtype), kHardLabels, wide);
-  dispatch<Types<float, double>>(wide.dtype, [&](auto zero) {
-    using A = decltype(zero);
-    for_each(ctx, MarginGrad<A>{Margin<A>::of(margins)}, update<A>(wide),
-             read<A>(converted(ctx, cosines, wide.dtype)), read<int64_t>(labels),
-             coordinate(wide.shape, wide.rank() - 1));
-  });
-  if (wide.dtype != dcosines.dtype) copy(ctx, wide, dcosines);
 }
 
 }  // namespace nvgpu

@@ -7,10 +7,10 @@ from paddle import _C_ops
 from scipy.special import log_softmax
 
 from tests.support import layouts
-from tests.support.device import DeviceCase, to_device, to_host
-from tests.support.dtypes import FLOATS, rounded
+from tests.support.device import to_device, to_host
+from tests.support.dtypes import rounded
 from tests.support.graphs import as_graph
-from tests.support.inputs import Input, indices, normal, positive, uniform
+from tests.support.inputs import Input, indices, normal, uniform
 from tests.support.op_case import OpCase
 
 IGNORED = 2
@@ -88,6 +88,12 @@ class TestHardLabels(ClassesOnAxis1):
                 self.assertEqual((loss.dtype, logits.grad.dtype), (paddle.float32, paddle.bfloat16))
                 self.assert_close(loss, np.log(2))
 
+    def test_softmax_is_a_result_too(self):
+        x = to_device(self.rng.normal(size=(3, 4, 5)), "float32")
+        label = paddle.zeros([3, 4, 1], "int32")
+        _, softmax = F.softmax_with_cross_entropy(x, label, return_softmax=True)
+        self.assert_close(softmax, np.exp(log_softmax(to_host(x), -1)))
+
     def test_labels_of_the_wrong_kind(self):
         with self.assertRaisesRegex(ValueError, "must be integers"):
             self.op(to_device([[0.0, 1.0]]), to_device([[1.0]]))
@@ -124,44 +130,3 @@ class TestSoftLabelsOfProbabilities(ClassesOnAxis1):
 
     def reference(p, y, use_softmax, soft):
         return -(y * np.log(p)).sum(1, keepdims=True)
-
-
-class TestNllLoss(OpCase):
-    shapes = [(5, 7), (1, 1), (3, 5, 7), (2, 4, 3, 5), (4, 16), (261, 9)]
-    inputs = [
-        normal(),
-        labels(lambda shape: (shape[0], *shape[2:])),
-        positive(shape=lambda shape: shape[1:2], grad=False, special=()),
-    ]
-    options = [{"reduction": name, "ignore_index": IGNORED} for name in ("mean", "sum", "none")]
-    op = F.nll_loss
-    test_result_dtypes_are_those_of_the_cpu = None
-
-    def reference(x, label, weight, reduction, ignore_index):
-        weights = np.where(label == ignore_index, 0, weight[label])
-        terms = np.where(weights == 0, 0, -weights * picked(x, label[:, None])[:, 0])
-        mean = terms.sum() / (weights.sum() or 1)
-        return {"none": terms, "sum": terms.sum(), "mean": mean}[reduction]
-
-
-class TestMeans(DeviceCase):
-    def test_nll_loss_of_more_labels_than_float16_counts(self):
-        x = to_device(np.full((70000, 2), -2), "float16", grad=True)
-        loss = F.nll_loss(x, to_device(np.zeros(70000, "int64")))
-        self.assert_close(loss, 2)
-        (loss * 1024).backward()
-        self.assert_close(x.grad[0], [-1024 / 70000, 0])
-
-    def test_nll_loss_with_every_label_ignored(self):
-        for dtype in FLOATS:
-            x = to_device(np.ones((2, 3)), dtype, grad=True)
-            loss = F.nll_loss(x, to_device([-100, -100]))
-            loss.backward()
-            self.assert_close(loss, 0)
-            self.assert_close(x.grad, np.zeros((2, 3)))
-
-    def test_softmax_is_a_result_too(self):
-        x = to_device(self.rng.normal(size=(3, 4, 5)), "float32")
-        label = paddle.zeros([3, 4, 1], "int32")
-        _, softmax = F.softmax_with_cross_entropy(x, label, return_softmax=True)
-        self.assert_close(softmax, np.exp(log_softmax(to_host(x), -1)))

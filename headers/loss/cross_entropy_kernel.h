@@ -21,14 +21,4 @@ void cross_entropy_with_softmax_grad(Context& ctx, const View& label, const View
                                      const View& dloss, const CrossEntropyOptions& options,
                                      const View& dlogits);
 
-enum class LossReduction { kNone, kSum, kMean };
-
-// Classes lie along axis 1 of `x`. `total_weight` has the compute type of `x`.
-void nll_loss(Context& ctx, const View& x, const View& label, const OptionalView& weight,
-              int64_t ignore_index, LossReduction reduction, const View& out,
-              const View& total_weight);
-void nll_loss_grad(Context& ctx, const View& label, const OptionalView& weight,
-                   const View& total_weight, const View& dout, int64_t ignore_index,
-                   LossReduction reduction, const View& dx);
-
 }  // namespace nvgpu::ops

@@ -1,5 +1,5 @@
 #include "backends/gpu/register/elementwise.h"
-#include "headers/nn/kldiv_loss_kernel.h"
+#include "headers/loss/kldiv_loss_kernel.h"
 #include "paddle/phi/kernels/kldiv_loss_grad_kernel.h"
 #include "paddle/phi/kernels/kldiv_loss_kernel.h"
 

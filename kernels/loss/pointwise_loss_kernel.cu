@@ -1,6 +1,6 @@
+#include "headers/loss/pointwise_loss_kernel.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/compare_kernel.h"
-#include "headers/nn/pointwise_loss_kernel.h"
 #include "kernels/primitives/gradients.cuh"
 #include "kernels/primitives/numbers/logistic.cuh"
 

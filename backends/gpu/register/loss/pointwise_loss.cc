@@ -1,7 +1,7 @@
 #include "backends/gpu/register/elementwise.h"
+#include "headers/loss/pointwise_loss_kernel.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/sum_kernel.h"
-#include "headers/nn/pointwise_loss_kernel.h"
 #include "headers/tensor/copy_kernel.h"
 #include "paddle/phi/kernels/bce_loss_grad_kernel.h"
 #include "paddle/phi/kernels/bce_loss_kernel.h"

@@ -1,5 +1,5 @@
+#include "headers/loss/kldiv_loss_kernel.h"
 #include "headers/math/arithmetic_kernel.h"
-#include "headers/nn/kldiv_loss_kernel.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/sum_to.h"
