@@ -1,6 +1,9 @@
 #pragma once
 
+// Indexing one axis with a tensor that has an index for each element of the result.
+
 #include <string>
+#include <vector>
 
 #include "headers/context.h"
 
@@ -20,5 +23,14 @@ void put_along_axis(Context& ctx, const View& x, const View& index, const View& 
 void put_along_axis_grad(Context& ctx, const View& x, const View& index, const View& values,
                          const View& out, const View& dout, int axis, const std::string& reduce,
                          bool include_self, const OptionalView& dx, const OptionalView& dvalues);
+
+// out[i, j] = x[i, index[i, j]]
+void index_sample(Context& ctx, const View& x, const View& index, const View& out);
+void index_sample_grad(Context& ctx, const View& index, const View& dout, const View& dx);
+
+// out[i] = inputs[ids[i]][i]
+void multiplex(Context& ctx, const std::vector<View>& inputs, const View& ids, const View& out);
+void multiplex_grad(Context& ctx, const View& ids, const View& dout,
+                    const std::vector<OptionalView>& dinputs);
 
 }  // namespace nvgpu::ops

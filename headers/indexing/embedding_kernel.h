@@ -1,15 +1,10 @@
 #pragma once
 
-// Looking rows up by id, and the way back: pooling the rows that share an id. Pooling uses no
-// atomics, so it gives the same bits in every run.
+// Looking the rows of a table up by id.
 
-#include "headers/context.h"
+#include "headers/indexing/segment_pool_kernel.h"
 
-namespace nvgpu {
-
-enum class SegmentPooling { kSum, kMean, kMinimum, kMaximum };
-
-namespace ops {
+namespace nvgpu::ops {
 
 // The row `padding_id` reads as zeros and gets no gradient. A negative one means that none does.
 void embedding(Context& ctx, const View& ids, const View& weight, int64_t padding_id,
@@ -18,11 +13,8 @@ void embedding(Context& ctx, const View& ids, const View& weight, int64_t paddin
 void embedding_grad(Context& ctx, const View& ids, const View& dout, int64_t padding_id,
                     SegmentPooling pooling, const View& dweight);
 
-// The output has a row for each id up to the largest. Those that no id names are zero.
-void segment_pool(Context& ctx, const View& x, const View& ids, SegmentPooling pooling,
-                  const LateOutput& out);
-void segment_pool_grad(Context& ctx, const View& x, const View& ids, const View& out,
-                       const View& dout, SegmentPooling pooling, const View& dx);
+// For a table that is cut into shards: each id's row in `shard`, or `elsewhere` if another has it.
+void shard_index(Context& ctx, const View& ids, int64_t id_count, int shard_count, int shard,
+                 int elsewhere, const View& out);
 
-}  // namespace ops
-}  // namespace nvgpu
+}  // namespace nvgpu::ops

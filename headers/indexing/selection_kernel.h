@@ -43,18 +43,5 @@ void put(Context& ctx, const View& x, const Selection& selection, const View& va
 void put_grad(Context& ctx, const View& dout, const Selection& selection, Put mode,
               const OptionalView& dx, const OptionalView& dvalues);
 
-// out[i, j] = x[i, index[i, j]]
-void index_sample(Context& ctx, const View& x, const View& index, const View& out);
-void index_sample_grad(Context& ctx, const View& index, const View& dout, const View& dx);
-
-// out[i] = inputs[ids[i]][i]
-void multiplex(Context& ctx, const std::vector<View>& inputs, const View& ids, const View& out);
-void multiplex_grad(Context& ctx, const View& ids, const View& dout,
-                    const std::vector<OptionalView>& dinputs);
-
-// Each id's position in shard `shard`, or `elsewhere` if another shard has it.
-void shard_index(Context& ctx, const View& ids, int64_t id_count, int shard_count, int shard,
-                 int elsewhere, const View& out);
-
 }  // namespace ops
 }  // namespace nvgpu

@@ -23,10 +23,4 @@ int64_t cell_count(const Triangle& triangle);
 // out[0] gets the cells' rows and out[1] their columns, in row-major order.
 void triangle_indices(Context& ctx, const Triangle& triangle, const View& out);
 
-// `out` is float32, with one more axis for the classes.
-void one_hot(Context& ctx, const View& labels, const View& out);
-
-// out[..., i] = i < lengths[...]
-void sequence_mask(Context& ctx, const View& lengths, const View& out);
-
 }  // namespace nvgpu::ops

@@ -1,4 +1,5 @@
 #include "headers/indexing/along_axis_kernel.h"
+#include "headers/math/where_kernel.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
@@ -80,7 +81,7 @@ struct Average {
   __device__ A operator()(A sum, int32_t arrivals) const {
     if (arrivals == 0) return sum;
     const int64_t count = arrivals + include_self;
-    if constexpr (std::is_integral_v<A>) return sum / count - (sum % count < 0);
+    if constexpr (std::is_integral_v<A>) return sum / count - (sum % count < 0);  // the floor
     return sum / count;
   }
 };
@@ -117,13 +118,6 @@ void restore_lone_nans(Context& ctx, const View& index, const View& values, int 
   });
 }
 
-struct KeepIf {
-  template <class A>
-  __device__ A operator()(A x, bool keep) const {
-    return keep ? x : A(0);
-  }
-};
-
 struct Equals {
   template <class A>
   __device__ int32_t operator()(A a, A b) const {
@@ -132,6 +126,7 @@ struct Equals {
 };
 
 // The members of a mean share their cell's gradient equally, and so do those tied for an extreme.
+// The first form runs on the cells, and the second on the values sent to them.
 struct GroupGradient {
   static constexpr int kLanes = 2;
   Reduce reduce;
@@ -242,6 +237,11 @@ void product_gradients(Context& ctx, bool include_self, const View& x, const Vie
   copy(ctx, products, *dx);
 }
 
+// The ids of multiplex, as an index into the inputs stacked along a new first axis.
+View stack_index(Context& ctx, const View& ids, const Dims& rows) {
+  return reshaped(ctx, ids, Dims::filled(rows.size() + 1, 1).with(1, rows[0]));
+}
+
 }  // namespace
 
 void ops::take_along_axis(Context& ctx, const View& x, const View& index, int axis,
@@ -315,14 +315,41 @@ void ops::put_along_axis_grad(Context& ctx, const View& x, const View& index, co
 
   if (dvalues) gather(ctx, dout, axis, index, *dvalues);
   if (dvalues && reduce == Reduce::kAssign) {
-    const View bits = as_bits(*dvalues), wins = last_writers(ctx, index, axis, x.shape[axis]);
-    dispatch<Types<uint8_t, int16_t, int32_t, int64_t>>(bits.dtype, [&](auto zero) {
-      map_as<decltype(zero), decltype(zero), bool>(ctx, KeepIf{}, bits, bits, wins);
-    });
+    keep_where(ctx, last_writers(ctx, index, axis, x.shape[axis]), *dvalues, *dvalues);
   }
   if (!dx) return;
   if (reduce == Reduce::kAdd && include_self) return copy(ctx, dout, *dx);
   scatter(ctx, dout, axis, index, constant(ctx, 0, dx->dtype), ScatterMode::kAssign, *dx);
+}
+
+void ops::index_sample(Context& ctx, const View& x, const View& index, const View& out) {
+  gather(ctx, x, 1, index, out, Negatives::kRefuse);
+}
+
+void ops::index_sample_grad(Context& ctx, const View& index, const View& dout, const View& dx) {
+  scatter(ctx, constant(ctx, 0, dx.dtype), 1, index, dout, ScatterMode::kAdd, dx,
+          Negatives::kRefuse);
+}
+
+void ops::multiplex(Context& ctx, const std::vector<View>& inputs, const View& ids,
+                    const View& out) {
+  const int64_t count = inputs.size();
+  const View stack = ctx.scratch(out.dtype, join({count}, out.shape));
+  for (int64_t i = 0; i < count; ++i) {
+    copy(ctx, inputs[i].slice(0, 0, out.shape[0]), stack.select(0, i));
+  }
+  gather(ctx, stack, 0, stack_index(ctx, ids, out.shape), out.unsqueeze(0), Negatives::kRefuse);
+}
+
+void ops::multiplex_grad(Context& ctx, const View& ids, const View& dout,
+                         const std::vector<OptionalView>& dinputs) {
+  const int64_t count = dinputs.size();
+  const View stack = ctx.scratch(dout.dtype, join({count}, dout.shape));
+  scatter(ctx, constant(ctx, 0, dout.dtype), 0, stack_index(ctx, ids, dout.shape),
+          dout.unsqueeze(0), ScatterMode::kAssign, stack, Negatives::kRefuse);
+  for (int64_t i = 0; i < count; ++i) {
+    if (dinputs[i]) copy(ctx, stack.select(0, i), *dinputs[i]);
+  }
 }
 
 }  // namespace nvgpu

@@ -7,8 +7,8 @@
 #include "headers/math/where_kernel.h"
 #include "kernels/indexing/assigning.h"
 #include "kernels/primitives/copy.h"
+#include "kernels/primitives/for_each.cuh"
 #include "kernels/primitives/indexing/indexing.cuh"
-#include "kernels/primitives/map.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
@@ -46,16 +46,6 @@ struct MergePair {
   __device__ void operator()(int64_t& position, int64_t first, int64_t second) const {
     position = origin;
     if (!axes.advance(position, first, second)) position = table_length;
-  }
-};
-
-struct PositionInShard {
-  static constexpr int kLanes = 1;
-  IndexRange range;
-  int64_t first, size, elsewhere;
-
-  __device__ int64_t operator()(int64_t id) const {
-    return range.resolve(id) && id >= first && id < first + size ? id - first : elsewhere;
   }
 };
 
@@ -182,11 +172,6 @@ void put_values_grad(Context& ctx, const View& dout, const Selection& selection,
   sum_to(ctx, spread, target);
 }
 
-// The ids of multiplex, as an index into the inputs stacked along a new first axis.
-View stack_index(Context& ctx, const View& ids, const Dims& rows) {
-  return reshaped(ctx, ids, Dims::filled(rows.size() + 1, 1).with(1, rows[0]));
-}
-
 }  // namespace
 
 Dims Selection::result_shape(const Dims& indexed) const {
@@ -251,44 +236,6 @@ void ops::put_grad(Context& ctx, const View& dout, const Selection& selection, P
   if (!dx) return;
   if (mode == Put::kAdd) return copy(ctx, dout, *dx);
   put(ctx, dout, selection, constant(ctx, 0, dx->dtype), Put::kAssign, *dx);
-}
-
-void ops::index_sample(Context& ctx, const View& x, const View& index, const View& out) {
-  gather(ctx, x, 1, index, out, Negatives::kRefuse);
-}
-
-void ops::index_sample_grad(Context& ctx, const View& index, const View& dout, const View& dx) {
-  scatter(ctx, constant(ctx, 0, dx.dtype), 1, index, dout, ScatterMode::kAdd, dx,
-          Negatives::kRefuse);
-}
-
-void ops::multiplex(Context& ctx, const std::vector<View>& inputs, const View& ids,
-                    const View& out) {
-  const int64_t count = inputs.size();
-  const View stack = ctx.scratch(out.dtype, join({count}, out.shape));
-  for (int64_t i = 0; i < count; ++i) {
-    copy(ctx, inputs[i].slice(0, 0, out.shape[0]), stack.select(0, i));
-  }
-  gather(ctx, stack, 0, stack_index(ctx, ids, out.shape), out.unsqueeze(0), Negatives::kRefuse);
-}
-
-void ops::multiplex_grad(Context& ctx, const View& ids, const View& dout,
-                         const std::vector<OptionalView>& dinputs) {
-  const int64_t count = dinputs.size();
-  const View stack = ctx.scratch(dout.dtype, join({count}, dout.shape));
-  scatter(ctx, constant(ctx, 0, dout.dtype), 0, stack_index(ctx, ids, dout.shape),
-          dout.unsqueeze(0), ScatterMode::kAssign, stack, Negatives::kRefuse);
-  for (int64_t i = 0; i < count; ++i) {
-    if (dinputs[i]) copy(ctx, stack.select(0, i), *dinputs[i]);
-  }
-}
-
-void ops::shard_index(Context& ctx, const View& ids, int64_t id_count, int shard_count, int shard,
-                      int elsewhere, const View& out) {
-  const int64_t size = ceil_div(id_count, shard_count);
-  map<Indices>(ctx,
-               PositionInShard{IndexRange::from_zero(ctx, id_count), shard * size, size, elsewhere},
-               out, ids);
 }
 
 }  // namespace nvgpu

@@ -2,21 +2,11 @@
 
 #include "headers/tensor/creation_kernel.h"
 #include "kernels/primitives/copy.h"
+#include "kernels/primitives/for_each.cuh"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/index_range.cuh"
-#include "kernels/primitives/map.cuh"
 
 namespace nvgpu {
 namespace {
-
-// Calls produce(view) on a view of `dtype`, and converts the result. It spares rare ops a kernel
-// for every dtype.
-template <class Produce>
-void produce_as(Context& ctx, DType dtype, const View& out, Produce produce) {
-  const View produced = out.dtype == dtype ? out : ctx.scratch(dtype, out.shape);
-  produce(produced);
-  copy(ctx, produced, out);
-}
 
 // Floats are worked out in double, since a float cannot count past 2^24.
 template <class T>
@@ -61,6 +51,7 @@ struct LowerCells {
     first_length = std::min(first_row + offset + 1, columns);
   }
 
+  // Each row is one longer than the last, until it spans all the columns.
   __host__ __device__ int64_t cells_above(int64_t row) const {
     const int64_t growing = row < columns - first_length ? row : columns - first_length;
     return growing * first_length + growing * (growing - 1) / 2 + (row - growing) * columns;
@@ -84,20 +75,6 @@ struct ListCell {
   }
 };
 
-struct MarkClass {
-  static constexpr int kLanes = 1;
-  IndexRange classes;
-  __device__ void operator()(int64_t label, float* row) const {
-    if (classes.resolve(label)) row[label] = 1;
-  }
-};
-
-struct IsWithinLength {
-  __device__ void operator()(bool& within, double length, int64_t position) const {
-    within = position < length;
-  }
-};
-
 }  // namespace
 
 void ops::arange(Context& ctx, const Scalar& start, const Scalar& step, const View& out) {
@@ -111,11 +88,11 @@ void ops::arange(Context& ctx, const Scalar& start, const Scalar& step, const Vi
 
 void ops::linspace(Context& ctx, double start, double stop, std::optional<double> base,
                    const View& out) {
-  produce_as(ctx, DType::kFloat64, out, [&](const View& values) {
-    for_range(ctx, out.numel(),
-              Spaced{start, stop, base.value_or(0), base.has_value(), !is_floating(out.dtype),
-                     out.numel() - 1, values.as<double>()});
-  });
+  const View values = out.dtype == DType::kFloat64 ? out : ctx.scratch(DType::kFloat64, out.shape);
+  for_range(ctx, out.numel(),
+            Spaced{start, stop, base.value_or(0), base.has_value(), !is_floating(out.dtype),
+                   out.numel() - 1, values.as<double>()});
+  copy(ctx, values, out);
 }
 
 void ops::eye(Context& ctx, const View& out) {
@@ -135,23 +112,6 @@ void ops::triangle_indices(Context& ctx, const Triangle& triangle, const View& o
     using T = decltype(zero);
     for_each(ctx, ListCell<T>{triangle, cells, out.as<T>()}, coordinate(box, 0),
              coordinate(box, 1));
-  });
-}
-
-void ops::one_hot(Context& ctx, const View& labels, const View& out) {
-  fill(ctx, 0, out);
-  const View rows{out.data, out.dtype, labels.shape, out.strides.range(0, labels.rank())};
-  dispatch<Indices>(labels.dtype, [&](auto zero) {
-    for_each(ctx, MarkClass{IndexRange::from_zero(ctx, out.shape.back())},
-             read<decltype(zero)>(labels), address<float>(rows));
-  });
-}
-
-void ops::sequence_mask(Context& ctx, const View& lengths, const View& out) {
-  const View limits = converted(ctx, lengths, DType::kFloat64).unsqueeze(lengths.rank());
-  produce_as(ctx, DType::kBool, out, [&](const View& mask) {
-    for_each(ctx, IsWithinLength{}, write<bool>(mask), read<double>(limits),
-             coordinate(out.shape, lengths.rank()));
   });
 }
 

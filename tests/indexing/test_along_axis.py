@@ -169,3 +169,27 @@ class TestPutAlongAxis(OpCase):
     def test_an_unknown_mode(self):
         with self.assertRaisesRegex(ValueError, "'sum'"):
             paddle.put_along_axis(to_device([1.0]), to_device([0]), to_device([1.0]), 0, "sum")
+
+
+class TestIndexSample(OpCase):
+    op = paddle.index_sample
+    inputs = [
+        normal(),
+        indices(lambda shape: shape[1], False, shape=lambda shape: (shape[0], 9 * all(shape))),
+    ]
+    ranks = [2]
+
+    def reference(x, index):
+        return np.take_along_axis(x, index, 1)
+
+
+class TestMultiplex(OpCase):
+    inputs = [normal(), normal(), indices(lambda _: 2, False, shape=lambda shape: (shape[0], 1))]
+    ranks = range(2, 10)
+    allows_empty = False
+
+    def op(a, b, ids):
+        return paddle.multiplex([a, b], ids.astype("int32"))
+
+    def reference(a, b, ids):
+        return np.stack([a, b])[ids[:, 0], np.arange(len(ids))]

@@ -109,23 +109,3 @@ class TestCast(OpCase):
         x.cast("float64").backward(to_device([0.5, 3.0]))
         self.assertEqual(dtype_of(x.grad), "float16")
         self.assert_close(x.grad, [0.5, 3])
-
-
-class TestExpand(OpCase):
-    inputs = [normal(shape=lambda shape: (*shape[:1], 1, *shape[1:]))]
-    ranks = range(1, 5)
-
-    def op(x):
-        return x.expand([2, -1, 3, *x.shape[2:]])
-
-    def reference(x):
-        return np.broadcast_to(x, (2, x.shape[0], 3, *x.shape[2:]))
-
-    def test_the_result_is_a_copy(self):
-        x = to_device([1.0, 2.0])
-        x.expand([2]).scale_(5)
-        self.assert_close(x, [1, 2])
-
-    def test_sizes_that_do_not_fit(self):
-        with self.assertRaisesRegex(ValueError, r"3"):
-            to_device([1.0, 2.0]).expand([3])

@@ -3,13 +3,10 @@ import warnings
 
 import numpy as np
 import paddle
-import paddle.nn.functional as F
 
 from tests.support.device import DeviceCase, dtype_of, index_limit, to_device
 from tests.support.dtypes import ALL_TYPES, FLOATS, INDICES, rounded
 from tests.support.graphs import as_graph, running
-from tests.support.inputs import indices, uniform
-from tests.support.op_case import OpCase
 
 
 class TestArange(DeviceCase):
@@ -131,32 +128,3 @@ class TestTriangleIndices(DeviceCase):
     def test_paths_for_huge_tensors(self):
         with index_limit(256):
             self.assert_close(paddle.triu_indices(30, 40, 2), np.triu_indices(30, 2, 40))
-
-
-class TestOneHot(OpCase):
-    inputs = [indices(lambda _: 5, negative=False)]
-    dtypes = ["int64"]
-
-    def op(labels):
-        return F.one_hot(labels, 5)
-
-    def reference(labels):
-        return np.eye(5)[labels]
-
-    def test_a_negative_label(self):
-        with self.assertRaisesRegex(IndexError, "index -1 "):
-            F.one_hot(to_device([-1]), 5).numpy()
-
-
-class TestSequenceMask(OpCase):
-    kernel = "sequence_mask_scalar"
-    inputs = [uniform(0, 6, grad=False)]
-    options = [{"maxlen": 4, "dtype": "int64"}, {"maxlen": 9, "dtype": "bool"}]
-    op = F.sequence_mask
-
-    def reference(lengths, maxlen, dtype):
-        return np.arange(maxlen) < lengths[..., None]
-
-    def test_the_longest_sets_the_width(self):
-        self.assert_close(F.sequence_mask(to_device([1, 2]), dtype="float32"), [[1, 0], [1, 1]])
-        self.assertEqual(F.sequence_mask(to_device([-1, -2])).shape, [2, 0])

@@ -5,6 +5,7 @@ from tests.support.device import to_device
 from tests.support.graphs import as_graph, running
 from tests.support.inputs import normal
 from tests.support.movement import MovementCase
+from tests.support.op_case import OpCase
 
 
 class TestTile(MovementCase):
@@ -61,6 +62,26 @@ class TestRepeatInterleaveWithTensorIndex(MovementCase):
             x.repeat_interleave(to_device([3, -1]))
         with self.assertRaisesRegex(ValueError, "output_size is 4, but the repeats total 3"):
             x.repeat_interleave(to_device([2, 1]), output_size=4)
+
+
+class TestExpand(OpCase):
+    inputs = [normal(shape=lambda shape: (*shape[:1], 1, *shape[1:]))]
+    ranks = range(1, 5)
+
+    def op(x):
+        return x.expand([2, -1, 3, *x.shape[2:]])
+
+    def reference(x):
+        return np.broadcast_to(x, (2, x.shape[0], 3, *x.shape[2:]))
+
+    def test_the_result_is_a_copy(self):
+        x = to_device([1.0, 2.0])
+        x.expand([2]).scale_(5)
+        self.assert_close(x, [1, 2])
+
+    def test_sizes_that_do_not_fit(self):
+        with self.assertRaisesRegex(ValueError, r"3"):
+            to_device([1.0, 2.0]).expand([3])
 
 
 class TestExpandAs(MovementCase):

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import paddle
 
-from tests.support.device import DeviceCase, native, to_device, to_host
+from tests.support.device import native, to_device, to_host
 from tests.support.inputs import Kind, normal
 from tests.support.op_case import OpCase
 from tests.support.ordering import stable_order
@@ -88,15 +88,5 @@ class TestTopk(OpCase):
         self.assert_close(paddle.topk(to_device([1.0, 3, 2]), to_device(2, "int32"))[0], [3, 2])
 
     def test_k_too_large(self):
-        with self.assertRaises(ValueError):
+        with self.assertRaisesRegex(ValueError, "4"):
             paddle.topk(to_device([1.0, 3, 2]), 4)
-
-
-class TestAccuracy(DeviceCase):
-    def test_share_of_labels_among_the_best(self):
-        labels = self.rng.integers(0, 10, (301, 1))
-        for k, dtype in itertools.product((1, 3), ("float32", "float64", "float16", "bfloat16")):
-            scores = self.rng.integers(0, 99, (301, 10))
-            hits = (stable_order(scores, 1, descending=True)[:, :k] == labels).any(1)
-            share = paddle.metric.accuracy(to_device(scores, dtype), to_device(labels), k)
-            self.assert_close(share, hits.mean())

@@ -1,5 +1,9 @@
 #include "backends/gpu/register/kernel.h"
 #include "headers/indexing/along_axis_kernel.h"
+#include "paddle/phi/kernels/index_sample_grad_kernel.h"
+#include "paddle/phi/kernels/index_sample_kernel.h"
+#include "paddle/phi/kernels/multiplex_grad_kernel.h"
+#include "paddle/phi/kernels/multiplex_kernel.h"
 #include "paddle/phi/kernels/put_along_axis_grad_kernel.h"
 #include "paddle/phi/kernels/put_along_axis_kernel.h"
 #include "paddle/phi/kernels/take_along_axis_grad_kernel.h"
@@ -32,6 +36,31 @@ void PutAlongAxisGrad(Call& call, const Tensor& x, const Tensor& index, const Te
                            reduce, include_self, call.allocate_if_wanted(dx), of_values);
 }
 
+void IndexSample(Call& call, const Tensor& x, const Tensor& index, Tensor* out) {
+  ops::index_sample(call, view(x), view(index), call.allocate(out, shape_of(index)));
+}
+
+void IndexSampleGrad(Call& call, const Tensor& x, const Tensor& index, const Tensor& dout,
+                     Tensor* dx) {
+  const View incoming = view(dout);
+  ops::index_sample_grad(call, view(index), incoming, call.allocate(dx, shape_of(x)));
+}
+
+void Multiplex(Call& call, const Tensors& inputs, const Tensor& ids, Tensor* out) {
+  ops::multiplex(call, views(inputs), view(ids), call.allocate(out));
+}
+
+void MultiplexGrad(Call& call, const Tensor& ids, const Tensor& dout,
+                   std::vector<Tensor*> dinputs) {
+  const View incoming = view(dout);
+  std::vector<OptionalView> outputs;
+  for (Tensor* dinput : dinputs) {
+    outputs.emplace_back();
+    if (dinput) outputs.back() = call.allocate(dinput, incoming.shape, incoming.dtype);
+  }
+  ops::multiplex_grad(call, view(ids), incoming, outputs);
+}
+
 }  // namespace
 }  // namespace nvgpu
 
@@ -39,3 +68,7 @@ NVGPU_VIEW_KERNEL(take_along_axis, TakeAlongAxis, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(take_along_axis_grad, TakeAlongAxisGrad, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(put_along_axis, PutAlongAxis, NVGPU_REALS) {}
 NVGPU_VIEW_KERNEL(put_along_axis_grad, PutAlongAxisGrad, NVGPU_REALS) {}
+NVGPU_VIEW_KERNEL(index_sample, IndexSample, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(index_sample_grad, IndexSampleGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_KERNEL(multiplex, Multiplex, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_KERNEL(multiplex_grad, MultiplexGrad, NVGPU_INEXACT, NVGPU_INDICES) {}

@@ -3,8 +3,7 @@
 #include "paddle/phi/kernels/embedding_grad_kernel.h"
 #include "paddle/phi/kernels/embedding_kernel.h"
 #include "paddle/phi/kernels/embedding_with_scaled_gradient_grad_kernel.h"
-#include "paddle/phi/kernels/segment_pool_grad_kernel.h"
-#include "paddle/phi/kernels/segment_pool_kernel.h"
+#include "paddle/phi/kernels/shard_index_kernel.h"
 
 namespace nvgpu {
 namespace {
@@ -28,28 +27,12 @@ void embedding_grad(Call& call, const Tensor& ids, const Tensor& weight, const T
 constexpr auto EmbeddingGrad = embedding_grad<SegmentPooling::kSum>;
 constexpr auto EmbeddingWithScaledGradientGrad = embedding_grad<SegmentPooling::kMean>;
 
-SegmentPooling pooling_named(const std::string& name) {
-  if (name == "SUM") return SegmentPooling::kSum;
-  if (name == "MEAN") return SegmentPooling::kMean;
-  if (name == "MIN") return SegmentPooling::kMinimum;
-  require(name == "MAX", "pooltype must be SUM, MEAN, MIN or MAX, not ", name);
-  return SegmentPooling::kMaximum;
-}
-
-void SegmentPool(Call& call, const Tensor& x, const Tensor& ids, const std::string& pooling,
-                 Tensor* out, Tensor* sizes) {
-  require(x.dims().size() > 0 && ids.numel() == x.dims()[0], "segment ids of shape ", shape_of(ids),
-          " do not name each row of shape ", shape_of(x));
-  ops::segment_pool(call, view(x), view(ids), pooling_named(pooling), call.allocate_later(out));
-  if (sizes) call.allocate(sizes, {0, 1}, dtype_of(x.dtype()));  // the gradient counts for itself
-}
-
-void SegmentPoolGrad(Call& call, const Tensor& x, const Tensor& ids, const Tensor& out,
-                     const OptionalTensor&, const Tensor& dout, const std::string& pooling,
-                     Tensor* dx) {
-  const View incoming = view(dout);
-  ops::segment_pool_grad(call, view(x), view(ids), view(out), incoming, pooling_named(pooling),
-                         call.allocate(dx, shape_of(x)));
+void ShardIndex(Call& call, const Tensor& ids, int id_count, int shard_count, int shard,
+                int elsewhere, Tensor* out) {
+  require(id_count > 0, "index_num must be positive, but is ", id_count);
+  require(shard >= 0 && shard < shard_count, "shard_id ", shard, " is not among ", shard_count,
+          " shards");
+  ops::shard_index(call, view(ids), id_count, shard_count, shard, elsewhere, call.allocate(out));
 }
 
 }  // namespace
@@ -59,5 +42,4 @@ NVGPU_VIEW_KERNEL(embedding, Embedding, NVGPU_INEXACT, int8_t) {}
 NVGPU_VIEW_KERNEL(embedding_grad, EmbeddingGrad, NVGPU_INEXACT) {}
 NVGPU_VIEW_KERNEL(embedding_with_scaled_gradient_grad, EmbeddingWithScaledGradientGrad,
                   NVGPU_INEXACT) {}
-NVGPU_KERNEL(segment_pool, SegmentPool, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(segment_pool_grad, SegmentPoolGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_KERNEL(shard_index, ShardIndex, NVGPU_INDICES) {}

@@ -9,17 +9,12 @@
 #include "paddle/phi/kernels/index_add_kernel.h"
 #include "paddle/phi/kernels/index_put_grad_kernel.h"
 #include "paddle/phi/kernels/index_put_kernel.h"
-#include "paddle/phi/kernels/index_sample_grad_kernel.h"
-#include "paddle/phi/kernels/index_sample_kernel.h"
 #include "paddle/phi/kernels/index_select_grad_kernel.h"
 #include "paddle/phi/kernels/index_select_kernel.h"
-#include "paddle/phi/kernels/multiplex_grad_kernel.h"
-#include "paddle/phi/kernels/multiplex_kernel.h"
 #include "paddle/phi/kernels/scatter_grad_kernel.h"
 #include "paddle/phi/kernels/scatter_kernel.h"
 #include "paddle/phi/kernels/scatter_nd_add_grad_kernel.h"
 #include "paddle/phi/kernels/scatter_nd_add_kernel.h"
-#include "paddle/phi/kernels/shard_index_kernel.h"
 
 namespace nvgpu {
 namespace {
@@ -148,39 +143,6 @@ void IndexPutGrad(Call& call, const Tensor&, const Tensors& indices, const Tenso
            accumulate ? Put::kAdd : Put::kAssign, dx, call.allocate_if_wanted(dvalues));
 }
 
-void IndexSample(Call& call, const Tensor& x, const Tensor& index, Tensor* out) {
-  ops::index_sample(call, view(x), view(index), call.allocate(out, shape_of(index)));
-}
-
-void IndexSampleGrad(Call& call, const Tensor& x, const Tensor& index, const Tensor& dout,
-                     Tensor* dx) {
-  const View incoming = view(dout);
-  ops::index_sample_grad(call, view(index), incoming, call.allocate(dx, shape_of(x)));
-}
-
-void Multiplex(Call& call, const Tensors& inputs, const Tensor& ids, Tensor* out) {
-  ops::multiplex(call, views(inputs), view(ids), call.allocate(out));
-}
-
-void MultiplexGrad(Call& call, const Tensor& ids, const Tensor& dout,
-                   std::vector<Tensor*> dinputs) {
-  const View incoming = view(dout);
-  std::vector<OptionalView> outputs;
-  for (Tensor* dinput : dinputs) {
-    outputs.emplace_back();
-    if (dinput) outputs.back() = call.allocate(dinput, incoming.shape, incoming.dtype);
-  }
-  ops::multiplex_grad(call, view(ids), incoming, outputs);
-}
-
-void ShardIndex(Call& call, const Tensor& ids, int id_count, int shard_count, int shard,
-                int elsewhere, Tensor* out) {
-  require(id_count > 0, "index_num must be positive, but is ", id_count);
-  require(shard >= 0 && shard < shard_count, "shard_id ", shard, " is not among ", shard_count,
-          " shards");
-  ops::shard_index(call, view(ids), id_count, shard_count, shard, elsewhere, call.allocate(out));
-}
-
 }  // namespace
 }  // namespace nvgpu
 
@@ -198,8 +160,3 @@ NVGPU_VIEW_KERNEL(index_add, IndexAdd, NVGPU_REALS) {}
 NVGPU_VIEW_KERNEL(index_add_grad, IndexAddGrad, NVGPU_REALS) {}
 NVGPU_VIEW_KERNEL(index_put, IndexPut, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(index_put_grad, IndexPutGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(index_sample, IndexSample, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(index_sample_grad, IndexSampleGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(multiplex, Multiplex, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(multiplex_grad, MultiplexGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(shard_index, ShardIndex, NVGPU_INDICES) {}

@@ -6,8 +6,6 @@
 #include "paddle/phi/kernels/assign_kernel.h"
 #include "paddle/phi/kernels/cast_kernel.h"
 #include "paddle/phi/kernels/contiguous_kernel.h"
-#include "paddle/phi/kernels/expand_grad_kernel.h"
-#include "paddle/phi/kernels/expand_kernel.h"
 #include "paddle/phi/kernels/fill_grad_kernel.h"
 #include "paddle/phi/kernels/fill_kernel.h"
 #include "paddle/phi/kernels/full_kernel.h"
@@ -86,33 +84,6 @@ void Cast(Call& call, const Tensor& x, phi::DataType dtype, Tensor* out) {
   ops::assign(call, view(input), call.allocate_like(out, input));
 }
 
-// -1 keeps the input's size.
-Dims expanded_shape(const Dims& input, Dims shape) {
-  const int added = shape.size() - input.size();
-  require(added >= 0, "shape ", input, " cannot expand to ", shape);
-  for (int axis = added; axis < shape.size(); ++axis) {
-    if (shape[axis] == -1) shape[axis] = input[axis - added];
-  }
-  return shape;
-}
-
-void Expand(Call& call, const Tensor& x, const phi::IntArray& shape, Tensor* out) {
-  const Dims target = expanded_shape(shape_of(x), dims(shape));
-  if (target.product() == 0) return static_cast<void>(call.allocate(out, target));
-  const View expanded = view(x).broadcast_to(target);
-  if (!expand_borrows) return ops::assign(call, expanded, call.allocate(out, target));
-  phi::DenseTensorMeta meta = x.meta();
-  meta.dims = phi::DDim(target.begin(), target.size());
-  meta.strides = phi::DDim(expanded.strides.begin(), target.size());
-  *out = Tensor(x.Holder(), meta);
-}
-
-void ExpandGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray&, Tensor* dx) {
-  const View target = call.allocate(dx, shape_of(x));
-  if (dout.numel() == 0) return ops::full(call, 0, target);
-  ops::expand_grad(call, view(dout), target);
-}
-
 }  // namespace
 }  // namespace nvgpu
 
@@ -125,5 +96,3 @@ NVGPU_KERNEL(strided_copy, StridedCopy, NVGPU_STORAGE_TYPES) {}
 NVGPU_VIEW_KERNEL(assign, Assign, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(assign_raw, AssignRaw, NVGPU_STORAGE_TYPES) {}
 NVGPU_VIEW_KERNEL(cast, Cast, NVGPU_STORAGE_TYPES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(expand, Expand, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(expand_grad, ExpandGrad, NVGPU_ALL_TYPES) {}

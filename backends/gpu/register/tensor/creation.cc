@@ -1,8 +1,6 @@
 #include <cmath>
 
 #include "backends/gpu/register/kernel.h"
-#include "headers/math/compare_kernel.h"
-#include "headers/math/min_max_kernel.h"
 #include "headers/tensor/copy_kernel.h"
 #include "headers/tensor/creation_kernel.h"
 #include "paddle/phi/kernels/arange_kernel.h"
@@ -11,23 +9,9 @@
 #include "paddle/phi/kernels/full_kernel.h"
 #include "paddle/phi/kernels/linspace_kernel.h"
 #include "paddle/phi/kernels/logspace_kernel.h"
-#include "paddle/phi/kernels/one_hot_kernel.h"
 #include "paddle/phi/kernels/range_kernel.h"
 #include "paddle/phi/kernels/tril_indices_kernel.h"
 #include "paddle/phi/kernels/triu_indices_kernel.h"
-
-namespace phi {
-template <class T, class Context>
-void SequenceMaskScalarKernel(const Context&, const DenseTensor& x, const Scalar& max_len,
-                              DataType out_dtype, DenseTensor* y);
-template <class T, class Context>
-void SequenceMaskKernel(const Context&, const DenseTensor& x,
-                        const paddle::optional<DenseTensor>& max_len_tensor, int max_len,
-                        DataType out_dtype, DenseTensor* y);
-template <class T, class Context>
-void OneHotRawKernel(const Context&, const DenseTensor& x, const Scalar& depth, DataType dtype,
-                     bool allow_out_of_range, DenseTensor* out);
-}  // namespace phi
 
 namespace nvgpu {
 namespace {
@@ -169,44 +153,6 @@ void triangle_indices(Call& call, int rows, int columns, int offset, phi::DataTy
 constexpr auto TrilIndices = triangle_indices<true>;
 constexpr auto TriuIndices = triangle_indices<false>;
 
-void OneHot(Call& call, const Tensor& x, const phi::Scalar& classes, Tensor* out) {
-  const Dims shape = join(shape_of(x), {classes.to<int64_t>()});
-  ops::one_hot(call, view(x), call.allocate(out, shape, DType::kFloat32));
-}
-
-void SequenceMaskScalar(Call& call, const Tensor& x, const phi::Scalar& max_length,
-                        phi::DataType dtype, Tensor* out) {
-  const View lengths = view(x);
-  int64_t width = max_length.to<int64_t>();
-  if (width < 0) width = std::max<int64_t>(ops::integer_range(call, lengths).greatest, 0);
-  ops::sequence_mask(call, lengths,
-                     call.allocate(out, join(lengths.shape, {width}), dtype_of(dtype)));
-}
-
-// The next two are the forms in programs from before Paddle 3.
-void SequenceMask(Call& call, const Tensor& x, const OptionalTensor& given_length, int max_length,
-                  phi::DataType dtype, Tensor* out) {
-  SequenceMaskScalar(call, x, given_length ? only_value(*given_length).integer : max_length, dtype,
-                     out);
-}
-
-void OneHotRaw(Call& call, const Tensor& x, const phi::Scalar& classes, phi::DataType dtype,
-               bool allow_out_of_range, Tensor* out) {
-  const View labels = view(x);
-  const int64_t count = classes.to<int64_t>();
-  const View result = call.allocate(out, join(labels.shape, {count}), dtype_of(dtype));
-  const View matches =
-      call.scratch(allow_out_of_range ? DType::kBool : DType::kFloat32, result.shape);
-  if (allow_out_of_range) {
-    const View all_classes = call.scratch(labels.dtype, {count});
-    ops::arange(call, 0, 1, all_classes);
-    ops::equal(call, labels.unsqueeze(labels.rank()), all_classes, matches);
-  } else {
-    ops::one_hot(call, labels, matches);
-  }
-  ops::assign(call, matches, result);
-}
-
 }  // namespace
 }  // namespace nvgpu
 
@@ -228,14 +174,3 @@ NVGPU_KERNEL(full_batch_size_like, FullBatchSizeLike, NVGPU_ALL_TYPES) {
 NVGPU_KERNEL(assign_value, AssignValue, NVGPU_ALL_TYPES) {}
 NVGPU_KERNEL(tril_indices, TrilIndices, NVGPU_INDICES) {}
 NVGPU_KERNEL(triu_indices, TriuIndices, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(one_hot, OneHot, NVGPU_INDICES) {
-  kernel->OutputAt(0).SetDataType(phi::DataType::FLOAT32);
-}
-NVGPU_VIEW_KERNEL(sequence_mask_scalar, SequenceMaskScalar, NVGPU_FLOATS, NVGPU_INDICES) {
-  nvgpu::output_dtype_varies(kernel);
-}
-NVGPU_KERNEL(sequence_mask, SequenceMask, NVGPU_FLOATS, NVGPU_INDICES) {
-  nvgpu::input_stays_put(kernel, 1);
-  nvgpu::output_dtype_varies(kernel);
-}
-NVGPU_KERNEL(one_hot_raw, OneHotRaw, NVGPU_INDICES) { nvgpu::output_dtype_varies(kernel); }

@@ -1,3 +1,4 @@
+#include "backends/gpu/register/borrowing.h"
 #include "backends/gpu/register/kernel.h"
 #include "headers/tensor/copy_kernel.h"
 #include "headers/tensor/repeat_kernel.h"
@@ -5,6 +6,8 @@
 #include "paddle/phi/kernels/broadcast_tensors_kernel.h"
 #include "paddle/phi/kernels/expand_as_grad_kernel.h"
 #include "paddle/phi/kernels/expand_as_kernel.h"
+#include "paddle/phi/kernels/expand_grad_kernel.h"
+#include "paddle/phi/kernels/expand_kernel.h"
 #include "paddle/phi/kernels/meshgrid_grad_kernel.h"
 #include "paddle/phi/kernels/meshgrid_kernel.h"
 #include "paddle/phi/kernels/repeat_interleave_grad_kernel.h"
@@ -12,6 +15,7 @@
 #include "paddle/phi/kernels/tile_grad_kernel.h"
 #include "paddle/phi/kernels/tile_kernel.h"
 
+// Paddle ships no header for these.
 namespace phi {
 template <class T, class Context>
 void LegacyExpandKernel(const Context&, const DenseTensor& x, const IntArray& times,
@@ -43,6 +47,7 @@ void TileGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArr
   ops::tile_grad(call, gradient, call.allocate(dx, shape_of(x)));
 }
 
+// Before Paddle 2, expand meant tile.
 constexpr auto LegacyExpand = Tile;
 constexpr auto LegacyExpandGrad = TileGrad;
 
@@ -105,6 +110,33 @@ void broadcast(Call& call, const View& x, const Dims& shape, Tensor* out) {
   ops::assign(call, x.broadcast_to(shape), call.allocate(out, shape, x.dtype));
 }
 
+// -1 keeps the input's size.
+Dims expanded_shape(const Dims& input, Dims shape) {
+  const int added = shape.size() - input.size();
+  require(added >= 0, "shape ", input, " cannot expand to ", shape);
+  for (int axis = added; axis < shape.size(); ++axis) {
+    if (shape[axis] == -1) shape[axis] = input[axis - added];
+  }
+  return shape;
+}
+
+void Expand(Call& call, const Tensor& x, const phi::IntArray& shape, Tensor* out) {
+  const Dims target = expanded_shape(shape_of(x), dims(shape));
+  if (target.product() == 0) return static_cast<void>(call.allocate(out, target));
+  const View expanded = view(x).broadcast_to(target);
+  if (!expand_borrows) return ops::assign(call, expanded, call.allocate(out, target));
+  phi::DenseTensorMeta meta = x.meta();
+  meta.dims = phi::DDim(target.begin(), target.size());
+  meta.strides = phi::DDim(expanded.strides.begin(), target.size());
+  *out = Tensor(x.Holder(), meta);
+}
+
+void ExpandGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray&, Tensor* dx) {
+  const View target = call.allocate(dx, shape_of(x));
+  if (dout.numel() == 0) return ops::full(call, 0, target);
+  ops::expand_grad(call, view(dout), target);
+}
+
 void ExpandAs(Call& call, const Tensor& x, const OptionalTensor& model,
               const std::vector<int64_t>& shape, Tensor* out) {
   broadcast(call, view(x), model ? shape_of(*model) : dims(shape), out);
@@ -163,6 +195,8 @@ NVGPU_VIEW_KERNEL(repeat_interleave_with_tensor_index, RepeatInterleaveWithTenso
                   NVGPU_FLOATS, NVGPU_INTEGERS, bool) {}
 NVGPU_VIEW_KERNEL(repeat_interleave_with_tensor_index_grad, RepeatInterleaveWithTensorIndexGrad,
                   NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(expand, Expand, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(expand_grad, ExpandGrad, NVGPU_ALL_TYPES) {}
 NVGPU_VIEW_KERNEL(expand_as, ExpandAs, NVGPU_ALL_TYPES) { nvgpu::input_stays_put(kernel, 1); }
 NVGPU_VIEW_KERNEL(expand_as_grad, ExpandAsGrad, NVGPU_NUMBERS) {}
 NVGPU_KERNEL(broadcast_tensors, BroadcastTensors, NVGPU_ALL_TYPES) {}

@@ -1,6 +1,5 @@
 #include "backends/gpu/register/kernel.h"
 #include "headers/tensor/sort_kernel.h"
-#include "paddle/phi/kernels/accuracy_kernel.h"
 #include "paddle/phi/kernels/argsort_grad_kernel.h"
 #include "paddle/phi/kernels/argsort_kernel.h"
 #include "paddle/phi/kernels/top_k_grad_kernel.h"
@@ -36,22 +35,13 @@ void Topk(Call& call, const Tensor& x, const phi::Scalar& count, int axis, bool 
   const int64_t length = input.at_least_1d().shape[axis];
   require(k >= 0 && k <= length, "k is ", k, ", but axis ", axis, " has ", length, " elements");
   const Dims shape = input.rank() == 0 ? input.shape : input.shape.with(axis, k);
-  ops::topk(call, input, axis, largest, call.allocate(out, shape, input.dtype),
-            call.allocate(indices, shape, DType::kInt64));
+  ops::argsort(call, input, axis, largest, call.allocate(out, shape, input.dtype),
+               call.allocate(indices, shape, DType::kInt64));
 }
 
 void TopkGrad(Call& call, const Tensor& x, const Tensor& indices, const Tensor& dout,
               const phi::Scalar& /*k*/, int axis, bool largest, bool /*sorted*/, Tensor* dx) {
   ArgsortGrad(call, indices, x, dout, axis, largest, true, dx);
-}
-
-void Accuracy(Call& call, const Tensor& /*scores*/, const Tensor& indices, const Tensor& label,
-              Tensor* share, Tensor* correct, Tensor* total) {
-  const Dims shape = shape_of(indices);
-  require(shape.size() == 2 && label.numel() == shape[0], "indices of shape ", shape,
-          " need one label a row, but the labels have shape ", shape_of(label));
-  ops::accuracy(call, view(indices), view(label), call.allocate(share, {}, DType::kFloat32),
-                call.allocate(correct, {}, DType::kInt32), call.allocate(total, {}, DType::kInt32));
 }
 
 void second_output_is_int64(phi::Kernel* kernel) {
@@ -70,11 +60,4 @@ NVGPU_VIEW_KERNEL(argsort, Argsort, NVGPU_REALS) { nvgpu::second_output_is_int64
 NVGPU_VIEW_KERNEL(argsort_grad, ArgsortGrad, NVGPU_REALS) {}
 NVGPU_VIEW_KERNEL(topk, Topk, NVGPU_REALS) { nvgpu::second_output_is_int64(kernel); }
 NVGPU_VIEW_KERNEL(topk_grad, TopkGrad, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(accuracy, Accuracy, NVGPU_FLOATS) {
-  kernel->InputAt(1).SetDataType(phi::DataType::INT64);
-  kernel->InputAt(2).SetDataType(phi::DataType::INT64);
-  kernel->OutputAt(0).SetDataType(phi::DataType::FLOAT32);
-  kernel->OutputAt(1).SetDataType(phi::DataType::INT32);
-  kernel->OutputAt(2).SetDataType(phi::DataType::INT32);
-}
 NVGPU_KERNEL(topk_v1, TopkV1, NVGPU_REALS) { nvgpu::second_output_is_int64(kernel); }

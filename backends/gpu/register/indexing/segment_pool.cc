@@ -1,0 +1,37 @@
+#include "backends/gpu/register/kernel.h"
+#include "headers/indexing/segment_pool_kernel.h"
+#include "paddle/phi/kernels/segment_pool_grad_kernel.h"
+#include "paddle/phi/kernels/segment_pool_kernel.h"
+
+namespace nvgpu {
+namespace {
+
+SegmentPooling pooling_named(const std::string& name) {
+  if (name == "SUM") return SegmentPooling::kSum;
+  if (name == "MEAN") return SegmentPooling::kMean;
+  if (name == "MIN") return SegmentPooling::kMinimum;
+  require(name == "MAX", "pooltype must be SUM, MEAN, MIN or MAX, not ", name);
+  return SegmentPooling::kMaximum;
+}
+
+void SegmentPool(Call& call, const Tensor& x, const Tensor& ids, const std::string& pooling,
+                 Tensor* out, Tensor* sizes) {
+  require(x.dims().size() > 0 && ids.numel() == x.dims()[0], "segment ids of shape ", shape_of(ids),
+          " do not name each row of shape ", shape_of(x));
+  ops::segment_pool(call, view(x), view(ids), pooling_named(pooling), call.allocate_later(out));
+  if (sizes) call.allocate(sizes, {0, 1}, dtype_of(x.dtype()));  // the gradient counts for itself
+}
+
+void SegmentPoolGrad(Call& call, const Tensor& x, const Tensor& ids, const Tensor& out,
+                     const OptionalTensor&, const Tensor& dout, const std::string& pooling,
+                     Tensor* dx) {
+  const View incoming = view(dout);
+  ops::segment_pool_grad(call, view(x), view(ids), view(out), incoming, pooling_named(pooling),
+                         call.allocate(dx, shape_of(x)));
+}
+
+}  // namespace
+}  // namespace nvgpu
+
+NVGPU_KERNEL(segment_pool, SegmentPool, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_KERNEL(segment_pool_grad, SegmentPoolGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
