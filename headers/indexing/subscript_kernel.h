@@ -2,21 +2,10 @@
 
 // The kernels behind x[...] and x[...] = values. Reading plain slices needs none: they are views.
 
-#include <vector>
-
 #include "headers/indexing/selection_kernel.h"
+#include "headers/tensor/slices.h"
 
 namespace nvgpu {
-
-// A subscript of slices, integers and None.
-struct Slices {
-  struct Range {
-    int64_t axis, start, stop, step;  // as in Python
-  };
-  std::vector<Range> ranges;
-  Dims dropped_axes;  // those indexed by an integer
-  Dims new_axes;      // where each None stands among the axes and the Nones before it
-};
 
 // A subscript with tensors in it. Paddle has already turned the rest of it into a window on the
 // tensor's memory, whose axes `selection` then indexes.
@@ -25,7 +14,7 @@ struct Subscript {
   int64_t offset;
   Dims shape, strides;
   Selection selection;
-  OptionalView mask{};  // of the window's shape; only for assigning one value, in place of that
+  OptionalView mask{};  // in place of `selection` when one number is assigned through a mask
 };
 
 namespace ops {

@@ -1,56 +1,12 @@
-#include <algorithm>
-#include <cstdlib>
-
 #include "headers/indexing/subscript_kernel.h"
 #include "headers/math/where_kernel.h"
+#include "headers/tensor/reach.h"
 #include "kernels/indexing/assigning.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace {
-
-View apply(const View& x, const Slices::Range& range) {
-  require(range.step != 0, "a slice's step cannot be 0");
-  const int axis = normalize_axis(range.axis, x.rank());
-  const int64_t size = x.shape[axis], backwards = range.step < 0;
-  const auto bound = [&](int64_t end) {
-    return std::clamp(end < 0 ? end + size : end, -backwards, size - backwards);
-  };
-  const int64_t start = bound(range.start), stop = bound(range.stop);
-  const int64_t distance = backwards ? start - stop : stop - start;
-  const int64_t length = distance > 0 ? (distance - 1) / std::abs(range.step) + 1 : 0;
-  return x.slice(axis, start, length, length > 1 ? range.step : 1);
-}
-
-View apply(View x, const Slices& slices) {
-  Dims dropped = slices.dropped_axes;
-  for (Slices::Range range : slices.ranges) {
-    // A graph spells an integer i that it does not know yet as i:i + 1, even if it is -1.
-    const bool is_integer = std::count(dropped.begin(), dropped.end(), range.axis) > 0;
-    if (is_integer && range.start == -1 && range.stop == 0) range.stop = INT64_MAX;
-    x = apply(x, range);
-  }
-  for (int64_t position : slices.new_axes) {
-    const int axis = std::min<int64_t>(position, x.rank());
-    x = x.unsqueeze(axis);
-    for (int64_t& other : dropped) other += other >= axis;
-  }
-  std::sort(dropped.begin(), dropped.end(), std::greater<>());
-  for (int64_t axis : dropped) x = x.select(axis, 0);
-  return x;
-}
-
-// The lowest and highest offsets that a shape reaches.
-struct Reach {
-  int64_t low = 0, high = 0;
-
-  Reach(const Dims& shape, const Dims& strides) {
-    for (int d = 0; d < shape.size(); ++d) {
-      (strides[d] < 0 ? low : high) += (shape[d] - 1) * strides[d];
-    }
-  }
-};
 
 // `x` if it has the layout that the subscript assumes, and otherwise scratch memory that does.
 View in_assumed_layout(Context& ctx, const View& x, const Subscript& subscript) {
@@ -64,11 +20,10 @@ View in_assumed_layout(Context& ctx, const View& x, const Subscript& subscript) 
 View window_on(const View& x, const Subscript& subscript) {
   View window{x.data, x.dtype, subscript.shape, subscript.strides};
   if (window.empty()) return window;
-  const Reach whole(x.shape, x.strides), part(window.shape, window.strides);
-  require(!x.empty() && subscript.offset + part.low >= whole.low &&
-              subscript.offset + part.high <= whole.high,
-          "a window of shape ", window.shape, " and strides ", window.strides, " at ",
-          subscript.offset, " lies outside shape ", x.shape, " with strides ", x.strides);
+  const Reach whole(x.shape, x.strides), part(window.shape, window.strides, subscript.offset);
+  require(!x.empty() && part.low >= whole.low && part.high <= whole.high, "a window of shape ",
+          window.shape, " and strides ", window.strides, " at ", subscript.offset,
+          " lies outside shape ", x.shape, " with strides ", x.strides);
   window.data = x.as<char>() + subscript.offset * size_of(x.dtype);
   return window;
 }
@@ -83,7 +38,7 @@ View window_to_read(Context& ctx, const View& x, const Subscript& subscript) {
 
 void ops::set_value(Context& ctx, const View& x, const Slices& slices, const View& values,
                     const View& out) {
-  const View target = apply(out, slices);
+  const View target = slices(out);
   copy(ctx, x, out);
   if (!target.empty()) copy(ctx, as_assigned_to(values, target.shape), target);
 }
@@ -91,13 +46,13 @@ void ops::set_value(Context& ctx, const View& x, const Slices& slices, const Vie
 void ops::set_value(Context& ctx, const View& x, const Slices& slices, const Scalar& value,
                     const View& out) {
   copy(ctx, x, out);
-  fill(ctx, value, apply(out, slices));
+  fill(ctx, value, slices(out));
 }
 
 void ops::set_value_grad(Context& ctx, const View& dout, const Slices& slices,
                          const OptionalView& dx, const OptionalView& dvalues) {
   if (dvalues) {
-    const View assigned = apply(dout, slices);
+    const View assigned = slices(dout);
     if (assigned.empty()) {
       fill(ctx, 0, *dvalues);
     } else {

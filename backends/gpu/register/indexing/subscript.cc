@@ -1,7 +1,5 @@
-#include <algorithm>
-#include <complex>
-
 #include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/tensor/number_list.h"
 #include "headers/indexing/subscript_kernel.h"
 #include "paddle/phi/kernels/index_elementwise_get_grad_kernel.h"
 #include "paddle/phi/kernels/index_elementwise_get_kernel.h"
@@ -34,31 +32,7 @@ namespace {
 using Bounds = const phi::IntArray&;
 
 Slices slices(Bounds starts, Bounds stops, Bounds steps, Sizes axes, Sizes dropped, Sizes added) {
-  const size_t count = axes.size();
-  require(starts.size() == count && stops.size() == count && steps.size() == count, "axes ",
-          dims(axes), " do not match starts ", dims(starts), ", ends ", dims(stops), " and steps ",
-          dims(steps));
-  Slices result{{}, dims(dropped), dims(added)};
-  for (size_t i = 0; i < count; ++i) {
-    result.ranges.push_back({axes[i], starts[i], stops[i], steps[i]});
-  }
-  return result;
-}
-
-// Puts a list of numbers on the device, in a type that loses nothing of `dtype`.
-View upload(Call& call, const std::vector<phi::Scalar>& values, const Dims& shape, DType dtype) {
-  require(shape.product() == static_cast<int64_t>(values.size()), values.size(),
-          " values do not fill shape ", shape);
-  const auto upload_as = [&](DType wide, auto element_of) {
-    std::vector<decltype(element_of(Scalar{}))> host;
-    for (const phi::Scalar& value : values) host.push_back(element_of(scalar(value)));
-    return View::dense(call.upload(host.data(), host.size() * size_of(wide)), wide, shape);
-  };
-  if (!is_floating(dtype) && !is_complex(dtype) && dtype != DType::kBool) {
-    return upload_as(DType::kInt64, [](const Scalar& value) { return value.integer; });
-  }
-  return upload_as(DType::kComplex128,
-                   [](const Scalar& value) { return std::complex(value.real, value.imag); });
+  return {dims(axes), dims(starts), dims(stops), dims(steps), dims(dropped), dims(added)};
 }
 
 void SetValue(Call& call, const Tensor& x, Bounds starts, Bounds stops, Bounds steps, Sizes axes,
@@ -68,7 +42,8 @@ void SetValue(Call& call, const Tensor& x, Bounds starts, Bounds stops, Bounds s
   const Slices where = slices(starts, stops, steps, axes, dropped, added);
   if (values.size() == 1) return ops::set_value(call, input, where, scalar(values[0]), result);
   const Dims values_shape = values.empty() ? Dims{0} : dims(shape);  // Paddle then says [1]
-  ops::set_value(call, input, where, upload(call, values, values_shape, input.dtype), result);
+  ops::set_value(call, input, where, upload_numbers(call, values, values_shape, input.dtype),
+                 result);
 }
 
 void SetTensorValue(Call& call, const Tensor& x, const Tensor& values, Bounds starts, Bounds stops,

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/tensor/number_list.h"
 #include "headers/tensor/copy_kernel.h"
 #include "headers/tensor/creation_kernel.h"
 #include "paddle/phi/kernels/arange_kernel.h"
@@ -123,23 +124,10 @@ void FullBatchSizeLike(Call& call, const Tensor& x, const std::vector<int>& shap
   ops::full(call, scalar(value), call.allocate(out, sizes, dtype_of(dtype)));
 }
 
-template <class T>
-void assign_as(Call& call, DType dtype, const std::vector<phi::Scalar>& values, const View& out) {
-  std::vector<T> plain;
-  for (const phi::Scalar& value : values) plain.push_back(value.to<T>());
-  void* const uploaded = call.upload(plain.data(), plain.size() * sizeof(T));
-  ops::assign(call, View::dense(uploaded, dtype, out.shape), out);
-}
-
 void AssignValue(Call& call, const std::vector<int>& shape, phi::DataType dtype,
                  const std::vector<phi::Scalar>& values, Tensor* out) {
   const View result = call.allocate(out, dims(shape), dtype_of(dtype));
-  require(result.numel() == static_cast<int64_t>(values.size()), values.size(),
-          " values do not fill shape ", result.shape);
-  if (result.empty()) return;
-  if (is_floating(result.dtype)) return assign_as<double>(call, DType::kFloat64, values, result);
-  if (!is_complex(result.dtype)) return assign_as<int64_t>(call, DType::kInt64, values, result);
-  assign_as<phi::dtype::complex<double>>(call, DType::kComplex128, values, result);
+  ops::assign(call, upload_numbers(call, values, result.shape, result.dtype), result);
 }
 
 template <bool lower>

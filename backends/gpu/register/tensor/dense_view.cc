@@ -4,6 +4,7 @@
 #include "backends/gpu/register/kernel.h"
 #include "headers/tensor/copy_kernel.h"
 #include "headers/tensor/dense_view_kernel.h"
+#include "headers/tensor/slices.h"
 #include "paddle/phi/common/type_traits.h"
 #include "paddle/phi/kernels/as_complex_kernel.h"
 #include "paddle/phi/kernels/as_real_kernel.h"
@@ -30,13 +31,13 @@ void ShareDataKernel(const Context&, const DenseTensor& x, DenseTensor* out);
 namespace nvgpu {
 namespace {
 
-using ops::Slices;
 using Axes = std::vector<int64_t>;
 
 void materialize(Call& call, const View& source, Tensor* out) {
   ops::assign(call, source, call.allocate(out, source.shape, source.dtype));
 }
 
+// A view's gradient. window(dx) is the view that the forward op took of its input.
 template <class Window>
 void embed(Call& call, const Tensor& dout, const Dims& shape, DType dtype, Tensor* dx,
            Window window) {
@@ -64,14 +65,14 @@ void SliceGrad(Call& call, const Tensor& x, const Tensor& dout, const Axes& axes
 void StridedSlice(Call& call, const Tensor& x, const std::vector<int>& axes,
                   const phi::IntArray& starts, const phi::IntArray& ends,
                   const phi::IntArray& steps, Tensor* out) {
-  materialize(call, Slices{dims(axes), dims(starts), dims(ends), dims(steps), {}}(view(x)), out);
+  materialize(call, Slices{dims(axes), dims(starts), dims(ends), dims(steps)}(view(x)), out);
 }
 
 void StridedSliceGrad(Call& call, const Tensor& x, const Tensor& dout, const std::vector<int>& axes,
                       const phi::IntArray& starts, const phi::IntArray& ends,
                       const phi::IntArray& steps, Tensor* dx) {
   embed(call, dout, shape_of(x), dtype_of(dout.dtype()), dx,
-        Slices{dims(axes), dims(starts), dims(ends), dims(steps), {}});
+        Slices{dims(axes), dims(starts), dims(ends), dims(steps)});
 }
 
 // The forms in programs from before Paddle 3, which can also drop axes.
