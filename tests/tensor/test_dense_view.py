@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import paddle
 
-from tests.support.device import DeviceCase, to_device, to_host
+from tests.support.device import DeviceCase, to_device
 from tests.support.dtypes import ALL_TYPES, COMPLEXES, INEXACT, rounded
 from tests.support.graphs import as_graph, running, without_views
 
@@ -166,12 +166,6 @@ class TestInGraphs(ViewChecks, DeviceCase):
         graph = as_graph(regroup, [spec])
         for rows in (3, 5):
             self.assert_close(graph(paddle.zeros([rows, 2])), np.full((rows - 1, 2), rows))
-
-    def test_detach(self):
-        x = to_device([1.0, 2.0], grad=True)
-        with running("share_data"):
-            as_graph(lambda x: x * x.detach())(x).backward()
-        self.assert_close(x.grad, to_host(x))
 
 
 class TestAsViews(ViewChecks, DeviceCase):

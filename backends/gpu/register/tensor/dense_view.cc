@@ -23,11 +23,6 @@
 #include "paddle/phi/kernels/unsqueeze_grad_kernel.h"
 #include "paddle/phi/kernels/unsqueeze_kernel.h"
 
-namespace phi {
-template <class T, class Context>
-void ShareDataKernel(const Context&, const DenseTensor& x, DenseTensor* out);
-}
-
 namespace nvgpu {
 namespace {
 
@@ -177,8 +172,6 @@ void TensorUnfoldGrad(Call& call, const Tensor& x, const Tensor& dout, int64_t a
   ops::tensor_unfold_grad(call, gradient, axis, step, call.allocate(dx, shape_of(x)));
 }
 
-void ShareData(Call&, const Tensor& x, Tensor* out) { out->ShareDataWith(x); }
-
 }  // namespace
 }  // namespace nvgpu
 
@@ -206,4 +199,3 @@ NVGPU_KERNEL(as_real, AsReal, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kern
 NVGPU_KERNEL(as_complex, AsComplex, float, double) { nvgpu::output_dtype_varies(kernel); }
 NVGPU_VIEW_KERNEL(as_strided_grad, AsStridedGrad, NVGPU_INEXACT) {}
 NVGPU_VIEW_KERNEL(tensor_unfold_grad, TensorUnfoldGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(share_data, ShareData, NVGPU_ALL_TYPES) {}
