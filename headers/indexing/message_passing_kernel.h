@@ -3,7 +3,7 @@
 // Messages along the edges of a graph. The first axis of each tensor counts nodes or edges, and the
 // other axes of two operands broadcast.
 
-#include "headers/context.h"
+#include "headers/indexing/segment_pool_kernel.h"
 
 namespace nvgpu::ops {
 
@@ -13,7 +13,6 @@ struct Edges {
 };
 
 enum class MessageOp { kAdd, kMultiply };
-enum class Aggregation { kSum, kMean, kMinimum, kMaximum };
 
 // An edge's message is its source's row of `x`, joined with the edge's row of `y` if there is one.
 struct Messages {
@@ -25,11 +24,11 @@ struct Messages {
 // Each node combines the messages that reach it, and is zero if none does. A mean also writes how
 // many those were to `arrivals`, which is int32.
 void send_and_receive(Context& ctx, const Messages& messages, const Edges& edges,
-                      Aggregation aggregation, const View& out, const OptionalView& arrivals);
+                      SegmentPooling pooling, const View& out, const OptionalView& arrivals);
 
 // Only a minimum or maximum needs `out`. Each message that equals it gets the whole gradient.
 void send_and_receive_grad(Context& ctx, const Messages& messages, const Edges& edges,
-                           Aggregation aggregation, const OptionalView& out, const View& dout,
+                           SegmentPooling pooling, const OptionalView& out, const View& dout,
                            const OptionalView& dx, const OptionalView& dy);
 
 // For each edge, its source's row of `x` joined with its target's row of `y`.

@@ -2,12 +2,17 @@
 
 // Pooling the rows that share an id. It uses no atomics, so it gives the same bits in every run.
 
+#include <string>
+
 #include "headers/context.h"
 
 namespace nvgpu {
 
 // Minimum and maximum pass a NaN on.
 enum class SegmentPooling { kSum, kMean, kMinimum, kMaximum };
+
+// Paddle's names: SUM, MEAN, MIN and MAX.
+SegmentPooling pooling_named(const std::string& name);
 
 namespace ops {
 

@@ -8,7 +8,6 @@
 namespace nvgpu {
 namespace {
 
-using ops::Aggregation;
 using ops::MessageOp;
 
 View as_column(const View& vector, int rank) {
@@ -21,13 +20,9 @@ View rows_at(Context& ctx, const View& x, const View& nodes) {
   return rows;
 }
 
-void deliver(Context& ctx, const View& initial, const View& rows, const View& nodes,
-             ScatterMode mode, const View& out) {
-  scatter(ctx, initial, 0, as_column(nodes, out.rank()), rows, mode, out, Negatives::kRefuse);
-}
-
 void add_up(Context& ctx, const View& rows, const View& nodes, const View& out) {
-  deliver(ctx, constant(ctx, 0, out.dtype), rows, nodes, ScatterMode::kAdd, out);
+  scatter(ctx, constant(ctx, 0, out.dtype), 0, as_column(nodes, out.rank()), rows,
+          ScatterMode::kAdd, out, Negatives::kRefuse);
 }
 
 View count_arrivals(Context& ctx, const View& targets, int64_t nodes) {
@@ -72,33 +67,30 @@ OptionalView scratch_if(Context& ctx, const OptionalView& wanted, const View& mo
 }  // namespace
 
 void ops::send_and_receive(Context& ctx, const Messages& messages, const Edges& edges,
-                           Aggregation aggregation, const View& out, const OptionalView& arrivals) {
+                           SegmentPooling pooling, const View& out, const OptionalView& arrivals) {
   const View sent = messages_of(ctx, messages, edges.sources);
-  if (aggregation == Aggregation::kSum) return add_up(ctx, sent, edges.targets, out);
-  if (aggregation == Aggregation::kMean) {
+  if (pooling == SegmentPooling::kSum) return add_up(ctx, sent, edges.targets, out);
+  if (pooling == SegmentPooling::kMean) {
     const View totals = ctx.scratch(compute_dtype(out.dtype), out.shape);
     const View counts = count_arrivals(ctx, edges.targets, out.shape[0]);
     add_up(ctx, converted(ctx, sent, totals.dtype), edges.targets, totals);
     if (arrivals) copy(ctx, counts, *arrivals);
     return copy(ctx, divided(ctx, totals, counts), out);
   }
-  // Starting from one of its own messages keeps the zero out of a node's extreme.
-  deliver(ctx, constant(ctx, 0, out.dtype), sent, edges.targets, ScatterMode::kAssign, out);
-  deliver(ctx, out, sent, edges.targets,
-          aggregation == Aggregation::kMinimum ? ScatterMode::kMinimum : ScatterMode::kMaximum,
-          out);
+  // Atomic extremes would keep or drop a NaN by the order of the edges.
+  pool_by_id(ctx, sent, edges.targets, pooling, out);
 }
 
 void ops::send_and_receive_grad(Context& ctx, const Messages& messages, const Edges& edges,
-                                Aggregation aggregation, const OptionalView& out, const View& dout,
+                                SegmentPooling pooling, const OptionalView& out, const View& dout,
                                 const OptionalView& dx, const OptionalView& dy) {
   View shares = dout;
-  if (aggregation == Aggregation::kMean) {
+  if (pooling == SegmentPooling::kMean) {
     const View counts = count_arrivals(ctx, edges.targets, dout.shape[0]);
     shares = converted(ctx, divided(ctx, dout, counts), dout.dtype);
   }
   const View dsent = rows_at(ctx, shares, edges.targets);
-  if (aggregation == Aggregation::kMinimum || aggregation == Aggregation::kMaximum) {
+  if (pooling == SegmentPooling::kMinimum || pooling == SegmentPooling::kMaximum) {
     const View chosen = ctx.scratch(DType::kBool, dsent.shape);
     equal(ctx, messages_of(ctx, messages, edges.sources), rows_at(ctx, out.value(), edges.targets),
           chosen);

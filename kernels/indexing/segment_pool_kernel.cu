@@ -168,6 +168,14 @@ View as_matrix(Context& ctx, const View& x) {
 
 }  // namespace
 
+SegmentPooling pooling_named(const std::string& name) {
+  if (name == "SUM") return SegmentPooling::kSum;
+  if (name == "MEAN") return SegmentPooling::kMean;
+  if (name == "MIN") return SegmentPooling::kMinimum;
+  require(name == "MAX", "the pooling must be SUM, MEAN, MIN or MAX, not '", name, "'");
+  return SegmentPooling::kMaximum;
+}
+
 void ops::pool_by_id(Context& ctx, const View& x, const View& ids, SegmentPooling pooling,
                      const View& out) {
   require_indices(ids);

@@ -39,6 +39,15 @@ class TestSendURecv(OpCase):
             self.assert_close(out, sign * np.array([0, 1, 0, 2]))
             self.assert_close(x.grad, [4, 2, 4])
 
+    def test_a_nan_is_the_extreme_in_whichever_order_it_arrives(self):
+        x, sources, targets = (to_device(v) for v in ([1, np.nan, 2], [0, 1, 1, 2], [2, 2, 0, 0]))
+        for name in ("min", "max"):
+            self.assert_close(geometric.send_u_recv(x, sources, targets, name), [np.nan, 0, np.nan])
+
+    def test_an_extreme_sent_to_no_node(self):
+        with self.assertRaisesRegex(IndexError, "index 2 "):
+            geometric.send_u_recv(paddle.ones([2]), to_device([0]), to_device([2]), "max").numpy()
+
     def test_a_mean_of_more_than_a_half_can_count(self):
         ends = paddle.zeros([3001], "int64")
         got = geometric.send_u_recv(paddle.full([1, 2], 99, "float16"), ends, ends, "mean")

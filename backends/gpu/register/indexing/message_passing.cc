@@ -10,7 +10,6 @@
 namespace nvgpu {
 namespace {
 
-using ops::Aggregation;
 using ops::MessageOp;
 
 ops::Edges edges_of(const Tensor& sources, const Tensor& targets) {
@@ -22,13 +21,6 @@ ops::Edges edges_of(const Tensor& sources, const Tensor& targets) {
 MessageOp message_op(const std::string& name) {
   require(name == "ADD" || name == "MUL", "there is no message_op '", name, "'");
   return name == "ADD" ? MessageOp::kAdd : MessageOp::kMultiply;
-}
-
-Aggregation aggregation(const std::string& name) {
-  if (name == "SUM") return Aggregation::kSum;
-  if (name == "MEAN") return Aggregation::kMean;
-  require(name == "MIN" || name == "MAX", "there is no reduce_op '", name, "'");
-  return name == "MIN" ? Aggregation::kMinimum : Aggregation::kMaximum;
 }
 
 // The shape of `rows` messages that join rows of `x` and `y`.
@@ -44,9 +36,9 @@ void receive(Call& call, const ops::Messages& messages, const ops::Edges& edges,
              Tensor* arrivals) {
   const Dims& shape = messages.x.shape;
   const int64_t nodes = size.size() > 0 && size[0] > 0 ? size[0] : shape[0];
-  const Aggregation kind = aggregation(reduce_op);
+  const SegmentPooling kind = pooling_named(reduce_op);
   OptionalView counts;
-  if (arrivals && kind == Aggregation::kMean) {
+  if (arrivals && kind == SegmentPooling::kMean) {
     counts = call.allocate(arrivals, {nodes}, DType::kInt32);
   }
   ops::send_and_receive(
@@ -65,7 +57,7 @@ void SendURecvGrad(Call& call, const Tensor& x, const Tensor& sources, const Ten
                    const OptionalTensor& out, const OptionalTensor&, const Tensor& dout,
                    const std::string& reduce_op, Tensor* dx) {
   ops::send_and_receive_grad(call, {view(x), {}, {}}, edges_of(sources, targets),
-                             aggregation(reduce_op), view(out), view(dout),
+                             pooling_named(reduce_op), view(out), view(dout),
                              call.allocate(dx, shape_of(x)), {});
 }
 
@@ -83,7 +75,7 @@ void SendUERecvGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& 
                     const Tensor& dout, const std::string& op, const std::string& reduce_op,
                     Tensor* dx, Tensor* dy) {
   ops::send_and_receive_grad(call, {view(x), view(y), message_op(op)}, edges_of(sources, targets),
-                             aggregation(reduce_op), view(out), view(dout),
+                             pooling_named(reduce_op), view(out), view(dout),
                              call.allocate_if_wanted(dx), call.allocate_if_wanted(dy));
 }
 

@@ -6,14 +6,6 @@
 namespace nvgpu {
 namespace {
 
-SegmentPooling pooling_named(const std::string& name) {
-  if (name == "SUM") return SegmentPooling::kSum;
-  if (name == "MEAN") return SegmentPooling::kMean;
-  if (name == "MIN") return SegmentPooling::kMinimum;
-  require(name == "MAX", "pooltype must be SUM, MEAN, MIN or MAX, not ", name);
-  return SegmentPooling::kMaximum;
-}
-
 void SegmentPool(Call& call, const Tensor& x, const Tensor& ids, const std::string& pooling,
                  Tensor* out, Tensor* sizes) {
   require(x.dims().size() > 0 && ids.numel() == x.dims()[0], "segment ids of shape ", shape_of(ids),
