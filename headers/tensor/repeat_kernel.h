@@ -20,8 +20,4 @@ void repeat_by_counts(Context& ctx, const View& x, const View& counts, int axis,
 void repeat_by_counts_grad(Context& ctx, const View& dout, const View& counts, int axis,
                            const View& dx);
 
-// Each i, counts[i] times over, as int64 in scratch memory. This waits for the device, unless the
-// caller knows the total of the counts.
-View repeated_positions(Context& ctx, const View& counts, std::optional<int64_t> total = {});
-
 }  // namespace nvgpu::ops

@@ -35,6 +35,25 @@ View along_axis(const View& vector, int axis, int rank) {
   return vector.reshape(Dims::filled(rank, 1).with(axis, vector.numel()));
 }
 
+// Each i, counts[i] times over. This waits for the device, unless the caller knows the total.
+View repeated_positions(Context& ctx, const View& counts, std::optional<int64_t> total = {}) {
+  if (counts.empty()) return ctx.scratch(DType::kInt64, {0});
+  const View ends = ctx.scratch(DType::kInt64, counts.shape);
+  scan(ctx, ScanOp::kSum, counts, 0, ends);
+  if (!total) {
+    const auto [least, greatest] = ops::integer_range(ctx, counts);
+    require(least >= 0, "a count is ", least, ", and none may be negative");
+    require(greatest <= INT64_MAX / size_of(ends.dtype) / counts.numel(), "a count is ", greatest,
+            ", and the result would be too large");
+    total = ctx.download(ends.as<int64_t>() + ends.numel() - 1);
+  }
+  const View slots = ctx.scratch(DType::kInt64, {*total});
+  const View positions = ctx.scratch(DType::kInt64, {*total});
+  ops::arange(ctx, 0, 1, slots);
+  ops::searchsorted(ctx, ends, slots, /*right=*/true, positions);
+  return positions;
+}
+
 }  // namespace
 
 void ops::tile(Context& ctx, const View& x, const View& out) {
@@ -73,22 +92,6 @@ void ops::repeat_by_counts_grad(Context& ctx, const View& dout, const View& coun
   const View sources = repeated_positions(ctx, counts, dout.shape[axis]);
   scatter(ctx, constant(ctx, 0, dx.dtype), axis, along_axis(sources, axis, dx.rank()), dout,
           ScatterMode::kAdd, dx);
-}
-
-View ops::repeated_positions(Context& ctx, const View& counts, std::optional<int64_t> total) {
-  if (counts.empty()) return ctx.scratch(DType::kInt64, {0});
-  const View ends = ctx.scratch(DType::kInt64, counts.shape);
-  scan(ctx, ScanOp::kSum, counts, 0, ends);
-  if (!total) {
-    const int64_t least = integer_range(ctx, counts).least;
-    require(least >= 0, "a count is ", least, ", and none may be negative");
-    total = ctx.download(ends.as<int64_t>() + ends.numel() - 1);
-  }
-  const View slots = ctx.scratch(DType::kInt64, {*total});
-  const View positions = ctx.scratch(DType::kInt64, {*total});
-  arange(ctx, 0, 1, slots);
-  searchsorted(ctx, ends, slots, /*right=*/true, positions);
-  return positions;
 }
 
 }  // namespace nvgpu

@@ -118,6 +118,10 @@ class TestScatter(Selecting):
         for options in self.options:
             self.check_gradients([x, (index[:4], "int64"), updates], options)
 
+    def test_updates_do_not_broadcast(self):
+        with self.assertRaisesRegex(ValueError, r"\[2, 1\] do not match .* \[2, 4\]"):
+            paddle.scatter(paddle.ones([3, 4]), to_device([1, 2]), paddle.ones([2, 1]))
+
 
 class TestIndexAdd(Selecting):
     inputs = [
@@ -134,6 +138,10 @@ class TestIndexAdd(Selecting):
 
     def reference(x, index, values):
         return added(x, (slice(None), index), values)
+
+    def test_values_do_not_broadcast(self):
+        with self.assertRaisesRegex(ValueError, r"\[1, 4\] do not match .* \[2, 4\]"):
+            paddle.index_add(paddle.ones([3, 4]), to_device([1, 2]), 0, paddle.ones([1, 4]))
 
 
 class TestIndexPut(Selecting):

@@ -60,6 +60,8 @@ class TestRepeatInterleaveWithTensorIndex(MovementCase):
         x = to_device([1, 2])
         with self.assertRaisesRegex(ValueError, "a count is -1"):
             x.repeat_interleave(to_device([3, -1]))
+        with self.assertRaisesRegex(ValueError, f"a count is {2**62}"):
+            paddle.ones([4]).repeat_interleave(to_device([2**62] * 4))
         with self.assertRaisesRegex(ValueError, "output_size is 4, but the repeats total 3"):
             x.repeat_interleave(to_device([2, 1]), output_size=4)
 
@@ -80,8 +82,9 @@ class TestExpand(OpCase):
         self.assert_close(x, [1, 2])
 
     def test_sizes_that_do_not_fit(self):
-        with self.assertRaisesRegex(ValueError, r"3"):
-            to_device([1.0, 2.0]).expand([3])
+        for size in (3, 0):
+            with self.assertRaisesRegex(ValueError, str(size)):
+                to_device([1.0, 2.0]).expand([size])
 
 
 class TestExpandAs(MovementCase):

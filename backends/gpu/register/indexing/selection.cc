@@ -94,10 +94,19 @@ View used_rows(const View& updates, const Selection& rows) {
   return rows.shape.empty() || updates.rank() == 0 ? updates : updates.slice(0, 0, rows.shape[0]);
 }
 
+// Unlike an assignment, scatter and index_add do not broadcast.
+View one_for_each(const View& values, const Selection& selection, const Tensor& x) {
+  const Dims selected = selection.result_shape(shape_of(x));
+  require(values.numel() == selected.product(), "values of shape ", values.shape,
+          " do not match a selection of shape ", selected);
+  return values;
+}
+
 void Scatter(Call& call, const Tensor& x, const Tensor& index, const Tensor& updates,
              bool overwrite, Tensor* out) {
   const Selection rows = along(x, 0, index);
-  put(call, x, rows, used_rows(view(updates), rows), scatter_mode(overwrite), out);
+  put(call, x, rows, one_for_each(used_rows(view(updates), rows), rows, x), scatter_mode(overwrite),
+      out);
 }
 
 void ScatterGrad(Call& call, const Tensor& index, const Tensor&, const Tensor& dout, bool overwrite,
@@ -123,7 +132,8 @@ void ScatterNdAddGrad(Call& call, const Tensor& index, const Tensor&, const Tens
 
 void IndexAdd(Call& call, const Tensor& x, const Tensor& index, const Tensor& values, int axis,
               Tensor* out) {
-  put(call, x, along(x, axis, index), view(values), Put::kAdd, out);
+  const Selection slices = along(x, axis, index);
+  put(call, x, slices, one_for_each(view(values), slices, x), Put::kAdd, out);
 }
 
 void IndexAddGrad(Call& call, const Tensor& index, const Tensor&, const Tensor& dout, int axis,

@@ -122,9 +122,9 @@ Dims expanded_shape(const Dims& input, Dims shape) {
 
 void Expand(Call& call, const Tensor& x, const phi::IntArray& shape, Tensor* out) {
   const Dims target = expanded_shape(shape_of(x), dims(shape));
-  if (target.product() == 0) return static_cast<void>(call.allocate(out, target));
   const View expanded = view(x).broadcast_to(target);
-  if (!expand_borrows) return ops::assign(call, expanded, call.allocate(out, target));
+  if (!expand_borrows || expanded.empty())
+    return ops::assign(call, expanded, call.allocate(out, target));
   phi::DenseTensorMeta meta = x.meta();
   meta.dims = phi::DDim(target.begin(), target.size());
   meta.strides = phi::DDim(expanded.strides.begin(), target.size());
