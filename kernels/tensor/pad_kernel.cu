@@ -90,7 +90,6 @@ PaddedAxes padded_axes(const Dims& shape, const Dims& before, const Dims& padded
     const int64_t length = shape[axis], after = padded_shape[axis] - length - before[i];
     require(mode != PadMode::kReflect || std::max(before[i], after) < length, "an axis of ", length,
             " is too short to reflect by ", Dims{before[i], after});
-    require(length > 0 || padded_shape[axis] == 0, "shape ", shape, " has nothing to pad with");
     return PaddedAxis{mode, length, before[i], padded_shape[axis], strides[axis]};
   };
   return {axis_at(0), axis_at(1), axis_at(2)};
@@ -124,6 +123,7 @@ void ops::pad(Context& ctx, const View& x, const Dims& before, const Scalar& val
 
 void ops::pad3d(Context& ctx, const View& x, const Dims& before, PadMode mode, const View& out) {
   if (out.empty()) return;
+  require(!x.empty(), "shape ", x.shape, " has nothing to pad with");
   const View source = as_bits(unaliased(ctx, x, out));
   const PaddedAxes axes = padded_axes(x.shape, before, out.shape, mode, source.strides);
   dispatch<Bits>(source.dtype, [&](auto zero) {
@@ -134,7 +134,7 @@ void ops::pad3d(Context& ctx, const View& x, const Dims& before, PadMode mode, c
 
 void ops::pad3d_grad(Context& ctx, const View& dout, const Dims& before, PadMode mode,
                      const View& dx) {
-  if (dout.empty()) return fill(ctx, 0, dx);
+  if (dout.empty() || dx.empty()) return fill(ctx, 0, dx);
   const View source = unaliased(ctx, dout, dx);
   const PaddedAxes axes = padded_axes(dx.shape, before, dout.shape, mode, source.strides);
   dispatch<Inexact>(dx.dtype, [&](auto zero) {

@@ -44,6 +44,14 @@ class TestPad3d(MovementCase):
         F.pad(x, [511, 512], "replicate").backward()
         self.assert_close(x.grad, [[[1024]]], slack=0)
 
+    def test_an_empty_axis_is_padded_with_the_value(self):
+        for mode in NUMPY_MODES:
+            x = to_device(np.ones((1, 2, 0)), grad=True)
+            out = F.pad(x, [1, 2], mode)
+            out.backward()
+            self.assert_close(out, np.zeros((1, 2, 3)))
+            self.assertEqual(x.grad.shape, x.shape)
+
     def test_reflecting_further_than_the_axis_reaches(self):
         with self.assertRaisesRegex(ValueError, "4"):
             F.pad(paddle.zeros([1, 1, 4]), [4, 0], "reflect")

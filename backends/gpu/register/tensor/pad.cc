@@ -73,7 +73,10 @@ void Pad3d(Call& call, const Tensor& x, const phi::IntArray& amounts, const std:
   const VolumePadding padding(amounts, format);
   const View padded = padding.channels_first(call.allocate(out, padding.padded(shape_of(x))));
   const View input = padding.channels_first(view(x));
-  if (mode == "constant") return ops::pad(call, input, join({0, 0}, padding.before), value, padded);
+  // As on the CPU, an empty input is padded with the value in every mode.
+  if (mode == "constant" || input.empty()) {
+    return ops::pad(call, input, join({0, 0}, padding.before), value, padded);
+  }
   ops::pad3d(call, input, padding.before, pad_mode(mode), padded);
 }
 
