@@ -49,13 +49,19 @@ void fill_randomly(Context& ctx, RandomStream random, const View& out, Describe 
 template <class T>
 struct Uniform {
   using Value = Compute<T>;
-  Value low, high, ceiling;
+  Value low, high;
+  Value floor, ceiling;  // just far enough inside that rounding to T leaves them in [low, high)
 
   Uniform(Value from, Value to) : low(std::min(from, to)), high(std::max(from, to)) {
-    // The ceiling is a value just far enough below `high` that it is not rounded up to it.
+    const auto rounded = [](Value value) { return widen(convert<T>(value)); };
     Value gap = high - std::nextafter(high, low);
-    while (gap < high - low && widen(convert<T>(high - gap)) >= high) gap *= 2;
+    while (gap < high - low && rounded(high - gap) >= high) gap *= 2;
     ceiling = std::max(high - gap, low);
+
+    floor = low;
+    for (gap = std::nextafter(low, high) - low; floor < ceiling && rounded(floor) < low; gap *= 2) {
+      floor = low + gap;
+    }
   }
 
   __device__ Values<Value> operator()(RandomWords<Value> words) const {
@@ -63,7 +69,7 @@ struct Uniform {
     for (int i = 0; i < kRandomsPerBlock<Value>; ++i) {
       const Value share = unit_interval(words[i]);
       // Not low + share * (high - low), since that difference can overflow.
-      values[i] = minimum(maximum((1 - share) * low + share * high, low), ceiling);
+      values[i] = minimum(maximum((1 - share) * low + share * high, floor), ceiling);
     }
     return values;
   }

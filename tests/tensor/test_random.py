@@ -59,8 +59,9 @@ class TestUniform(RandomCase):
             got = to_host(paddle.uniform([SAMPLES], dtype, 1, 3))
             self.assert_follows([got.real, got.imag], stats.uniform(1, 2))
 
-    def test_rounding_never_reaches_the_upper_bound(self):
-        for dtype, (low, high) in itertools.product(FLOATS, [(0, 1), (-1, 0), (127, 128)]):
+    def test_rounding_stays_within_the_bounds(self):
+        bounds = [(0, 1), (-1, 0), (127, 128), (1 + 2**-12, 1.125)]  # no half holds the last low
+        for dtype, (low, high) in itertools.product(FLOATS, bounds):
             got = to_host(paddle.uniform([SAMPLES], dtype, low, high))
             self.assertTrue(low <= got.min() < got.max() < high, (dtype, low, high))
 
