@@ -14,9 +14,6 @@ void randperm(Context& ctx, RandomStream random, const View& out);
 void multinomial(Context& ctx, RandomStream random, const View& weights, bool replacement,
                  const View& out);
 
-// Keys in float64 whose descending order is a draw without replacement, in proportion to `weights`.
-View priorities(Context& ctx, RandomStream random, const View& weights);
-
 // With `hard`, the result is one-hot at its largest element.
 void gumbel_softmax(Context& ctx, RandomStream random, const View& x, double temperature, bool hard,
                     int axis, const View& out);

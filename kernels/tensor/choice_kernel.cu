@@ -27,6 +27,7 @@ struct CountPositive : Fold<double, Plus> {
   }
 };
 
+// The choices to spare, as an index: it is negative, and so a fault, if they are too few or NaN.
 struct CheckSpareChoices {
   IndexRange valid;
   const double* count;
@@ -61,6 +62,7 @@ void require_choices(Context& ctx, const View& weights, int64_t needed) {
           needed);
 }
 
+// The first position at which the running sum passes a share of its total.
 struct FindShare {
   static constexpr int kLanes = 1;
   int64_t last;
@@ -92,6 +94,13 @@ View exponential_waits(Context& ctx, RandomStream random, DType dtype, const Dim
   return waits;
 }
 
+// Keys in float64 whose descending order is a draw without replacement, in proportion to `weights`.
+View priorities(Context& ctx, RandomStream random, const View& weights) {
+  const View keys = exponential_waits(ctx, random, DType::kFloat64, weights.shape);
+  map<Types<double>>(ctx, LogRatio{}, keys, converted(ctx, weights, DType::kFloat64), keys);
+  return keys;
+}
+
 // Keys from `lowest` up, of so many bits that two are hardly ever equal.
 View random_keys(Context& ctx, RandomStream random, int64_t count, int64_t lowest) {
   const View keys = ctx.scratch(DType::kInt64, {count});
@@ -103,12 +112,6 @@ View random_keys(Context& ctx, RandomStream random, int64_t count, int64_t lowes
 
 void ops::randperm(Context& ctx, RandomStream random, const View& out) {
   copy(ctx, sorted(ctx, random_keys(ctx, random, out.numel(), 0), 0).positions, out);
-}
-
-View ops::priorities(Context& ctx, RandomStream random, const View& weights) {
-  const View keys = exponential_waits(ctx, random, DType::kFloat64, weights.shape);
-  map<Types<double>>(ctx, LogRatio{}, keys, converted(ctx, weights, DType::kFloat64), keys);
-  return keys;
 }
 
 void ops::multinomial(Context& ctx, RandomStream random, const View& weights, bool replacement,

@@ -27,6 +27,7 @@ struct PieceTable {
   int count;
   Entry entries[kTableCapacity];
 
+  // The piece that holds `column`, by a binary search that takes every thread as many steps.
   __device__ int find(uint32_t column) const {
     int first = 0;
     for (int length = count; length > 1; length -= length / 2) {
@@ -49,7 +50,7 @@ struct Batch {
       const int64_t row_stride = matrix.shape[0] > 1 ? matrix.strides[0] : 0;
       return reinterpret_cast<intptr_t>(matrix.data) | matrix.shape[1] * size | row_stride * size;
     };
-    int64_t all = boundaries(whole) | kPackBytes;
+    int64_t all = boundaries(whole) | kPackBytes;  // its lowest set bit divides every one of them
     for (int i = 0; i < count; ++i) all |= boundaries(pieces[i]);
     constexpr DType kWords[] = {DType::kUInt8, DType::kInt16, DType::kInt32, DType::kInt64,
                                 DType::kComplex128};
@@ -80,6 +81,7 @@ struct Batch {
   }
 };
 
+// One launch of join_kernel. Sizes count words of type T, and `width` is the batch's row.
 template <class T>
 struct Joining {
   static constexpr int kLanes = kLanesOf<T>;

@@ -52,9 +52,9 @@ struct Bernoulli {
 constexpr double kSmallestMeanForRejection = 10;
 
 struct TransformedRejection {
-  double a, b, centre;
-  double height;   // of the hat
-  double squeeze;  // the share of it that always lies under the distribution
+  double a, b, centre;  // of the curve that turns a uniform number into a proposal
+  double height;        // of the hat
+  double squeeze;       // the share of it that always lies under the distribution
 
   template <class LogProbability>
   __device__ double draw(RandomSequence& random, double most,
@@ -155,13 +155,14 @@ struct TruncatedGaussian {
     return minimum(maximum(mean + deviation * (mirrored ? -z : z), low), high);
   }
 
+  // A standard normal value in [a, b], where b is not negative.
   __device__ static A standard(RandomSequence& random, A a, A b) {
     constexpr A kWidestForUniform = 2.5066;  // sqrt(2 pi), where both proposals do equally well
     if (a == infinity<A>()) return a;
     for (;;) {
       const RandomWords<A> words = random.words<A>();
       const A u = unit_interval(words[0]), log_v = log(open_unit_interval(words[1]));
-      if (a > 0) {
+      if (a > 0) {  // a tail, so an exponential that is cut off at b
         const A lead = 2 / (a + sqrt(a * a + 4)), rate = a + lead;
         const A excess = -log1p(u * expm1(-rate * (b - a))) / rate;
         if (-2 * log_v >= (excess - lead) * (excess - lead)) return a + excess;

@@ -10,6 +10,7 @@
 namespace nvgpu {
 namespace {
 
+// Joins two ranks into one key or, with a weight of -1, subtracts.
 struct WeightedSum {
   static constexpr int kLanes = 1;
   int64_t weight;

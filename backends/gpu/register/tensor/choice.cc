@@ -37,8 +37,9 @@ constexpr auto GumbelSoftmaxGrad = binary<ops::softmax_grad, int>;
 void ClassCenterSample(Call& call, const Tensor& labels, int classes, int count, int /*ring*/,
                        int /*rank*/, int ranks, bool fix_seed, int seed, Tensor* remapped,
                        Tensor* sampled) {
-  if (ranks > 1)
+  if (ranks > 1) {
     fail(ErrorKind::kUnsupported, "the classes cannot be spread over ", ranks, " GPUs");
+  }
   require(count > 0 && count <= classes, "cannot sample ", count, " of ", classes, " classes");
   ops::class_center_sample(call, random_stream(call, fix_seed ? seed : 0), view(labels), classes,
                            count, call.allocate(remapped, shape_of(labels)),

@@ -31,11 +31,11 @@ void distinct(Call& call, const Tensor& x, bool gives_firsts, bool gives_inverse
   const int axis = axes.empty() ? 0 : normalize_axis(axes[0], input.rank());
   require(dtype == phi::DataType::INT64 || input.shape[axis] <= INT32_MAX, input.shape[axis],
           " positions do not fit ", dtype_of(dtype));
+  const Output values(call, out, true, x.dtype()), of_firsts(call, firsts, gives_firsts, dtype);
+  const Output of_inverse(call, inverse, gives_inverse, dtype);
+  const Output of_counts(call, counts, gives_counts, dtype);
   op(call, input, axis,
-     {Output(call, out, true, x.dtype()).if_wanted(),
-      Output(call, firsts, gives_firsts, dtype).if_wanted(),
-      Output(call, inverse, gives_inverse, dtype).if_wanted(),
-      Output(call, counts, gives_counts, dtype).if_wanted()});
+     {&values, of_firsts.if_wanted(), of_inverse.if_wanted(), of_counts.if_wanted()});
 }
 
 constexpr auto Unique = distinct<ops::unique>;
