@@ -32,7 +32,8 @@ struct HardTanh {
 
   template <class A>
   __device__ A operator()(A x) const {
-    return x < low ? A(low) : x > high ? A(high) : x;
+    const A raised = x < low ? A(low) : x;
+    return raised > high ? A(high) : raised;
   }
   template <class A>
   __device__ bool is_flat(A x) const {

@@ -62,7 +62,7 @@ class TestThresholdedRelu(Unary):
 class TestHardtanh(Unary):
     op = F.hardtanh
     in_place = F.hardtanh_
-    options = [{"min": -0.5, "max": 1.25}]
+    options = [{"min": -0.5, "max": 1.25}, {"min": 0.5, "max": -0.5}]
 
     def reference(x, min, max):
         return np.clip(x, min, max)
