@@ -14,9 +14,4 @@ void dropout(Context& ctx, RandomStream random, const View& x, double rate, doub
 void scale_kept(Context& ctx, const View& x, const OptionalView& mask, double scale,
                 const View& out);
 
-// Multiplies each negative element by a slope from [lower, upper]. `slopes` is 1 at the others.
-void rrelu(Context& ctx, RandomStream random, const View& x, double lower, double upper,
-           const View& out, const View& slopes);
-void rrelu_grad(Context& ctx, const View& slopes, const View& dout, const View& dx);
-
 }  // namespace nvgpu::ops

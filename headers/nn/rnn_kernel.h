@@ -25,6 +25,7 @@ struct Recurrence {
   double dropout;  // between layers
 
   int gates() const { return cell == kLstm ? 4 : cell == kGru ? 3 : 1; }
+  // Where a parameter is in `parameters`.
   int position(Parameter parameter, int layer, int direction) const {
     return 2 * ((parameter / 2 * layers + layer) * directions + direction) + parameter % 2;
   }

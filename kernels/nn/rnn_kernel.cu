@@ -1,30 +1,21 @@
-// A layer multiplies all its inputs at once. Each step is then one product and one kernel, in which
-// both directions advance together: step s is time s going forward, and T - 1 - s going back.
+// A layer multiplies all its inputs at once. Each step is then one product with the hidden state,
+// and one kernel of rnn_step.cuh.
 
 #include "headers/nn/dropout_kernel.h"
 #include "headers/nn/rnn_kernel.h"
 #include "kernels/libraries/gemm.h"
+#include "kernels/nn/rnn_step.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/numbers/logistic.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace {
 
-// Values that an LSTM or GRU unit keeps from each step for its gradient.
-constexpr int kKeptGates = 4;
+using namespace recurrent;
 
 // What cuBLAS's fastest kernels ask of a matrix.
 constexpr int kAlignment = 256;
-
-// What one layer leaves behind.
-struct Trace {
-  View states[2];  // [direction, step + 1, batch, width]: hidden and cell, from the initial ones on
-  View gates;      // [direction, step, batch, kKeptGates * width]
-  View output;     // [time, batch, direction * width], after dropout; empty for the last layer
-  View kept;       // that dropout's mask
-};
 
 // Lays the layers' traces out one after another.
 class Reserve {
@@ -65,168 +56,6 @@ class Reserve {
   int64_t size_ = 0;
 };
 
-// Where one unit of one sequence has its values at one step.
-struct Unit {
-  int64_t own;     // in [direction, batch, width]
-  int64_t before;  // in a trace's states
-  int64_t after;
-  int64_t output;    // in [time, batch, direction, width]
-  int64_t by_time;   // its first gate in [time, batch, direction, gate, width]
-  int64_t step_row;  // in [direction, step, batch]
-  int64_t direction, sequence, column;
-  bool active;
-};
-
-template <class A>
-struct Step {
-  Recurrence::Cell cell;
-  int gate_count, directions;
-  int64_t steps, batch, width;
-  const int64_t* lengths;
-  A *hidden, *cells, *gates;
-  int64_t step = 0;
-
-  Step(const Recurrence& network, const Trace& trace, const int64_t* lengths)
-      : cell(network.cell),
-        gate_count(network.gates()),
-        directions(network.directions),
-        steps(trace.states[0].shape[1] - 1),
-        batch(trace.states[0].shape[2]),
-        width(network.width),
-        lengths(lengths),
-        hidden(trace.states[0].as<A>()),
-        cells(trace.states[1].as<A>()),
-        gates(trace.gates.as<A>()) {}
-
-  int64_t unit_count() const { return directions * batch * width; }
-
-  __device__ Unit unit(int64_t i) const {
-    const int64_t row = i / width, column = i - row * width;
-    const int64_t direction = row >= batch, sequence = row - direction * batch;
-    const int64_t time = direction ? steps - 1 - step : step;
-    const int64_t before = ((direction * (steps + 1) + step) * batch + sequence) * width + column;
-    const int64_t time_row = (time * batch + sequence) * directions + direction;
-    return {i,
-            before,
-            before + batch * width,
-            time_row * width + column,
-            time_row * gate_count * width + column,
-            (direction * steps + step) * batch + sequence,
-            direction,
-            sequence,
-            column,
-            !lengths || time < lengths[sequence]};
-  }
-
-  __device__ A& kept(const Unit& u, int gate) const {
-    return gates[(u.step_row * kKeptGates + gate) * width + u.column];
-  }
-};
-
-template <class A>
-struct Advance {
-  Step<A> at;
-  const A* from_input;   // [time, batch, direction, gate, width], with its bias
-  const A* from_hidden;  // [direction, batch, gate, width]
-  const A* hidden_bias;  // [direction, gate, width]
-  A* output;
-
-  __device__ A input_term(const Unit& u, int gate) const {
-    return from_input[u.by_time + gate * at.width];
-  }
-  __device__ A hidden_term(const Unit& u, int gate) const {
-    const int64_t within = gate * at.width + u.column, row = at.gate_count * at.width;
-    return from_hidden[(u.direction * at.batch + u.sequence) * row + within] +
-           hidden_bias[u.direction * row + within];
-  }
-  __device__ A sum(const Unit& u, int gate) const {
-    return input_term(u, gate) + hidden_term(u, gate);
-  }
-
-  __device__ A lstm(const Unit& u) const {
-    const A in = logistic(sum(u, 0)), forget = logistic(sum(u, 1)), candidate = tanh(sum(u, 2)),
-            out = logistic(sum(u, 3)), cell = forget * at.cells[u.before] + in * candidate;
-    at.kept(u, 0) = in, at.kept(u, 1) = forget, at.kept(u, 2) = candidate, at.kept(u, 3) = out;
-    at.cells[u.after] = cell;
-    return out * tanh(cell);
-  }
-
-  __device__ A gru(const Unit& u) const {
-    const A reset = logistic(sum(u, 0)), update = logistic(sum(u, 1)), recalled = hidden_term(u, 2),
-            candidate = tanh(input_term(u, 2) + reset * recalled);
-    at.kept(u, 0) = reset, at.kept(u, 1) = update, at.kept(u, 2) = candidate;
-    at.kept(u, 3) = recalled;
-    return candidate + update * (at.hidden[u.before] - candidate);
-  }
-
-  __device__ void operator()(int64_t i) const {
-    const Unit u = at.unit(i);
-    if (!u.active) {
-      at.hidden[u.after] = at.hidden[u.before];
-      if (at.cell == Recurrence::kLstm) at.cells[u.after] = at.cells[u.before];
-      output[u.output] = 0;
-      return;
-    }
-    output[u.output] = at.hidden[u.after] = at.cell == Recurrence::kLstm  ? lstm(u)
-                                            : at.cell == Recurrence::kGru ? gru(u)
-                                            : at.cell == Recurrence::kTanh
-                                                ? tanh(sum(u, 0))
-                                                : maximum(sum(u, 0), A(0));
-  }
-};
-
-// Leaves in `dhidden` only the share that does not pass through the hidden weight.
-template <class A>
-struct Retreat {
-  Step<A> at;
-  const A* doutput;
-  A *dhidden, *dcell;  // [direction, batch, width]
-  A* dfrom_input;      // [time, batch, direction, gate, width]
-  A* dfrom_hidden;     // [direction, step, batch, gate, width]
-
-  __device__ void store(const Unit& u, int gate, A dsum, A hidden_factor = 1) const {
-    dfrom_input[u.by_time + gate * at.width] = dsum;
-    dfrom_hidden[(u.step_row * at.gate_count + gate) * at.width + u.column] = dsum * hidden_factor;
-  }
-
-  __device__ void lstm(const Unit& u, A dh) const {
-    const A in = at.kept(u, 0), forget = at.kept(u, 1), candidate = at.kept(u, 2),
-            out = at.kept(u, 3), previous = at.cells[u.before], squashed = tanh(at.cells[u.after]);
-    const A dc = dcell[u.own] + dh * out * (1 - squashed * squashed);
-    store(u, 0, dc * candidate * in * (1 - in));
-    store(u, 1, dc * previous * forget * (1 - forget));
-    store(u, 2, dc * in * (1 - candidate * candidate));
-    store(u, 3, dh * squashed * out * (1 - out));
-    dcell[u.own] = dc * forget;
-  }
-
-  __device__ void gru(const Unit& u, A dh) const {
-    const A reset = at.kept(u, 0), update = at.kept(u, 1), candidate = at.kept(u, 2),
-            recalled = at.kept(u, 3), previous = at.hidden[u.before];
-    const A dsum = dh * (1 - update) * (1 - candidate * candidate);
-    store(u, 0, dsum * recalled * reset * (1 - reset));
-    store(u, 1, dh * (previous - candidate) * update * (1 - update));
-    store(u, 2, dsum, reset);
-    dhidden[u.own] = dh * update;
-  }
-
-  __device__ void operator()(int64_t i) const {
-    const Unit u = at.unit(i);
-    if (!u.active) {
-      for (int gate = 0; gate < at.gate_count; ++gate) store(u, gate, 0);
-      return;
-    }
-    const A dh = dhidden[u.own] + doutput[u.output], h = at.hidden[u.after];
-    dhidden[u.own] = 0;
-    switch (at.cell) {
-      case Recurrence::kLstm: return lstm(u, dh);
-      case Recurrence::kGru: return gru(u, dh);
-      case Recurrence::kTanh: return store(u, 0, dh * (1 - h * h));
-      case Recurrence::kRelu: return store(u, 0, h > 0 ? dh : 0);
-    }
-  }
-};
-
 using ComputeTypes = Types<float, double>;
 
 View as_matrix(const View& view, int row_axes) {
@@ -234,7 +63,7 @@ View as_matrix(const View& view, int row_axes) {
       {view.shape.range(0, row_axes).product(), view.shape.range(row_axes, view.rank()).product()});
 }
 
-// `view` as dense memory of the type that it computes in.
+// `view` itself if it is dense and has that dtype, and otherwise a copy that is.
 View prepared(Context& ctx, const View& view, DType dtype) {
   if (view.dtype == dtype && view.is_dense()) return View::dense(view.data, dtype, view.shape);
   const View result = ctx.scratch(dtype, view.shape);
@@ -271,11 +100,11 @@ class Layers {
     const View product = ctx_.scratch(dtype_, by_step_shape_.with(1, 1)).select(1, 0);
     dispatch<ComputeTypes>(dtype_, [&](auto zero) {
       using A = decltype(zero);
-      Advance<A> op{{network_, trace, lengths_},
-                    by_time_.as<A>(),
-                    product.as<A>(),
-                    bias.as<A>(),
-                    output.as<A>()};
+      StepForward<A> op{{network_, trace, lengths_},
+                        by_time_.as<A>(),
+                        product.as<A>(),
+                        bias.as<A>(),
+                        output.as<A>()};
       for (; op.at.step < steps_; ++op.at.step) {
         gemm(ctx_, trace.states[0].select(1, op.at.step), weight, product);
         for_range(ctx_, op.at.unit_count(), op);
@@ -291,8 +120,8 @@ class Layers {
     const View weight = stacked(Recurrence::kHiddenWeight, layer), dhidden = dstates.select(0, 0);
     dispatch<ComputeTypes>(dtype_, [&](auto zero) {
       using A = decltype(zero);
-      Retreat<A> op{{network_, trace, lengths_},  doutput.as<A>(),  dhidden.as<A>(),
-                    dstates.select(0, 1).as<A>(), by_time_.as<A>(), by_step_->as<A>()};
+      StepBack<A> op{{network_, trace, lengths_},  doutput.as<A>(),  dhidden.as<A>(),
+                     dstates.select(0, 1).as<A>(), by_time_.as<A>(), by_step_->as<A>()};
       for (op.at.step = steps_ - 1; op.at.step >= 0; --op.at.step) {
         for_range(ctx_, op.at.unit_count(), op);
         gemm(ctx_, by_step_->select(1, op.at.step), weight, dhidden, {std::nullopt, true});
@@ -409,8 +238,8 @@ void ops::rnn_grad(Context& ctx, const Recurrence& network, const View& x, void*
   for (int layer = network.layers - 1; layer >= 0; --layer) {
     const bool last = layer == network.layers - 1;
     for (size_t i = 0; i < dfinal.size(); ++i) {
-      if (dfinal[i]) copy(ctx, layers.of_layer(*dfinal[i], layer), dstates.select(0, i));
-      if (!dfinal[i]) fill(ctx, 0, dstates.select(0, i));
+      const View dstate = dstates.select(0, i);
+      dfinal[i] ? copy(ctx, layers.of_layer(*dfinal[i], layer), dstate) : fill(ctx, 0, dstate);
     }
     if (!last && network.dropout > 0) {
       scale_kept(ctx, between, traces[layer].kept, dropout_scale(network), between);

@@ -65,27 +65,3 @@ class TestDropoutMask(RandomCase):
         for place in (seed, seed.cpu()):
             got = paddle._C_ops.dropout(x, place, 0.25, False, "upscale_in_train", 0, False)
             self.assert_close(got, to_host(seeded_dropout(x)), slack=0)
-
-
-class TestRrelu(OpCase):
-    inputs = [normal()]
-
-    def op(x):
-        return F.rrelu(x, 0.125, 0.375, training=False)
-
-    def reference(x):
-        return np.where(x < 0, x / 4, x)
-
-
-class TestRreluSlopes(RandomCase):
-    def test_distribution_and_gradient(self):
-        x = to_device(np.tile([-2.0, 3.0], SAMPLES), "float32", grad=True)
-        out = F.rrelu(x, 0.125, 0.375)
-        out.backward()
-        slopes = to_host(out) / to_host(x)
-        self.assert_follows(slopes[::2], stats.uniform(0.125, 0.25))
-        np.testing.assert_array_equal(slopes[1::2], 1)
-        self.assert_close(x.grad, slopes)
-
-    def test_replays(self):
-        self.assert_replays(lambda: F.rrelu(paddle.full([999], -1.0)))

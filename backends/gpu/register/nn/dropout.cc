@@ -3,8 +3,6 @@
 #include "headers/nn/dropout_kernel.h"
 #include "paddle/phi/kernels/dropout_grad_kernel.h"
 #include "paddle/phi/kernels/dropout_kernel.h"
-#include "paddle/phi/kernels/rrelu_grad_kernel.h"
-#include "paddle/phi/kernels/rrelu_kernel.h"
 
 namespace nvgpu {
 namespace {
@@ -50,21 +48,6 @@ void DropoutGradRaw(Call& call, const Tensor& mask, const Tensor& dout, const ph
                   scale_of(rate_of(p), is_test, mode), call.allocate(dx, gradient.shape));
 }
 
-void RRelu(Call& call, const Tensor& x, float lower, float upper, bool is_test, Tensor* out,
-           Tensor* slopes) {
-  const View input = view(x);
-  const double middle = (double{lower} + upper) / 2;
-  ops::rrelu(call, is_test ? RandomStream{} : next_random_stream(call), input,
-             is_test ? middle : lower, is_test ? middle : upper, call.allocate(out, input.shape),
-             slopes ? call.allocate(slopes, input.shape, input.dtype)
-                    : call.scratch(input.dtype, input.shape));
-}
-
-void RReluGrad(Call& call, const Tensor&, const Tensor& slopes, const Tensor& dout, Tensor* dx) {
-  const View gradient = view(dout);
-  ops::rrelu_grad(call, view(slopes), gradient, call.allocate(dx, gradient.shape));
-}
-
 }  // namespace
 }  // namespace nvgpu
 
@@ -73,5 +56,3 @@ NVGPU_VIEW_KERNEL(dropout, DropoutRaw, NVGPU_FLOATS) {
   kernel->OutputAt(1).SetDataType(phi::DataType::UINT8);
 }
 NVGPU_VIEW_KERNEL(dropout_grad, DropoutGradRaw, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(rrelu, RRelu, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(rrelu_grad, RReluGrad, NVGPU_FLOATS) {}
