@@ -10,6 +10,7 @@ namespace {
 
 using namespace pooling;
 
+// The largest input so far.
 template <class A>
 struct Best {
   A value;
@@ -28,13 +29,15 @@ struct Best {
   }
 };
 
-template <class T, class L>
+template <class T, class Lanes>
 struct Maximum {
-  using Lanes = L;
   static constexpr int N = Lanes::kCount;
   const T* x;
   T* out;
   int32_t* index;
+
+  Maximum(const View& x, const View& out, const View& index)
+      : x(x.as<T>()), out(out.as<T>()), index(index.as<int32_t>()) {}
 
   __device__ void operator()(const Geometry& geometry, const Cell& cell, bool writes) const {
     const Lanes lanes(geometry, cell);
@@ -72,13 +75,15 @@ __device__ Pack<T, N> scaled(const Compute<T> (&sums)[N], Compute<T> factor = 1)
 }
 
 // Each input collects from the windows that hold it, so there are no atomics and results repeat.
-template <class T, class L>
+template <class T, class Lanes>
 struct MaximumGrad {
-  using Lanes = L;
   static constexpr int N = Lanes::kCount;
   const int32_t* index;
   const T* dout;
   T* dx;
+
+  MaximumGrad(const View& index, const View& dout, const View& dx)
+      : index(index.as<int32_t>()), dout(dout.as<T>()), dx(dx.as<T>()) {}
 
   __device__ void operator()(const Geometry& geometry, const Cell& cell, bool writes) const {
     const Lanes lanes(geometry, cell);
@@ -98,14 +103,15 @@ struct MaximumGrad {
 
 enum class Total { kSum, kAverage };
 
-template <class T, class L>
+template <class T, class Lanes>
 struct Sum {
-  using Lanes = L;
   static constexpr int N = Lanes::kCount;
   using A = Compute<T>;
   const T* x;
   T* out;
   Total total;
+
+  Sum(const View& x, const View& out, Total total) : x(x.as<T>()), out(out.as<T>()), total(total) {}
 
   __device__ void operator()(const Geometry& geometry, const Cell& cell, bool writes) const {
     const Lanes lanes(geometry, cell);
@@ -125,14 +131,16 @@ struct Sum {
   }
 };
 
-template <class T, class L>
+template <class T, class Lanes>
 struct SumGrad {
-  using Lanes = L;
   static constexpr int N = Lanes::kCount;
   using A = Compute<T>;
   const T* dout;
   T* dx;
   Total total;
+
+  SumGrad(const View& dout, const View& dx, Total total)
+      : dout(dout.as<T>()), dx(dx.as<T>()), total(total) {}
 
   __device__ void operator()(const Geometry& geometry, const Cell& cell, bool writes) const {
     const Lanes lanes(geometry, cell);
@@ -147,15 +155,19 @@ struct SumGrad {
   }
 };
 
-// Calls visit(T{}, a tag whose `type` is the lanes). float64 is not worth a second kernel.
-template <class Visit>
-void dispatch_lanes(DType dtype, const Geometry& geometry, Visit visit) {
+// Runs Body<T, Lanes>(arguments...) at each cell of one side. float64 is not worth a second kernel.
+template <template <class, class> class Body, class... Arguments>
+void run(Context& ctx, DType dtype, const Geometry& geometry, Side side,
+         const Arguments&... arguments) {
   dispatch<Floats>(dtype, [&](auto zero) {
-    constexpr int N = kLanesOf<decltype(zero)>;
-    if constexpr (sizeof zero < sizeof(double)) {
-      if (geometry.channels % N == 0) return visit(zero, NotDeduced<AcrossChannels<N>>{});
+    using T = decltype(zero);
+    if constexpr (sizeof(T) < sizeof(double)) {
+      using Packed = AcrossChannels<kLanesOf<T>>;
+      if (geometry.channels % Packed::kCount == 0) {
+        return for_each_cell<Packed>(ctx, geometry, side, Body<T, Packed>(arguments...));
+      }
     }
-    visit(zero, NotDeduced<AcrossImages>{});
+    for_each_cell<AcrossImages>(ctx, geometry, side, Body<T, AcrossImages>(arguments...));
   });
 }
 
@@ -168,12 +180,7 @@ void sum_pool(Context& ctx, const View& x, const PoolWindows& windows, Total tot
   const ChannelOrder order = channel_order(x);
   const Geometry geometry(windows, x.shape, out.shape, order);
   const View input = arranged(ctx, x, order), result = staging_for(ctx, out, order);
-  dispatch_lanes(x.dtype, geometry, [&](auto zero, auto lanes) {
-    using T = decltype(zero);
-    using Lanes = typename decltype(lanes)::type;
-    for_each_cell(ctx, geometry, Side::kOutputs,
-                  Sum<T, Lanes>{input.as<T>(), result.as<T>(), total});
-  });
+  run<Sum>(ctx, x.dtype, geometry, Side::kOutputs, input, result, total);
   copy(ctx, result, out);
 }
 
@@ -183,12 +190,7 @@ void sum_pool_grad(Context& ctx, const View& dout, const PoolWindows& windows, T
   const ChannelOrder order = channel_order(dx);
   const Geometry geometry(windows, dx.shape, dout.shape, order);
   const View dy = arranged(ctx, dout, order, dx.dtype), result = staging_for(ctx, dx, order);
-  dispatch_lanes(dx.dtype, geometry, [&](auto zero, auto lanes) {
-    using T = decltype(zero);
-    using Lanes = typename decltype(lanes)::type;
-    for_each_cell(ctx, geometry, Side::kInputs,
-                  SumGrad<T, Lanes>{dy.as<T>(), result.as<T>(), total});
-  });
+  run<SumGrad>(ctx, dx.dtype, geometry, Side::kInputs, dy, result, total);
   copy(ctx, result, dx);
 }
 
@@ -249,12 +251,7 @@ void ops::max_pool(Context& ctx, const View& x, const PoolWindows& windows, cons
   const View input = arranged(ctx, x, order);
   const View values = out ? staging_for(ctx, *out, order) : View{};
   const View winners = index ? staging_for(ctx, *index, order, DType::kInt32) : View{};
-  dispatch_lanes(x.dtype, geometry, [&](auto zero, auto lanes) {
-    using T = decltype(zero);
-    using Lanes = typename decltype(lanes)::type;
-    for_each_cell(ctx, geometry, Side::kOutputs,
-                  Maximum<T, Lanes>{input.as<T>(), values.as<T>(), winners.as<int32_t>()});
-  });
+  run<Maximum>(ctx, x.dtype, geometry, Side::kOutputs, input, values, winners);
   if (out) copy(ctx, values, *out);
   if (index) copy(ctx, winners, *index);
 }
@@ -277,12 +274,7 @@ void ops::max_pool_grad_by_index(Context& ctx, const View& index, const View& do
   const Geometry geometry(windows, dx.shape, dout.shape, order);
   const View winners = arranged(ctx, index, order, DType::kInt32);
   const View dy = arranged(ctx, dout, order, dx.dtype), result = staging_for(ctx, dx, order);
-  dispatch_lanes(dx.dtype, geometry, [&](auto zero, auto lanes) {
-    using T = decltype(zero);
-    using Lanes = typename decltype(lanes)::type;
-    for_each_cell(ctx, geometry, Side::kInputs,
-                  MaximumGrad<T, Lanes>{winners.as<int32_t>(), dy.as<T>(), result.as<T>()});
-  });
+  run<MaximumGrad>(ctx, dx.dtype, geometry, Side::kInputs, winners, dy, result);
   copy(ctx, result, dx);
 }
 

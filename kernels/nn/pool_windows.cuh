@@ -19,6 +19,7 @@ struct Interval {
   __device__ int size() const { return end - begin; }
 };
 
+// The windows along one axis.
 class Axis {
  public:
   int inputs = 1, outputs = 1;
@@ -88,7 +89,7 @@ class Axis {
   PoolWindows::Kind kind_ = PoolWindows::kSliding;
   int size_ = 1, padding_ = 0, counted_padding_ = 0;
   FastDivisor stride_;
-  float pace_ = 0, phase_ = 0;
+  float pace_ = 0, phase_ = 0;  // fractional window i starts near (i + phase) * pace
 };
 
 enum class Side { kInputs, kOutputs };
@@ -217,7 +218,8 @@ struct AcrossImages {
   int last_;
 };
 
-// The cells of some whole images, few enough to count in 32 bits.
+// The cells of some whole groups, few enough to count in 32 bits. A group is the images that one
+// thread's lanes span.
 struct Cells {
   int64_t first_group, per_group, count;
   int threads;
@@ -242,29 +244,27 @@ struct Cells {
 };
 
 // Calls body(geometry, cell, writes). Spare threads repeat the last cell, for the shuffles' sake.
-template <class Body>
+template <class Lanes, class Body>
 __global__ void __launch_bounds__(kBlockSize)
     cells_kernel(Geometry geometry, Cells cells, Body body) {
   const GroupPlace place = group_place(cells.threads);
-  Cell cell = cells.at<typename Body::Lanes>(min(place.group, cells.count - 1), geometry.images);
+  Cell cell = cells.at<Lanes>(min(place.group, cells.count - 1), geometry.images);
   cell.turn = place.lane, cell.threads = cells.threads;
   body(geometry, cell, place.group < cells.count && place.lane == 0);
 }
 
-// Below this width a thread does better alone.
-constexpr int kNarrowestSharedWindow = 8;
+// Threads share a window if each then has this many of its columns, which pays for the shuffles.
+constexpr int kColumnsPerThread = 4;
 
-template <class Body>
+template <class Lanes, class Body>
 void for_each_cell(Context& ctx, const Geometry& geometry, Side side, const Body& body) {
-  using Lanes = typename Body::Lanes;
   const int64_t packs = geometry.channels / Lanes::kChannels,
                 groups = ceil_div(geometry.images, Lanes::kImages);
   const auto size = [&](int d) {
     return side == Side::kInputs ? geometry.axes[d].inputs : geometry.axes[d].outputs;
   };
   const int window = side == Side::kOutputs ? geometry.axes[2].typical_size() : 1;
-  const int threads =
-      window < kNarrowestSharedWindow ? 1 : power_of_two_covering(window / 4, kWarpSize);
+  const int threads = power_of_two_covering(window / kColumnsPerThread, kWarpSize);
   const int64_t per_group = int64_t{size(0)} * size(1) * size(2) * packs;
   if (per_group > INT32_MAX) fail(ErrorKind::kUnsupported, "an image has 2^31 or more packs");
   const int64_t most_groups = std::max<int64_t>(narrow_offset_limit() / per_group, 1);
@@ -278,7 +278,8 @@ void for_each_cell(Context& ctx, const Geometry& geometry, Side side, const Body
                       FastDivisor(size(2)),
                       FastDivisor(size(1)),
                       FastDivisor(size(0))};
-    launch(ctx, cells_kernel<Body>, {ceil_div(count, kBlockSize / threads)}, geometry, cells, body);
+    launch(ctx, cells_kernel<Lanes, Body>, {ceil_div(count, kBlockSize / threads)}, geometry, cells,
+           body);
   }
 }
 
