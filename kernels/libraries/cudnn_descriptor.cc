@@ -4,12 +4,8 @@
 #include <mutex>
 #include <vector>
 
-#include "kernels/libraries/shared_library.h"
-
 namespace nvgpu::cudnn {
 namespace {
-
-SharedLibrary library("libcudnn.so.9", "nvidia-cudnn-cu13");
 
 // Handles are never destroyed, since at exit CUDA may have gone first. A thread that ends leaves
 // its own for the next.
@@ -41,7 +37,7 @@ class ThreadHandles {
     const std::lock_guard lock(spare().mutex);
     if (const auto left = spare().by_device.extract(device)) return left.mapped();
     cudnnHandle_t handle;
-    check(NVGPU_FUNCTION(library, cudnnCreate)(&handle), "start");
+    check(cudnnCreate(&handle), "start");
     return handle;
   }
 
@@ -53,39 +49,37 @@ class ThreadHandles {
 void check(cudnnStatus_t status, const char* action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   char detail[512] = "";
-  NVGPU_FUNCTION(library, cudnnGetLastErrorString)(detail, sizeof detail);
+  cudnnGetLastErrorString(detail, sizeof detail);
   fail(status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED ? ErrorKind::kOutOfMemory
                                                                       : ErrorKind::kDevice,
-       "cuDNN could not ", action, ": ", NVGPU_FUNCTION(library, cudnnGetErrorString)(status), " ",
+       "cuDNN could not ", action, ": ", cudnnGetErrorString(status), " ",
        static_cast<const char*>(detail));
 }
 
 cudnnHandle_t handle_for(const Context& ctx) {
   thread_local ThreadHandles handles;
   const cudnnHandle_t handle = handles.on(ctx.device);
-  check(NVGPU_FUNCTION(library, cudnnSetStream)(handle, ctx.stream), "use the stream");
+  check(cudnnSetStream(handle, ctx.stream), "use the stream");
   return handle;
 }
 
 struct Descriptor::Node {
   ~Node() {
-    if (raw) NVGPU_FUNCTION(library, cudnnBackendDestroyDescriptor)(raw);
+    if (raw) cudnnBackendDestroyDescriptor(raw);
   }
   cudnnBackendDescriptor_t raw = nullptr;
   std::vector<Descriptor> parts;
 };
 
 Descriptor::Descriptor(cudnnBackendDescriptorType_t type) : node_(std::make_shared<Node>()) {
-  check(NVGPU_FUNCTION(library, cudnnBackendCreateDescriptor)(type, &node_->raw),
-        "create a descriptor");
+  check(cudnnBackendCreateDescriptor(type, &node_->raw), "create a descriptor");
 }
 
 cudnnBackendDescriptor_t Descriptor::get() const { return node_->raw; }
 
 Descriptor& Descriptor::set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                             int64_t count, const void* values) {
-  const cudnnStatus_t status =
-      NVGPU_FUNCTION(library, cudnnBackendSetAttribute)(get(), name, type, count, values);
+  const cudnnStatus_t status = cudnnBackendSetAttribute(get(), name, type, count, values);
   if (status != CUDNN_STATUS_SUCCESS) check(status, describe("set attribute ", int{name}).c_str());
   return *this;
 }
@@ -100,20 +94,18 @@ void Descriptor::keep_alive(const Descriptor& other) { node_->parts.push_back(ot
 int64_t Descriptor::read(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                          int64_t capacity, void* values) const {
   int64_t count = 0;
-  const cudnnStatus_t status = NVGPU_FUNCTION(library, cudnnBackendGetAttribute)(
-      get(), name, type, capacity, &count, values);
+  const cudnnStatus_t status =
+      cudnnBackendGetAttribute(get(), name, type, capacity, &count, values);
   if (status != CUDNN_STATUS_SUCCESS) check(status, describe("read attribute ", int{name}).c_str());
   return count;
 }
 
 Descriptor& Descriptor::finalize() {
-  check(NVGPU_FUNCTION(library, cudnnBackendFinalize)(get()), "finalize a descriptor");
+  check(cudnnBackendFinalize(get()), "finalize a descriptor");
   return *this;
 }
 
-bool Descriptor::try_finalize() {
-  return NVGPU_FUNCTION(library, cudnnBackendFinalize)(get()) == CUDNN_STATUS_SUCCESS;
-}
+bool Descriptor::try_finalize() { return cudnnBackendFinalize(get()) == CUDNN_STATUS_SUCCESS; }
 
 cudnnStatus_t execute(cudnnHandle_t handle, const Descriptor& plan, int count, const int64_t* ids,
                       void* const* pointers, void* workspace) {
@@ -122,7 +114,7 @@ cudnnStatus_t execute(cudnnHandle_t handle, const Descriptor& plan, int count, c
       .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count, ids)
       .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &workspace)
       .finalize();
-  return NVGPU_FUNCTION(library, cudnnBackendExecute)(handle, plan.get(), arguments.get());
+  return cudnnBackendExecute(handle, plan.get(), arguments.get());
 }
 
 cudnnDataType_t data_type(DType dtype) {

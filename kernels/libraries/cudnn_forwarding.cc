@@ -1,6 +1,6 @@
-// cuDNN's front end calls these functions by name. Defining them here, hidden from the rest of the
-// process, lets cuDNN be opened on first use. The front end's own way to do that also opens the
-// CUDA runtime, and fails on a machine that has two versions of it.
+// The functions of cuDNN that we and its front end call. Defining them here, hidden from the rest
+// of the process, lets cuDNN be opened on first use. The front end's own way to do that also opens
+// the CUDA runtime, and fails on a machine that has two versions of it.
 
 #include <cudnn_graph.h>
 
@@ -18,6 +18,14 @@ const char* cudnnGetErrorString(cudnnStatus_t status) {
 
 void cudnnGetLastErrorString(char* message, size_t capacity) {
   NVGPU_FUNCTION(library, cudnnGetLastErrorString)(message, capacity);
+}
+
+cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
+  return NVGPU_FUNCTION(library, cudnnCreate)(handle);
+}
+
+cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
+  return NVGPU_FUNCTION(library, cudnnSetStream)(handle, stream);
 }
 
 cudnnStatus_t cudnnGetStream(cudnnHandle_t handle, cudaStream_t* stream) {
