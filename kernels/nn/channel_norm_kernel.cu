@@ -112,6 +112,7 @@ __global__ void __launch_bounds__(kBlockSize)
     dbias.set(channel, sums.plain);
     return;
   }
+  // dx = r * (scale * dy - mean(scale * dy) - z * mean(scale * dy * z)), for z = r * (x - mean).
   const A r = sets.saved_inverse_deviation(set);
   for (int64_t member = lane; member < sets.group_size; member += width) {
     const A gain = r * sets.scale.get(sets.channel(set, member), A(1));

@@ -19,8 +19,6 @@ class NormVector {
     data_ = view->data, dtype_ = view->dtype, stride_ = view->flatten().strides[0];
   }
 
-  __host__ __device__ explicit operator bool() const { return data_ != nullptr; }
-
   template <class A>
   __device__ A get(int64_t i, A if_absent) const {
     if (data_) visit(i, [&](auto& value) { if_absent = convert<A>(value); });

@@ -1,3 +1,5 @@
+// All three passes are one sum of products, over operands whose axes have been rearranged.
+
 #include "headers/nn/channel_order.h"
 #include "kernels/libraries/convolution.h"
 #include "kernels/primitives/copy.h"
@@ -9,14 +11,19 @@ namespace {
 
 constexpr int kAxes = 3;
 
-// Along each axis, x's position is y's * stride + w's * dilation - padding.
+// Along each axis, x_position = y_position * stride + w_position * dilation - padding.
 struct Axis {
-  int64_t size[3] = {1, 1, 1};  // in the order of ConvPass: of y, x and w
+  int64_t result_size = 1, a_size = 1, b_size = 1;
   int64_t stride = 1, dilation = 1, padding = 0;
 };
 
-// result[i, position, j] is a sum, over the positions of `b` and the position of `a` that each
-// ties to, of the dot product of a[i, position, group of j, :] and b[j, position, :].
+// result[i, position, j] sums over the positions of `b`. Each ties the result's position to one of
+// `a`, and adds the dot product of a[i, that position, group of j, :] and b[j, own position, :].
+//
+//   pass        result  a  b  i                 j               :
+//   forward     y       x  w  image             output channel  input channel of the group
+//   input grad  x       y  w  image             input channel   output channel of the group
+//   weight grad w       x  y  channel of group  output channel  image
 template <class A>
 struct Contraction {
   ConvPass pass;
@@ -26,13 +33,10 @@ struct Contraction {
   const A* b;
   A* result;
 
-  __device__ int64_t result_size(int d) const { return axes[d].size[static_cast<int>(pass)]; }
-  __device__ int64_t a_size(int d) const { return axes[d].size[pass != ConvPass::kInputGrad]; }
-  __device__ int64_t b_size(int d) const {
-    return axes[d].size[pass == ConvPass::kWeightGrad ? 0 : 2];
-  }
+  __device__ int64_t a_size(int d) const { return axes[d].a_size; }
+  __device__ int64_t b_size(int d) const { return axes[d].b_size; }
 
-  // -1 if there is none.
+  // The position in `a`, or -1 if there is none.
   __device__ int64_t tied_position(int d, int64_t own, int64_t in_b) const {
     const Axis& axis = axes[d];
     int64_t position;
@@ -67,7 +71,7 @@ struct Contraction {
     const Index group = j / static_cast<Index>(columns / groups);
     Index i = index / static_cast<Index>(columns), own[kAxes];
     for (int d = kAxes - 1; d >= 0; --d) {
-      const Index size = result_size(d);
+      const Index size = axes[d].result_size;
       own[d] = size == 1 ? 0 : i % size;
       i = size == 1 ? i : i / size;
     }
@@ -122,11 +126,10 @@ void direct_convolution(Context& ctx, ConvPass pass, const ConvOperands& operand
     Contraction<A> contraction{pass,           {},        result.shape[1], how.groups,
                                b.shape.back(), packed(a), packed(b),       staging.as<A>()};
     for (int d = 0; d < how.strides.size(); ++d) {
+      const int64_t a_size = (pass == ConvPass::kInputGrad ? operands.y : operands.x).shape[2 + d];
+      const int64_t b_size = (pass == ConvPass::kWeightGrad ? operands.y : operands.w).shape[2 + d];
       contraction.axes[kAxes - how.strides.size() + d] = {
-          {operands.y.shape[2 + d], operands.x.shape[2 + d], operands.w.shape[2 + d]},
-          how.strides[d],
-          how.dilations[d],
-          how.padding[d]};
+          result.shape[2 + d], a_size, b_size, how.strides[d], how.dilations[d], how.padding[d]};
     }
     for_range(ctx, result.numel(), contraction);
   });

@@ -10,6 +10,7 @@
 namespace nvgpu {
 namespace {
 
+// A square's side, and the channels that each of its pixels is padded to.
 constexpr int kSide = 2, kChannels = 4, kSquareSize = kSide * kSide * kChannels;
 
 // The folded input grows with the window's width.
@@ -47,7 +48,7 @@ struct Fold {
   }
 };
 
-// `squares` lie side by side in each pixel.
+// Memory for the folded form of `view`, with `squares` squares in each pixel.
 View scratch_for(Context& ctx, const View& view, int64_t squares, int64_t rows, int64_t columns) {
   return scratch_in(ctx, ChannelOrder::kLast, view.dtype,
                     {view.shape[0], squares * kSquareSize, rows, columns});
@@ -67,7 +68,7 @@ void fold(Context& ctx, const View& source, const Dims& padding, const View& tar
                  static_cast<int>(squares)});
 }
 
-// For a source one pixel wide.
+// The inverse of fold, for the weight's gradient, which is one pixel wide when folded.
 void unfold(Context& ctx, const View& source, const View& target) {
   const int64_t count = source.shape[0], columns = source.shape[1] / kSquareSize,
                 rows = source.shape[2];

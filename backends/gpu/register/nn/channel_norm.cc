@@ -55,8 +55,8 @@ bool is_too_small_to_normalize(const View& x, bool frozen) {
   return !frozen && x.numel() == x.shape[1];
 }
 
-void zero(Call& call, const OptionalView& gradient) {
-  if (gradient) ops::full(call, 0, *gradient);
+void zero(Call& call, const OptionalView& output) {
+  if (output) ops::full(call, 0, *output);
 }
 
 void backward(Call& call, const Tensor& x, const OptionalTensor& scale, const OptionalTensor& bias,
@@ -149,7 +149,7 @@ void BatchNormGradGrad(Call& call, const Tensor& x, const OptionalTensor& scale,
 }
 
 // Statistics of one rank alone would be wrong numbers with no sign of it. In eager mode,
-// _compat/sync_batch_norm.py shares them and does not come here.
+// _compat/nn/sync_batch_norm.py shares them and does not come here.
 void refuse_several_ranks() {
   const char* const ranks = std::getenv("PADDLE_TRAINERS_NUM");
   if (!ranks || std::atoi(ranks) <= 1) return;
