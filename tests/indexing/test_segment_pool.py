@@ -34,6 +34,11 @@ class TestSegmentPool(OpCase):
                 out[segment] = getattr(members, pooling)(0)
         return out
 
+    def test_a_nan_is_the_extreme_wherever_it_stands(self):
+        x, ids = to_device([1, np.nan, np.nan, 2, 3]), to_device([0, 0, 1, 1, 2])
+        for pool in (paddle.geometric.segment_min, paddle.geometric.segment_max):
+            self.assert_close(pool(x, ids), [np.nan, np.nan, 3])
+
     def test_no_rows(self):
         got = paddle.geometric.segment_sum(paddle.zeros([0, 3]), paddle.zeros([0], "int64"))
         self.assertEqual(got.shape, [0, 3])

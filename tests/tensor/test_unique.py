@@ -50,6 +50,10 @@ class TestUnique(Distinct):
     def test_no_nan_equals_another(self):
         self.check([(np.array([3, np.nan, 1, np.nan, 1]), "float32")], {"axis": None})
 
+    def test_nothing(self):
+        results = paddle._C_ops.unique(paddle.zeros([0, 3]), True, True, True, [], paddle.int64)
+        self.assertEqual([result.shape for result in results], [[0]] * 4)
+
     def test_values_alone(self):
         self.assert_close(paddle.unique(to_device([[3, 1], [3, 0]])), [0, 1, 3])
         self.assert_close(paddle.unique(to_device(3)), [3])
