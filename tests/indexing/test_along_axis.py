@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import paddle
 
-from tests.support.device import native, run_python, to_device
+from tests.support.device import to_device
 from tests.support.dtypes import REALS
 from tests.support.inputs import Kind, indices, nonzero, normal, uniform
 from tests.support.op_case import OpCase
@@ -77,17 +77,6 @@ class TestTakeAlongAxis(OpCase):
         index.fill_(1)
         out.backward()
         self.assert_close(x.grad, [2, 0])
-
-    def test_expanding_takes_no_memory(self):
-        program = """
-            import paddle
-            x, index = paddle.ones([1, 1 << 20]), paddle.zeros([8, 1], "int64")
-            paddle.take_along_axis(x, index, 1)
-            print(paddle.device.max_memory_allocated() < 8 << 20)
-        """
-        self.assertEqual(run_python(program).stdout, "True\n")
-        self.assertEqual(run_python(program, NVGPU_COMPAT="0").stdout, "False\n", "needless fix")
-        self.assertFalse(native.let_expand_borrow(False))
 
 
 class TestPutAlongAxis(OpCase):

@@ -6,13 +6,13 @@ than the op. A view serves as well, except that a backward pass would see later 
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import paddle
 
 from paddle_nvgpu import _backend
+from paddle_nvgpu._patching import around
 
 NAMES = ("take_along_axis", "put_along_axis", "put_along_axis_")
 
@@ -23,26 +23,17 @@ def _records_gradient(arguments: tuple[Any, ...]) -> bool:
     )
 
 
-def _borrowing(function: Callable[..., Any]) -> Callable[..., Any]:
+def _borrowing(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    if not paddle.in_dynamic_mode() or _records_gradient((*args, *kwargs.values())):
+        return original(*args, **kwargs)
     let_expand_borrow = _backend.native().let_expand_borrow
-
-    @functools.wraps(function)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if not paddle.in_dynamic_mode() or _records_gradient((*args, *kwargs.values())):
-            return function(*args, **kwargs)
-        previous = let_expand_borrow(True)
-        try:
-            return function(*args, **kwargs)
-        finally:
-            let_expand_borrow(previous)
-
-    return wrapper
+    previous = let_expand_borrow(True)
+    try:
+        return original(*args, **kwargs)
+    finally:
+        let_expand_borrow(previous)
 
 
 def apply() -> None:
     for name in NAMES:
-        original = getattr(paddle.tensor.manipulation, name)
-        replacement = _borrowing(original)
-        for owner in (paddle, paddle.tensor, paddle.Tensor):
-            if getattr(owner, name, None) is original:
-                setattr(owner, name, replacement)
+        around(paddle.tensor.manipulation, name)(_borrowing)
