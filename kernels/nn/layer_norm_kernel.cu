@@ -1,55 +1,118 @@
-#include "headers/math/arithmetic_kernel.h"
-#include "headers/nn/channel_order.h"
+// Layer norm for any rows. Those of the usual lengths take the kernels of layer_norm_tuned.cuh.
+
 #include "kernels/nn/layer_norm_tuned.cuh"
-#include "kernels/primitives/for_each.cuh"
+#include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/rows.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace {
 
-// Rows that the tuned kernels refuse are converted to one of these.
-using ComputeTypes = Types<float, double>;
+// A scale or a bias in the compute type.
+template <class A>
+class Parameter {
+ public:
+  Parameter(Context& ctx, const OptionalView& row, A if_absent) : if_absent_(if_absent) {
+    if (!row) return;
+    values_ = densified(ctx, converted(ctx, *row, kDType<A>)).template as<A>();
+    last_ = row->numel() - 1;
+  }
+
+  // for_each_row also asks for columns just outside the row, and drops what comes of them.
+  template <class Column>
+  __device__ A operator[](Column column) const {
+    using Unsigned = std::make_unsigned_t<Column>;
+    const bool inside = static_cast<Unsigned>(column) <= static_cast<Unsigned>(last_);
+    return values_ && inside ? values_[column] : if_absent_;
+  }
+
+ private:
+  const A* values_ = nullptr;
+  int64_t last_ = 0;
+  A if_absent_;
+};
 
 template <class A>
 struct Forward {
   RowNorm<A> norm;
+  Parameter<A> scale, bias;
 
   template <class Row>
   __device__ void operator()(Row& row) const {
-    const A sum = row.reduce(Plus{}, [](auto, A x) { return x; });
-    const A mean = norm.is_centred() ? norm.average(sum) : 0;
+    const A mean =
+        norm.is_centred() ? norm.average(row.reduce(Plus{}, [](auto, A x) { return x; })) : 0;
     const A variance =
         norm.average(row.reduce(Plus{}, [=](auto, A x) { return (x - mean) * (x - mean); }));
     if (row.is_leader()) norm.save(row.index(), mean, variance);
     const Standardizer<A> standardize = norm.standardizer(mean, variance);
-    row.write([=](auto, A x) { return standardize(x); });
+    row.write([&](auto i, A x) { return standardize(x) * scale[i] + bias[i]; });
+  }
+};
+
+struct AddSums : Plus {
+  template <class Sums>
+  __device__ static Sums identity() {
+    return {};
   }
 };
 
 template <class A>
-struct Backward {
+struct InputGradient {
   RowNorm<A> norm;
+  Parameter<A> scale;
 
   template <class Row>
   __device__ void operator()(Row& row) const {
     const Standardizer<A> standardize = norm.saved(row.index());
-    const GradientSums<A> averages =
-        norm.averages({row.reduce(Plus{}, [](auto, A, A g) { return g; }),
-                       row.reduce(Plus{}, [=](auto, A x, A g) { return g * standardize(x); })});
-    row.write([=](auto, A x, A g) { return input_gradient(standardize, averages, x, g); });
+    const GradientSums<A> averages = norm.averages(row.reduce(AddSums{}, [&](auto i, A x, A dout) {
+      const A g = dout * scale[i];
+      return GradientSums<A>{g, g * standardize(x)};
+    }));
+    row.write([&](auto i, A x, A dout) {
+      return input_gradient(standardize, averages, x, dout * scale[i]);
+    });
   }
 };
 
-template <class A>
-struct ScaleGradientTerm {
-  static constexpr int kLanes = 1;
+// With this many rows to a thread, its two partial sums are a small share of the traffic.
+constexpr int kRowsPerPart = 64;
+
+// Each thread sums a part of one column.
+template <class T>
+struct PartialParameterGradients {
+  using A = Compute<T>;
   RowNorm<A> norm;
+  const T *x, *dout;
+  int64_t rows, length;
+  A *dscale, *dbias;  // [part, column]
 
-  __device__ void operator()(A& term, A x, A dout, int64_t row) const {
-    term = dout * norm.saved(row)(x);
+  __device__ void operator()(int64_t i) const {
+    const int64_t first = i / length * kRowsPerPart, end = min(first + kRowsPerPart, rows);
+    GradientSums<A> sums;
+#pragma unroll 8
+    for (int64_t row = first, at = first * length + i % length; row < end; ++row, at += length) {
+      const A dy = widen(dout[at]);
+      sums = sums + GradientSums<A>{dy, dy * norm.saved(row)(widen(x[at]))};
+    }
+    dscale[i] = sums.weighted, dbias[i] = sums.plain;
   }
 };
+
+template <class T>
+void parameter_gradients(Context& ctx, const RowNorm<Compute<T>>& norm, const View& x,
+                         const View& dout, const OptionalView& dscale, const OptionalView& dbias) {
+  using A = Compute<T>;
+  const int64_t rows = x.shape[0], length = x.shape[1], parts = ceil_div(rows, kRowsPerPart);
+  const View partials = ctx.scratch(kDType<A>, {2, parts, length});
+  const View totals = ctx.scratch(kDType<A>, {2, 1, length});
+  for_range(ctx, parts * length,
+            PartialParameterGradients<T>{norm, densified(ctx, x).as<T>(), densified(ctx, dout).as<T>(),
+                                         rows, length, partials.select(0, 0).as<A>(),
+                                         partials.select(0, 1).as<A>()});
+  sum_to(ctx, partials, totals);
+  if (dscale) copy(ctx, totals.select(0, 0).reshape(dscale->shape), *dscale);
+  if (dbias) copy(ctx, totals.select(0, 1).reshape(dbias->shape), *dbias);
+}
 
 // A scale or a bias, as one row.
 OptionalView as_row(Context& ctx, const OptionalView& parameter, const View& x, const char* name) {
@@ -58,12 +121,6 @@ OptionalView as_row(Context& ctx, const OptionalView& parameter, const View& x, 
           " must be ", x.shape[1], " floats, but is ", parameter->dtype, " of shape ",
           parameter->shape);
   return reshaped(ctx, *parameter, {x.shape[1]});
-}
-
-void sum_columns(Context& ctx, const View& terms, const View& gradient) {
-  const View total = ctx.scratch(terms.dtype, {terms.shape[1]});
-  sum_to(ctx, terms, total);
-  copy(ctx, total, gradient.flatten());
 }
 
 }  // namespace
@@ -79,15 +136,12 @@ void ops::layer_norm(Context& ctx, const View& x, const OptionalView& scale,
   if (tuned_layer_norm::accepts(x)) {
     return tuned_layer_norm::forward(ctx, x, gain, shift, {statistics, epsilon, x.shape[1]}, out);
   }
-  const DType dtype = compute_dtype(x.dtype);
-  const View result = staging_for(ctx, out, ChannelOrder::kFirst, dtype);
-  dispatch<ComputeTypes>(dtype, [&](auto zero) {
-    using A = decltype(zero);
-    for_each_row<A>(ctx, Forward<A>{{statistics, epsilon, x.shape[1]}}, 1, result,
-                    converted(ctx, x, dtype));
+  const View result = out.dtype == x.dtype ? out : ctx.scratch(x.dtype, out.shape);
+  dispatch<Floats>(x.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    const Forward<Compute<T>> op{{statistics, epsilon, x.shape[1]}, {ctx, gain, 1}, {ctx, shift, 0}};
+    for_each_row<T>(ctx, op, 1, result, x);
   });
-  if (gain) multiply(ctx, result, converted(ctx, *gain, dtype), result);
-  if (shift) add(ctx, result, converted(ctx, *shift, dtype), result);
   copy(ctx, result, out);
 }
 
@@ -108,22 +162,14 @@ void ops::layer_norm_grad(Context& ctx, const View& x, const OptionalView& scale
     return tuned_layer_norm::backward(ctx, x, gain, dout, {statistics, epsilon, x.shape[1]}, dx,
                                       dscale, dbias);
   }
-  const View input = converted(ctx, x, dtype), dy = converted(ctx, dout, dtype);
-  const View terms = ctx.scratch(dtype, x.shape);
-  if (dbias) sum_columns(ctx, dy, *dbias);
-  dispatch<ComputeTypes>(dtype, [&](auto zero) {
-    using A = decltype(zero);
+  const View dy = converted(ctx, dout, x.dtype);
+  dispatch<Floats>(x.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    using A = Compute<T>;
     const RowNorm<A> norm(statistics, epsilon, x.shape[1]);
-    if (dscale) {
-      for_each(ctx, ScaleGradientTerm<A>{norm}, write<A>(terms), read<A>(input), read<A>(dy),
-               coordinate(x.shape, 0));
-      sum_columns(ctx, terms, *dscale);
-    }
-    if (!dx) return;
-    if (gain) multiply(ctx, dy, converted(ctx, *gain, dtype), terms);
-    const View result = dx->dtype == dtype ? *dx : terms;
-    for_each_row<A>(ctx, Backward<A>{norm}, 1, result, input, gain ? terms : dy);
-    copy(ctx, result, *dx);
+    // First, since `dx` may have the memory of `dout`.
+    if (dscale || dbias) parameter_gradients<T>(ctx, norm, x, dy, dscale, dbias);
+    if (dx) for_each_row<T>(ctx, InputGradient<A>{norm, {ctx, gain, 1}}, 1, *dx, x, dy);
   });
 }
 

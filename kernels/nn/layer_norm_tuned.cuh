@@ -15,6 +15,9 @@ namespace nvgpu::tuned_layer_norm {
 
 using TunedTypes = Types<float, bfloat16, float16>;
 
+// To `arranged` and `staging_for`, a matrix's columns are its channels.
+constexpr ChannelOrder kRowMajor = ChannelOrder::kFirst;
+
 // The backward kernel needs 128 registers a thread, so a multiprocessor holds this many threads.
 constexpr int kWidestGroup = 512;
 
@@ -34,7 +37,7 @@ struct PackedParameter {
   PackedParameter(Context& ctx, const OptionalView& view) {
     if (!view) return;
     is_float = view->dtype != kDType<T>;
-    data = arranged(ctx, *view, ChannelOrder::kFirst, is_float ? DType::kFloat32 : kDType<T>).data;
+    data = arranged(ctx, *view, kRowMajor, is_float ? DType::kFloat32 : kDType<T>).data;
   }
 
   __device__ Pack<float, N> load(int column, float if_absent) const {
@@ -185,7 +188,7 @@ __global__ void __launch_bounds__(kWidestGroup)
   sum_over_groups(dbias, partials + (int64_t{blockIdx.x} * 2 + 1) * shape.length);
 }
 
-// A block is a warp wide and a warp's worth of warps high.
+// Adds up the `count` blocks' partials. A block has 32 x 32 threads, and takes 32 columns.
 static __global__ void __launch_bounds__(kMaxBlockSize)
     sum_partials_kernel(const float* partials, int count, int length, NormVector dscale,
                         NormVector dbias) {
@@ -211,8 +214,8 @@ inline bool accepts(const View& x) {
 
 inline void forward(Context& ctx, const View& x, const OptionalView& scale,
                     const OptionalView& bias, const RowNorm<float>& norm, const View& out) {
-  const View input = arranged(ctx, x, ChannelOrder::kFirst);
-  const View staging = staging_for(ctx, out, ChannelOrder::kFirst, x.dtype);
+  const View input = arranged(ctx, x, kRowMajor);
+  const View staging = staging_for(ctx, out, kRowMajor, x.dtype);
   dispatch<TunedTypes>(x.dtype, [&](auto zero) {
     using T = decltype(zero);
     const RowShape shape(x, kLanesOf<T>, kForwardPacks);
@@ -226,9 +229,9 @@ inline void forward(Context& ctx, const View& x, const OptionalView& scale,
 inline void backward(Context& ctx, const View& x, const OptionalView& scale, const View& dout,
                      const RowNorm<float>& norm, const OptionalView& dx, const OptionalView& dscale,
                      const OptionalView& dbias) {
-  const View input = arranged(ctx, x, ChannelOrder::kFirst);
-  const View dy = arranged(ctx, dout, ChannelOrder::kFirst, x.dtype);
-  const View staging = dx ? staging_for(ctx, *dx, ChannelOrder::kFirst) : View{};
+  const View input = arranged(ctx, x, kRowMajor);
+  const View dy = arranged(ctx, dout, kRowMajor, x.dtype);
+  const View staging = dx ? staging_for(ctx, *dx, kRowMajor) : View{};
   const int lanes = kPackBytes / size_of(x.dtype);
   const RowShape shape(x, lanes, kBackwardColumns / lanes);
   const int threads = std::max(shape.width, kBlockSize), groups = threads / shape.width;
@@ -239,8 +242,8 @@ inline void backward(Context& ctx, const View& x, const OptionalView& scale, con
 
   dispatch<TunedTypes>(x.dtype, [&](auto zero) {
     using T = decltype(zero);
-    // Floats run out of registers, unless the row leaves each thread's last pack empty, as 768
-    // does.
+    // In float32 the last pack makes registers spill, so rows that leave it empty, as those of 768
+    // do, take a kernel without it.
     constexpr int kPacks = kBackwardColumns / kLanesOf<T>,
                   kFewer = kIsHalf<T> ? kPacks : kPacks - 1;
     const bool fewer_serve = shape.length <= kFewer * lanes * shape.width;
