@@ -88,15 +88,15 @@ struct Sizes {
   int64_t sequences, frames, labels, classes;
 };
 
-inline const int64_t* integers(Context& ctx, const View& values, const char* name,
-                               int64_t sequences) {
-  require(values.rank() > 0 && values.shape[0] == sequences, "there are ", sequences,
-          " sequences, but ", name, " has shape ", values.shape);
-  return dense_integers(ctx, values, name).as<int64_t>();
+inline const int64_t* counts_of(Context& ctx, const View& counts, const char* name, int64_t sequences) {
+  require(counts.numel() == sequences, "there are ", sequences, " sequences, but ", name,
+          " has shape ", counts.shape);
+  return dense_integers(ctx, counts, name).as<int64_t>();
 }
 
-inline int64_t row_length_of(const View& labels) {
-  require(labels.rank() == 2, "labels must be [sequences, longest], not ", labels.shape);
+inline int64_t row_length_of(const View& labels, int64_t sequences) {
+  require(labels.rank() == 2 && labels.shape[0] == sequences, "there are ", sequences,
+          " sequences, and labels must have a row for each, but has shape ", labels.shape);
   return labels.shape[1];
 }
 
@@ -104,10 +104,10 @@ inline Texts checked_texts(Context& ctx, const ops::Transcripts& given, const Si
                            bool labels_take_frames) {
   require(given.blank >= 0 && given.blank < sizes.classes, "blank is ", given.blank,
           ", but there are ", sizes.classes, " classes");
-  const Texts texts{integers(ctx, given.labels, "labels", sizes.sequences),
-                    integers(ctx, given.frame_counts, "input_lengths", sizes.sequences),
-                    integers(ctx, given.label_counts, "label_lengths", sizes.sequences),
-                    row_length_of(given.labels),
+  const Texts texts{dense_integers(ctx, given.labels, "labels").as<int64_t>(),
+                    counts_of(ctx, given.frame_counts, "input_lengths", sizes.sequences),
+                    counts_of(ctx, given.label_counts, "label_lengths", sizes.sequences),
+                    row_length_of(given.labels, sizes.sequences),
                     given.blank,
                     IndexRange::from_zero(ctx, sizes.frames + 1),
                     IndexRange::from_zero(ctx, sizes.labels + 1),

@@ -99,5 +99,11 @@ class TestCtcLoss(DeviceCase):
                 self.run_loss(x, [[label]], [frames], [length])[0].numpy()
         with self.assertRaisesRegex(ValueError, "blank"):
             self.run_loss(x, [[1]], [4], [1], blank=3)
-        with self.assertRaisesRegex(ValueError, "label_lengths has shape"):
-            self.run_loss(x, [[1]], [4], [1, 1])
+
+    def test_one_length_and_one_row_of_labels_for_each_sequence(self):
+        x = np.zeros((4, 1, 3))
+        for shape in ((2,), (1, 2), (1, 0)):
+            with self.assertRaisesRegex(ValueError, "label_lengths has shape"):
+                self.run_loss(x, [[1]], [4], np.ones(shape, "int64"))
+        with self.assertRaisesRegex(ValueError, r"a row for each, but has shape \[2, 1\]"):
+            self.run_loss(x, [[1], [1]], [4], [1])
