@@ -133,6 +133,10 @@ void ops::layer_norm(Context& ctx, const View& x, const OptionalView& scale,
     if (statistics.mean) fill(ctx, 0, *statistics.mean);
     return fill(ctx, 0, statistics.spread);
   }
+  // Some of Paddle's norms give their result the dtype of the scale, and it should have its digits.
+  if (is_half(x.dtype) && out.dtype == DType::kFloat32) {
+    return layer_norm(ctx, converted(ctx, x, out.dtype), gain, shift, epsilon, statistics, out);
+  }
   if (tuned_layer_norm::accepts(x)) {
     return tuned_layer_norm::forward(ctx, x, gain, shift, {statistics, epsilon, x.shape[1]}, out);
   }

@@ -1,9 +1,11 @@
+import itertools
+
 import numpy as np
 import paddle
 import paddle.incubate.nn.functional as fused
 import paddle.nn.functional as F
 
-from tests.support.device import DeviceCase, to_device
+from tests.support.device import DeviceCase, dtype_of, to_device
 from tests.support.inputs import normal
 from tests.support.normalization import EPSILON, NormCase, standardized
 from tests.support.op_case import OpCase
@@ -31,6 +33,7 @@ class TestLayerNorm(NormCase):
 
     def test_more_rows_than_the_gradient_has_blocks(self):
         self.check_narrow_gradients(self.draw((9000, 64), "float32"), {}, "float32")
+        self.check_narrow_gradients(self.draw((150, 7), "float32"), {}, "float32")
 
 
 class TestLayerNormOfTwoAxesWithoutParameters(OpCase):
@@ -97,6 +100,13 @@ class TestFastRmsNorm(IncubatingCase):
 class TestFusedRmsNormExt(IncubatingCase):
     def op(x, weight):
         return fused.fused_rms_norm_ext(x, weight)[0]
+
+    def test_the_result_has_the_dtype_and_the_digits_of_the_weight(self):
+        for length, dtypes in itertools.product((7, 8), itertools.permutations(self.dtypes)):
+            x, weight = self.rng.integers(-9, 9, (2, length)).astype("float64")
+            out = self.op(to_device(x[None], dtypes[0]), to_device(weight, dtypes[1]))
+            self.assertEqual(dtype_of(out), dtypes[1])
+            self.assert_close(out[0], rms_norm(x, weight))
 
 
 class TestFusedRmsNormQuant(IncubatingCase):
