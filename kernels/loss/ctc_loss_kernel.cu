@@ -126,8 +126,8 @@ struct PerFrame {
 
 void ops::ctc_loss(Context& ctx, const View& logits, const Transcripts& transcripts,
                    const View& loss, const View& slopes) {
-  const Sizes sizes{logits.shape[1], logits.shape[0], row_length_of(transcripts.labels, logits.shape[1]),
-                    logits.shape[2]};
+  const Sizes sizes{logits.shape[1], logits.shape[0],
+                    row_length_of(transcripts.labels, logits.shape[1]), logits.shape[2]};
   const Texts texts = checked_texts(ctx, transcripts, sizes, true);
   const View table = in_compute_type(ctx, slopes);
   log_softmax(ctx, converted(ctx, logits, table.dtype), 2, table);

@@ -88,7 +88,8 @@ struct Sizes {
   int64_t sequences, frames, labels, classes;
 };
 
-inline const int64_t* counts_of(Context& ctx, const View& counts, const char* name, int64_t sequences) {
+inline const int64_t* counts_of(Context& ctx, const View& counts, const char* name,
+                                int64_t sequences) {
   require(counts.numel() == sequences, "there are ", sequences, " sequences, but ", name,
           " has shape ", counts.shape);
   return dense_integers(ctx, counts, name).as<int64_t>();

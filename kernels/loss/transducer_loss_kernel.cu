@@ -86,8 +86,8 @@ void ops::transducer_loss(Context& ctx, const View& log_probs, const Transcripts
   require(states > 0, "the input's third axis must be 1 longer than the labels, but its shape is ",
           log_probs.shape);
   const int64_t longest = row_length_of(transcripts.labels, log_probs.shape[0]);
-  const Sizes sizes{log_probs.shape[0], log_probs.shape[1],
-                    std::min(states - 1, longest), log_probs.shape[3]};
+  const Sizes sizes{log_probs.shape[0], log_probs.shape[1], std::min(states - 1, longest),
+                    log_probs.shape[3]};
   const Texts texts = checked_texts(ctx, transcripts, sizes, false);
   const View wide = in_compute_type(ctx, slopes);
   fill(ctx, 0, wide);

@@ -85,6 +85,9 @@ void run_on_padded_copy(Context& ctx, ConvPass pass, const ConvOperands& operand
 
 void run(Context& ctx, ConvPass pass, ConvOperands operands, const Convolution& how,
          ChannelOrder order) {
+  // First, since for an input without channels Paddle infers an output that the weight does not
+  // fit.
+  if (operands.result(pass).empty()) return;
   check_operands(operands, how);
   if (operands.x.empty() || operands.w.empty() || operands.y.empty()) {
     fill(ctx, 0, operands.result(pass));

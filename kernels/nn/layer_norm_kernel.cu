@@ -106,9 +106,9 @@ void parameter_gradients(Context& ctx, const RowNorm<Compute<T>>& norm, const Vi
   const View partials = ctx.scratch(kDType<A>, {2, parts, length});
   const View totals = ctx.scratch(kDType<A>, {2, 1, length});
   for_range(ctx, parts * length,
-            PartialParameterGradients<T>{norm, densified(ctx, x).as<T>(), densified(ctx, dout).as<T>(),
-                                         rows, length, partials.select(0, 0).as<A>(),
-                                         partials.select(0, 1).as<A>()});
+            PartialParameterGradients<T>{
+                norm, densified(ctx, x).as<T>(), densified(ctx, dout).as<T>(), rows, length,
+                partials.select(0, 0).as<A>(), partials.select(0, 1).as<A>()});
   sum_to(ctx, partials, totals);
   if (dscale) copy(ctx, totals.select(0, 0).reshape(dscale->shape), *dscale);
   if (dbias) copy(ctx, totals.select(0, 1).reshape(dbias->shape), *dbias);
@@ -143,7 +143,8 @@ void ops::layer_norm(Context& ctx, const View& x, const OptionalView& scale,
   const View result = out.dtype == x.dtype ? out : ctx.scratch(x.dtype, out.shape);
   dispatch<Floats>(x.dtype, [&](auto zero) {
     using T = decltype(zero);
-    const Forward<Compute<T>> op{{statistics, epsilon, x.shape[1]}, {ctx, gain, 1}, {ctx, shift, 0}};
+    const Forward<Compute<T>> op{
+        {statistics, epsilon, x.shape[1]}, {ctx, gain, 1}, {ctx, shift, 0}};
     for_each_row<T>(ctx, op, 1, result, x);
   });
   copy(ctx, result, out);

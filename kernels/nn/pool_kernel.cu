@@ -171,12 +171,9 @@ void run(Context& ctx, DType dtype, const Geometry& geometry, Side side,
   });
 }
 
-// Paddle's answer for an input without positions.
-void fill_with_nan(Context& ctx, const View& out) { fill(ctx, not_a_number<double>(), out); }
-
 void sum_pool(Context& ctx, const View& x, const PoolWindows& windows, Total total,
               const View& out) {
-  if (x.empty() || out.empty()) return fill_with_nan(ctx, out);
+  if (x.empty() || out.empty()) return fill(ctx, 0, out);
   const ChannelOrder order = channel_order(x);
   const Geometry geometry(windows, x.shape, out.shape, order);
   const View input = arranged(ctx, x, order), result = staging_for(ctx, out, order);
@@ -242,7 +239,8 @@ void ops::max_pool(Context& ctx, const View& x, const PoolWindows& windows, cons
                    const OptionalView& index) {
   const View& any_result = out ? *out : *index;
   if (x.empty() || any_result.empty()) {
-    if (out) fill_with_nan(ctx, *out);
+    // Paddle's two kernels differ on the maximum of nothing.
+    if (out) fill(ctx, index ? not_a_number<double>() : 0, *out);
     if (index) fill(ctx, 0, *index);
     return;
   }
@@ -279,6 +277,10 @@ void ops::max_pool_grad_by_index(Context& ctx, const View& index, const View& do
 }
 
 void ops::average_pool(Context& ctx, const View& x, const PoolWindows& windows, const View& out) {
+  // Paddle's average of nothing is NaN, except that of sliding windows in three dimensions.
+  if (x.empty() && (x.rank() == 4 || windows.kind != PoolWindows::kSliding)) {
+    return fill(ctx, not_a_number<double>(), out);
+  }
   is_global(windows, x, out) ? mean(ctx, x, out) : sum_pool(ctx, x, windows, Total::kAverage, out);
 }
 

@@ -142,6 +142,12 @@ class TestConv2d(ConvCase):
         got = F.conv1d(to_device(x, "float32"), to_device(w, "float32"), **options)
         self.assert_close(got, conv(x, w, **options), self.slack)
 
+    def test_no_channels(self):
+        x, w = (to_device(np.ones((2, 0, n, n)), grad=True) for n in (3, 1))
+        out = F.conv2d(x, w)
+        out.sum().backward()
+        self.assertEqual([out.size, x.grad.shape, w.grad.shape], [0, x.shape, w.shape])
+
     def test_mixed_dtypes_are_refused(self):
         x, w = to_device(np.ones((1, 2, 3, 3)), "float32"), to_device(np.ones((2, 2, 1, 1)))
         with self.assertRaisesRegex(ValueError, "float64"):

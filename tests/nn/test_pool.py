@@ -304,6 +304,19 @@ class TestEdges(DeviceCase):
         self.assert_close(index, [[[0, 2, -1]]])
         self.assert_close(x.grad, [[[1, 0, 1]]])
 
+    def test_an_input_without_positions(self):
+        image, volume = to_device(np.ones((1, 1, 0, 2))), to_device(np.ones((1, 1, 0, 2, 2)))
+        for got, want in (
+            (F.max_pool2d(image, 2, padding=1), 0),
+            (F.max_pool2d(image, 2, padding=1, return_mask=True)[0], np.nan),
+            (F.lp_pool2d(image, 2, 2, padding=1), 0),
+            (F.avg_pool2d(image, 2, padding=1), np.nan),
+            (F.avg_pool3d(volume, 2, padding=1), 0),
+            (F.adaptive_avg_pool3d(volume, 1), np.nan),
+        ):
+            self.assertGreater(got.size, 0)
+            self.assert_close(got, np.full(got.shape, want))
+
     def test_negative_padding_is_refused(self):
         with self.assertRaisesRegex(ValueError, r"padding must be .* but is \[-1, -1\]"):
             F.avg_pool2d(to_device(np.ones((1, 1, 6, 6))), 2, padding=-1)
