@@ -1,5 +1,6 @@
 """Chooses the backend before Paddle is imported, and checks at the end that every kernel ran."""
 
+import ctypes
 import faulthandler
 import os
 import sys
@@ -30,9 +31,14 @@ def ran_whole_suite(config):
 
 
 def pytest_collection_finish():
-    """Importing Paddle took over the fatal signals, and what it prints is captured and lost."""
+    # Importing Paddle took over the fatal signals, and what it prints is captured and lost.
     faulthandler.disable()
     faulthandler.enable(os.dup(sys.__stderr__.fileno()))
+    # From here on, the host crashes if it touches emulated device memory, as it would on a GPU.
+    # The sanitizers need plain blocks.
+    exact_blocks = os.environ.get("FLAGS_use_system_allocator") == "1"
+    if "paddle" in sys.modules and _backend.loaded_backend() == "emulator" and not exact_blocks:
+        ctypes.CDLL(_backend.native().__file__).nvgpu_emulator_guard_memory()
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/emulator/fiber.h"
+#include "backends/emulator/guard.h"
 #include "headers/error.h"
 
 namespace nvgpu::emulator {
@@ -176,6 +177,7 @@ void Machine::fiber_entry() { machine.run_threads(); }
 
 void run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, size_t shared_bytes) {
   const std::lock_guard lock(one_grid_at_a_time);
+  const DeviceAccess access;
   gridDim = dim3(blocks);
   blockDim = dim3(threads);
   for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {

@@ -1,7 +1,6 @@
 // Device memory is the host's, so copies and fills are libc's.
 
 #include <cuda_runtime_api.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +12,7 @@
 #include "backends/emulator/devices.h"
 #include "backends/emulator/failures.h"
 #include "backends/emulator/graphs.h"
+#include "backends/emulator/guard.h"
 #include "backends/emulator/streams.h"
 
 namespace {
@@ -26,13 +26,16 @@ std::atomic<size_t> bytes_in_use{0};
 struct Block {
   size_t size;
   int device;
+  bool is_guarded;
 };
 // By falling address. Never destroyed, since Paddle frees its memory at exit.
 auto& blocks = *new std::map<uintptr_t, Block, std::greater<>>;
 std::mutex blocks_mutex;
 
-cudaError_t allocate(void** pointer, size_t size) {
-  return posix_memalign(pointer, kAlignment, size) == 0 ? cudaSuccess : cudaErrorMemoryAllocation;
+// Of the exact size, so that AddressSanitizer sees an overrun. Null if there is no memory.
+void* allocate_plain(size_t size) {
+  void* memory = nullptr;
+  return posix_memalign(&memory, kAlignment, size) == 0 ? memory : nullptr;
 }
 
 }  // namespace
@@ -40,18 +43,22 @@ cudaError_t allocate(void** pointer, size_t size) {
 cudaError_t cudaMalloc(void** pointer, size_t size) {
   if (const cudaError_t failure = planned_failure()) return failure;
   if (size > kMemoryBytes || bytes_in_use + size > kMemoryBytes) return cudaErrorMemoryAllocation;
-  const cudaError_t status = allocate(pointer, size);
-  if (status != cudaSuccess) return status;
-  bytes_in_use += malloc_usable_size(*pointer);
+  const Block block{size, use_current_device(), is_guarding() && size > 0};
+  *pointer = block.is_guarded ? allocate_guarded(size) : allocate_plain(size);
+  if (!*pointer) return cudaErrorMemoryAllocation;
+  bytes_in_use += size;
   const std::lock_guard lock(blocks_mutex);
-  blocks[reinterpret_cast<uintptr_t>(*pointer)] = {size, use_current_device()};
+  blocks[reinterpret_cast<uintptr_t>(*pointer)] = block;
   return cudaSuccess;
 }
 cudaError_t cudaFree(void* pointer) {
-  bytes_in_use -= malloc_usable_size(pointer);
   const std::lock_guard lock(blocks_mutex);
-  blocks.erase(reinterpret_cast<uintptr_t>(pointer));
-  return cudaFreeHost(pointer);
+  const auto found = blocks.extract(reinterpret_cast<uintptr_t>(pointer));
+  if (!found) return pointer ? cudaErrorInvalidValue : cudaSuccess;
+  const Block& block = found.mapped();
+  bytes_in_use -= block.size;
+  block.is_guarded ? free_guarded(pointer, block.size) : std::free(pointer);
+  return cudaSuccess;
 }
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
   const std::lock_guard lock(blocks_mutex);
@@ -66,7 +73,8 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
 cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned) {
   if (const cudaError_t failure = planned_failure()) return failure;
   use_current_device();
-  return allocate(pointer, size);
+  *pointer = allocate_plain(size);
+  return *pointer ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 cudaError_t cudaFreeHost(void* pointer) { return std::free(pointer), cudaSuccess; }
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
@@ -79,9 +87,17 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaMemcpyKind,
                             cudaStream_t stream) {
   if (const cudaError_t failure = failure_on(stream)) return failure;
-  return size ? submit(stream, [=] { std::memmove(target, source, size); }) : cudaSuccess;
+  if (size == 0) return cudaSuccess;
+  return submit(stream, [=] {
+    const DeviceAccess access;
+    std::memmove(target, source, size);
+  });
 }
 cudaError_t cudaMemsetAsync(void* target, int value, size_t size, cudaStream_t stream) {
   if (const cudaError_t failure = failure_on(stream)) return failure;
-  return size ? submit(stream, [=] { std::memset(target, value, size); }) : cudaSuccess;
+  if (size == 0) return cudaSuccess;
+  return submit(stream, [=] {
+    const DeviceAccess access;
+    std::memset(target, value, size);
+  });
 }

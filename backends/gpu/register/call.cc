@@ -7,6 +7,7 @@
 #include "backends/gpu/runtime/index_faults.h"
 #include "backends/gpu/runtime/thread_streams.h"
 #include "kernels/primitives/base/capture.h"
+#include "kernels/primitives/base/cuda_status.h"
 #include "paddle/phi/backends/context_pool.h"
 
 namespace nvgpu {
@@ -172,7 +173,7 @@ void* Call::scratch_bytes(size_t size) {
 
 // All ones is a NaN in every float type, so an element that a kernel forgot to write shows.
 void Call::poison_if_emulated(void* memory, size_t size) const {
-  if (kEmulated && size > 0) std::memset(memory, 0xff, size);
+  if (kEmulated) check_cuda(cudaMemsetAsync(memory, 0xff, size, cudaStreamPerThread), "set memory");
 }
 
 void Call::finish() {
