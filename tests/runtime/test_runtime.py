@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import paddle
 
@@ -13,6 +15,21 @@ class TestMemory(DeviceCase):
             back = there._copy_to(paddle.CPUPlace(), blocking)
             paddle.device.synchronize()
             np.testing.assert_array_equal(back.numpy(), values)
+
+    def test_views_are_copied_both_ways(self):
+        values = self.rng.normal(size=(3, 3))
+        for move in (paddle.Tensor.cpu, paddle.Tensor.cuda):
+            source = move(to_device(values))
+            target = paddle.zeros([3, 3], "float64")
+            target = target if move is paddle.Tensor.cpu else target.cpu()
+            target.copy_(other=source.T)
+            np.testing.assert_array_equal(target.numpy(), values.T)
+            target[:, 1].copy_(source[2], False)
+            np.testing.assert_array_equal(target.numpy(), values[[0, 2, 2]].T)
+
+    def test_paddle_alone_could_not_copy_them(self):
+        with self.assertRaisesRegex(ValueError, "is not on the device"):
+            inspect.unwrap(paddle.Tensor.copy_)(paddle.ones([2, 2]).cpu(), paddle.ones([2, 2]).T)
 
     def test_figures_follow_allocations(self):
         before = paddle.device.memory_allocated()
