@@ -93,7 +93,9 @@ def coverage_of(kernel: str) -> Coverage:
     built_in = _registry.registered_dtypes(kernel, _registry.BUILT_IN)
     ways = {NATIVE: native, CPU_ROUTE: routed, BUILT_IN: built_in - native - routed}
     dtypes = {way: dtypes for way, dtypes in ways.items() if dtypes}
-    family = None if native else routed_family_of(kernel) if dtypes else family_of(kernel)
+    family = None if native or built_in else family_of(kernel)
+    if dtypes and not native:
+        family = family or routed_family_of(kernel)
     return Coverage(kernel, dtypes, family, bool(built_in & routed))
 
 
@@ -133,9 +135,10 @@ def as_markdown(rows: Sequence[Coverage]) -> Iterator[str]:
         yield from (f"| `{row.kernel}` | {row.details()} |" for row in rows if row.way == way)
     yield "\n## Host\n"
     yield ", ".join(f"`{row.kernel}`" for row in rows if row.way == HOST)
+    left_out = [row for row in rows if row.way == UNSUPPORTED]
     for family in FAMILIES:
         yield f"\n## Out of scope: {family}\n"
-        yield ", ".join(f"`{row.kernel}`" for row in rows if row.family == family)
+        yield ", ".join(f"`{row.kernel}`" for row in left_out if row.family == family)
 
 
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:

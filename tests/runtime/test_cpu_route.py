@@ -114,6 +114,63 @@ class TestResults(RouteCase):
         self.assert_close(quantize(to_device([2.0], "float32"))[0], [127])
 
 
+class TestSparse(RouteCase):
+    VALUES = np.array([[0, 1.0, 2], [3, 0, 5]])
+
+    def test_both_formats(self):
+        x = to_device(self.VALUES)
+        with self.assert_routed("coo_to_csr"):
+            coo = x.to_sparse_coo(2)
+            csr = coo.to_sparse_csr()
+        self.assert_close(coo.indices(), np.nonzero(self.VALUES))
+        self.assert_close(csr.crows(), [0, 2, 4])
+        for sparse in (coo, csr):
+            product = paddle.sparse.multiply(paddle.sparse.sin(sparse), sparse)
+            self.assert_close(product.to_dense(), np.sin(self.VALUES) * self.VALUES)
+
+    def test_one_with_no_elements(self):
+        self.assert_close(paddle.zeros([2, 3]).to_sparse_csr().to_dense(), np.zeros((2, 3)))
+
+    def test_values_share_its_memory(self):
+        coo = paddle.sparse.sparse_coo_tensor([[0, 2]], [1.0, 2.0], [3])
+        coo.values().scale_(2)
+        self.assert_close(coo.to_dense(), [2, 0, 4])
+
+    def test_gradients_are_refused(self):
+        for as_dense in (paddle.Tensor.to_dense, paddle.Tensor.values):
+            coo = to_device(self.VALUES, grad=True).to_sparse_coo(2)
+            with self.assertRaisesRegex(NotImplementedError, "lose a sparse tensor's gradients"):
+                as_dense(coo).sum().backward()
+
+
+class TestNanChecks(DeviceCase):
+    """Paddle's own check reads each result on the host."""
+
+    def setUp(self):
+        super().setUp()
+        paddle.set_flags({"FLAGS_check_nan_inf": True})
+        self.addCleanup(paddle.set_flags, {"FLAGS_check_nan_inf": False})
+
+    def test_the_op_is_named(self):
+        for dtype in ("float32", "float64", *HALVES):
+            x = to_device([1, -1, 2], dtype)
+            self.assert_close(x[::2].log(), np.log([1, 2]))
+            with self.assertRaisesRegex(RuntimeError, "num_nan=1, .* op=log"):
+                x.log()
+
+    def test_in_a_graph(self):
+        def logarithm(x):
+            return x.log()
+
+        self.assert_close(to_static(logarithm)(to_device([1.0, 2.0])), np.log([1, 2]))
+        with self.assertRaisesRegex(RuntimeError, "num_inf=1"):
+            to_static(logarithm)(to_device([1.0, 0.0]))
+
+    def test_on_the_cpu(self):
+        with self.assertRaisesRegex(RuntimeError, "num_nan=1, .* op=sqrt"):
+            to_device([-1.0]).cpu().sqrt()
+
+
 class TestState(RouteCase):
     def test_in_place_ops_write_through_views(self):
         for dtype in ("float32", "bfloat16"):

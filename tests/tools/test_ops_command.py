@@ -25,7 +25,8 @@ class TestOps(unittest.TestCase):
         self.assertNotIn("out of scope", listed["eig"] + listed["sequence_mask"])
         self.assertRegex(listed["memcpy_d2h"], "^built in ")
         self.assertEqual(listed["fetch"], "host")
-        self.assertEqual(listed["abs_coo"], "none out of scope: sparse tensors")
+        self.assertRegex(listed["abs_coo"], "^CPU route .* out of scope: sparse tensors$")
+        self.assertEqual(listed["clip_sr"], "none out of scope: selected rows")
         self.assertEqual(listed["scale_sr"], "none out of scope: selected rows")
 
     def test_patterns(self):

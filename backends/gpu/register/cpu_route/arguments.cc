@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/gpu/register/call.h"
+#include "backends/gpu/register/cpu_route/sparse_copies.h"
 
 namespace nvgpu::cpu_route {
 namespace {
@@ -10,8 +10,9 @@ namespace {
 // Moves one argument from the frame to the context.
 using Reader = void (*)(CallFrame&, phi::KernelContext&);
 
-void add(phi::KernelContext& to, const Tensor& input) { to.EmplaceBackInput(&input); }
-void add(phi::KernelContext& to, const OptionalTensor& input) {
+void add(phi::KernelContext& to, const phi::TensorBase& input) { to.EmplaceBackInput(&input); }
+template <class Input>
+void add(phi::KernelContext& to, const paddle::optional<Input>& input) {
   to.EmplaceBackInput(input.get_ptr());
 }
 template <class Input>
@@ -21,7 +22,7 @@ void add(phi::KernelContext& to, const std::vector<const Input*>& inputs) {
 void add(phi::KernelContext& to, const paddle::optional<Tensors>& inputs) {
   inputs && !inputs->empty() ? add(to, *inputs) : to.EmplaceBackInput(nullptr);
 }
-void add(phi::KernelContext& to, Tensor* output) { to.EmplaceBackOutput(output); }
+void add(phi::KernelContext& to, phi::TensorBase* output) { to.EmplaceBackOutput(output); }
 void add(phi::KernelContext& to, const std::vector<Tensor*>& outputs) {
   to.EmplaceBackOutputs({outputs.begin(), outputs.end()});
 }
@@ -45,8 +46,8 @@ Reader reader_among(std::type_index type) {
 
 Reader reader(const phi::TensorArgDef& tensor) {
   return reader_among<Tensor, OptionalTensor, Tensors, paddle::optional<Tensors>,
-                      std::vector<const phi::TensorBase*>, Tensor*, std::vector<Tensor*>>(
-      tensor.type_index);
+                      std::vector<const phi::TensorBase*>, Tensor*, std::vector<Tensor*>, Coo, Csr,
+                      paddle::optional<Coo>, Coo*, Csr*>(tensor.type_index);
 }
 
 Reader reader(const phi::AttributeArgDef& attribute) {
@@ -87,6 +88,14 @@ std::vector<Reader> readers(const phi::KernelArgsDef& signature) {
 bool is_readable(const phi::KernelArgsDef& signature) {
   const std::vector<Reader> all = readers(signature);
   return std::count(all.begin(), all.end(), nullptr) == 0;
+}
+
+bool has_sparse_tensors(const phi::KernelArgsDef& signature) {
+  const auto is_sparse = [](const phi::TensorArgDef& tensor) {
+    return reader_among<Coo, Csr, Coo*, Csr*>(tensor.type_index) != nullptr;
+  };
+  return std::any_of(signature.input_defs().begin(), signature.input_defs().end(), is_sparse) ||
+         std::any_of(signature.output_defs().begin(), signature.output_defs().end(), is_sparse);
 }
 
 phi::KernelContext read_arguments(const phi::KernelArgsDef& signature, CallFrame& frame) {

@@ -4,7 +4,7 @@ namespace nvgpu::cpu_route {
 
 #ifdef __x86_64__
 
-// Paddle has about 6,000 pairs of a dense kernel and a dtype, counting the half types.
+// Enough for every pair of a kernel and a dtype, even if none were native.
 #define NVGPU_ENTRY_POINT_COUNT 8192
 #define NVGPU_QUOTE(text) #text
 #define NVGPU_AS_TEXT(macro) NVGPU_QUOTE(macro)

@@ -15,6 +15,8 @@ constexpr std::string_view kPlumbing[] = {
     // Memory and its layout.
     "check_memory_continue", "coalesce_tensor", "distributed_fused_lamb_init", "npu_identity",
     "onednn_to_paddle_layout", "set", "share_data", "transfer_layout",
+    // The parts of a sparse tensor, which share its memory.
+    "indices_coo", "sparse_coo_tensor", "values_coo", "values_csr",
     // Other processes.
     "broadcast", "c_scatter", "p_recv", "p_send", "partial_allgather", "partial_recv",
     "partial_send", "reduce_scatter"};

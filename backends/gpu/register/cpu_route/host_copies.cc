@@ -130,6 +130,12 @@ void HostCopies::write_back() {
   }
 }
 
+void HostCopies::move_to_device(Tensor& tensor) {
+  const Copy copy{&tensor, tensor, &tensor};
+  tensor.clear();
+  write_back(copy);
+}
+
 void HostCopies::write_back(const Copy& copy) {
   Tensor& out = *copy.output;
   const bool narrows = widens_ && is_half(out.dtype()) && copy.on_host.dtype() == DataType::FLOAT32;

@@ -26,6 +26,9 @@ class HostCopies {
   // Gives each output its result, in the memory that it already has if that is large enough.
   void write_back();
 
+  // Gives a tensor that the CPU kernel made the same values in the device's memory.
+  void move_to_device(Tensor& tensor);
+
  private:
   struct Copy {
     const Tensor* original;

@@ -4,6 +4,7 @@
 
 #include "backends/gpu/register/cpu_route/arguments.h"
 #include "backends/gpu/register/cpu_route/exceptions.h"
+#include "backends/gpu/register/cpu_route/nan_checks.h"
 #include "backends/gpu/register/cpu_route/run_on_host.h"
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/errors.h"
@@ -34,6 +35,13 @@ const phi::Kernel& cpu_kernel_of(const Route& route) {
                                                      {Backend::CPU, kDense, route.cpu_dtype});
 }
 
+// On a plugin's device, Paddle's autograd drops the sum of two gradients of one sparse tensor.
+void refuse_sparse_gradient(std::string_view op, const phi::Kernel& cpu_kernel) {
+  if (op.find("_grad") == op.npos || !has_sparse_tensors(cpu_kernel.args_def())) return;
+  fail(ErrorKind::kUnsupported, "Paddle can lose a sparse tensor's gradients on this device. ",
+       "Train such a model under paddle.set_device('cpu')");
+}
+
 void run(Route& route, phi::KernelContext& arguments) {
   try {
     if (!FLAGS_enable_api_kernel_fallback) {
@@ -41,8 +49,10 @@ void run(Route& route, phi::KernelContext& arguments) {
            phi::DataTypeToString(route.dtype),
            ", and FLAGS_enable_api_kernel_fallback=0 forbids running it on the CPU");
     }
+    const phi::Kernel& cpu_kernel = cpu_kernel_of(route);
+    refuse_sparse_gradient(route.op, cpu_kernel);
     if (route.calls.fetch_add(1) == 0 && first_call_observer) first_call_observer(route);
-    run_on_host(route.op.c_str(), cpu_kernel_of(route), route.dtype != route.cpu_dtype, arguments);
+    run_on_host(route.op.c_str(), cpu_kernel, route.dtype != route.cpu_dtype, arguments);
   } catch (const Error& error) {
     throw_to_paddle(error, route.op.c_str());
   }
@@ -98,7 +108,8 @@ void add_routes(const std::string& op, const phi::KernelKeyMap& kernels, Backend
   for (const auto& [key, kernel] : kernels) {
     if (!can_route(key, kernel)) continue;
     add_if_missing(key.dtype(), key.dtype(), kernel);
-    if (key.dtype() != DataType::FLOAT32 || !may_widen(op)) continue;
+    if (key.dtype() != DataType::FLOAT32 || !may_widen(op) || has_sparse_tensors(kernel.args_def()))
+      continue;
     for (const DataType half : {DataType::FLOAT16, DataType::BFLOAT16}) {
       if (!kernels.count({Backend::CPU, kDense, half})) add_if_missing(half, key.dtype(), kernel);
     }
@@ -118,6 +129,7 @@ void install() {
   for (const auto& [op, kernels] : phi::KernelFactory::Instance().kernels()) {
     if (!is_plumbing(op) && !is_built_in(kernels)) add_routes(op, kernels, device);
   }
+  route_nan_checks();
 }
 
 const std::deque<Route>& routes() { return all_routes(); }

@@ -1,7 +1,7 @@
 #include "backends/gpu/register/cpu_route/run_on_host.h"
 
 #include "backends/gpu/register/cpu_route/exceptions.h"
-#include "backends/gpu/register/cpu_route/host_copies.h"
+#include "backends/gpu/register/cpu_route/sparse_copies.h"
 #include "backends/gpu/register/kernel.h"
 #include "backends/gpu/runtime/index_faults.h"
 #include "kernels/primitives/base/capture.h"
@@ -63,16 +63,11 @@ phi::CPUContext host_context(phi::Generator* generator) {
   return context;
 }
 
-const Tensor* input_at(const phi::KernelContext& arguments, size_t position) {
-  const phi::TensorBase* const input = arguments.MutableInputAt(position);
-  const auto* const dense = dynamic_cast<const Tensor*>(input);
-  if (input && !dense) fail(ErrorKind::kUnsupported, "input ", position, " is not a dense tensor");
-  return dense;
-}
-
 int device_of_inputs(const phi::KernelContext& arguments) {
   int device = -1;
-  for (size_t i = 0; i < arguments.InputsSize(); ++i) note_device(device, input_at(arguments, i));
+  for (size_t i = 0; i < arguments.InputsSize(); ++i) {
+    note_device(device, values_of(arguments.MutableInputAt(i)));
+  }
   return device;
 }
 
@@ -89,14 +84,17 @@ void run_on_host(const char* op, const phi::Kernel& cpu_kernel, bool widens,
   refuse_capture(call.stream, "it runs on the CPU");
   DerivedGenerator generator(*call.paddle().GetGenerator());
   phi::CPUContext host = host_context(generator.get());
-  HostCopies copies(call, host, widens);
+  HostCopies dense_copies(call, host, widens);
+  SparseCopies copies(dense_copies);
 
   phi::KernelContext on_host(&host);
   const phi::KernelArgsDef& signature = cpu_kernel.args_def();
   for (size_t i = 0; i < signature.input_defs().size(); ++i) {
     paddle::small_vector<const phi::TensorBase*> inputs;
     const auto [first, last] = arguments.InputRangeAt(i);
-    for (int at = first; at < last; ++at) inputs.push_back(copies.input(input_at(arguments, at)));
+    for (int at = first; at < last; ++at) {
+      inputs.push_back(copies.input(arguments.MutableInputAt(at)));
+    }
     on_host.EmplaceBackInputs(std::move(inputs));
   }
   for (size_t i = 0; i < arguments.AttrsSize(); ++i) {
@@ -106,7 +104,7 @@ void run_on_host(const char* op, const phi::Kernel& cpu_kernel, bool widens,
     paddle::small_vector<phi::TensorBase*> outputs;
     const auto [first, last] = arguments.OutputRangeAt(i);
     for (int at = first; at < last; ++at) {
-      outputs.push_back(copies.output(arguments.MutableOutputAt<Tensor>(at)));
+      outputs.push_back(copies.output(arguments.MutableOutputAt(at)));
     }
     on_host.EmplaceBackOutputs(std::move(outputs));
   }

@@ -1,0 +1,49 @@
+#include "backends/gpu/register/cpu_route/sparse_copies.h"
+
+namespace nvgpu::cpu_route {
+
+const Tensor* values_of(const phi::TensorBase* tensor) {
+  if (const auto* const coo = dynamic_cast<const Coo*>(tensor)) return &coo->values();
+  if (const auto* const csr = dynamic_cast<const Csr*>(tensor)) return &csr->values();
+  return dynamic_cast<const Tensor*>(tensor);
+}
+
+const phi::TensorBase* SparseCopies::input(const phi::TensorBase* original) {
+  if (const auto* const coo = dynamic_cast<const Coo*>(original)) {
+    Coo& copy = coo_inputs_.emplace_back(*coo);
+    *copy.mutable_indices() = *dense_.input(&coo->indices());
+    *copy.mutable_values() = *dense_.input(&coo->values());
+    copy.SetIndicesDict(coo->GetIndicesDict());  // the convolutions' cache, which is on the host
+    return &copy;
+  }
+  if (const auto* const csr = dynamic_cast<const Csr*>(original)) {
+    Csr& copy = csr_inputs_.emplace_back(*csr);
+    *copy.mutable_crows() = *dense_.input(&csr->crows());
+    *copy.mutable_cols() = *dense_.input(&csr->cols());
+    *copy.mutable_values() = *dense_.input(&csr->values());
+    return &copy;
+  }
+  const auto* const dense = dynamic_cast<const Tensor*>(original);
+  if (original && !dense) fail(ErrorKind::kUnsupported, "an input is neither dense nor sparse");
+  return dense_.input(dense);
+}
+
+// No sparse op works in place, so the kernel fills in the original, whose parts are then moved.
+phi::TensorBase* SparseCopies::output(phi::TensorBase* original) {
+  if (auto* const coo = dynamic_cast<Coo*>(original)) {
+    output_parts_.insert(output_parts_.end(), {coo->mutable_indices(), coo->mutable_values()});
+  } else if (auto* const csr = dynamic_cast<Csr*>(original)) {
+    output_parts_.insert(output_parts_.end(),
+                         {csr->mutable_crows(), csr->mutable_cols(), csr->mutable_values()});
+  } else {
+    return dense_.output(static_cast<Tensor*>(original));
+  }
+  return original;
+}
+
+void SparseCopies::write_back() {
+  dense_.write_back();
+  for (Tensor* const part : output_parts_) dense_.move_to_device(*part);
+}
+
+}  // namespace nvgpu::cpu_route

@@ -1,0 +1,37 @@
+#pragma once
+
+// Paddle's fallback would hand a sparse op's CPU kernel the device's memory, and crash. A sparse
+// tensor is two or three dense ones, so the route moves those.
+
+#include <deque>
+#include <vector>
+
+#include "backends/gpu/register/cpu_route/host_copies.h"
+#include "paddle/phi/core/sparse_coo_tensor.h"
+#include "paddle/phi/core/sparse_csr_tensor.h"
+
+namespace nvgpu::cpu_route {
+
+using Coo = phi::SparseCooTensor;
+using Csr = phi::SparseCsrTensor;
+
+// A sparse tensor's values, or a dense tensor itself. Null for anything else.
+const Tensor* values_of(const phi::TensorBase* tensor);
+
+// As HostCopies, for tensors that may also be sparse.
+class SparseCopies {
+ public:
+  explicit SparseCopies(HostCopies& dense) : dense_(dense) {}
+
+  const phi::TensorBase* input(const phi::TensorBase* original);
+  phi::TensorBase* output(phi::TensorBase* original);
+  void write_back();
+
+ private:
+  HostCopies& dense_;
+  std::deque<Coo> coo_inputs_;
+  std::deque<Csr> csr_inputs_;
+  std::vector<Tensor*> output_parts_;
+};
+
+}  // namespace nvgpu::cpu_route
