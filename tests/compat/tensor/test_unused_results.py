@@ -12,6 +12,8 @@ OPS = (
     lambda a: linalg.lu_unpack(*linalg.lu(a))[1:],
     paddle.compat.slogdet,
     lambda a: paddle.meshgrid(a[0], a[1]),
+    lambda a: paddle.unstack(a, 1),
+    lambda a: paddle.broadcast_tensors([a[0], a]),
 )
 
 

@@ -1,4 +1,4 @@
-"""Lets a loss use only some results of `qr`, `lu_unpack`, `compat.slogdet` or `meshgrid`.
+"""Lets a loss use only some results of an op that has several, such as `qr` or `unstack`.
 
 In eager mode Paddle passes a null pointer as the others' gradient, and crashes. A PyLayer is given
 zeros for a gradient that is missing, so the results go through one that changes nothing.
@@ -14,12 +14,14 @@ import paddle
 from paddle_nvgpu import _patching
 from paddle_nvgpu._compat._placement import is_eager_on_device
 
+OPS = ("qr", "lu_unpack", "slogdet_v2", "meshgrid", "unstack", "broadcast_tensors")
+
 
 class _WithEveryGradient(paddle.autograd.PyLayer):
     @staticmethod
     def forward(context: Any, *results: Any) -> Any:
-        # Paddle would take the same tensors to have been changed in place.
-        return tuple(result.clone() for result in results)
+        # As views, since Paddle would take the same tensors to have been changed in place.
+        return tuple(paddle._C_ops.reshape(result, result.shape) for result in results)
 
     @staticmethod
     def backward(context: Any, *gradients: Any) -> Any:
@@ -36,5 +38,5 @@ def _run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 
 def apply() -> None:
-    for name in ("qr", "lu_unpack", "slogdet_v2", "meshgrid"):
+    for name in OPS:
         _patching.around(paddle._C_ops, name)(_run)
