@@ -1,0 +1,44 @@
+"""Gives `linalg.eig` of a real matrix a gradient in eager mode.
+
+Paddle's kernel returns a complex one, which autograd can make real only on the CPU and under CUDA.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+
+from paddle_nvgpu import _patching
+from paddle_nvgpu._compat._placement import is_eager_on_device
+
+
+class _RealEig(paddle.autograd.PyLayer):
+    @staticmethod
+    def forward(context: Any, eig: Callable[[Any], Any], a: Any) -> Any:
+        values, vectors = eig(a)
+        context.save_for_backward(values, vectors)
+        return values, vectors
+
+    @staticmethod
+    def backward(context: Any, dvalues: Any, dvectors: Any) -> Any:
+        values, vectors = context.saved_tensor()
+        adjoint = vectors.mT.conj()
+        # Each vector has length 1, so the part of its gradient that would stretch it is dropped.
+        stretch = (vectors.conj() * dvectors).real().sum(-2, keepdim=True)
+        turn = adjoint @ (dvectors - vectors * stretch.astype(vectors.dtype))
+        gaps = (values.unsqueeze(-2) - values.unsqueeze(-1)).conj()
+        mixing = paddle.where(turn == 0, turn, turn / gaps)  # equal values alone cause no NaN
+        mixing = paddle.diagonal_scatter(mixing, dvalues, axis1=-2, axis2=-1)
+        return paddle.linalg.solve(adjoint, mixing @ adjoint).real()
+
+
+def _eig(original: Callable[[Any], Any], a: Any) -> Any:
+    if is_eager_on_device(a) and not a.stop_gradient and not a.is_complex():
+        return _RealEig.apply(original, a)
+    return original(a)
+
+
+def apply() -> None:
+    _patching.around(paddle._C_ops, "eig")(_eig)
