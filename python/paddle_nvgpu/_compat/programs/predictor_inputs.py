@@ -1,0 +1,63 @@
+"""Moves the tensors of `predictor.run([...])` to where the predictor computes.
+
+Paddle hands them to its kernels as they are. New tensors lie on the GPU once this plugin is
+installed, so a program that has always run its predictor on the CPU would crash.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle import inference
+
+from paddle_nvgpu import _places
+from paddle_nvgpu._patching import around
+
+Original = Callable[..., Any]
+
+# Of predictors, and of the configurations that name a device. Neither can be asked.
+_place_of: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+
+
+def _enable_device(
+    original: Original, config: Any, device_type: str, device_id: int = 0, *args: Any, **kwargs: Any
+) -> None:
+    original(config, device_type, device_id, *args, **kwargs)
+    _place_of[config] = paddle.CustomPlace(device_type, device_id)
+
+
+def _create(original: Original, config: Any) -> Any:
+    predictor = original(config)
+    _place_of[predictor] = _place_of.get(config, paddle.CPUPlace())
+    return predictor
+
+
+def _clone(original: Original, predictor: Any, *args: Any) -> Any:
+    clone = original(predictor, *args)
+    _place_of[clone] = _place_of.get(predictor)
+    return clone
+
+
+def _moved(tensor: Any, place: Any) -> Any:
+    if not isinstance(tensor, paddle.Tensor) or tensor.place._equals(place):
+        return tensor
+    ours = _places.is_ours(tensor.place) or _places.is_ours(place)
+    return tensor._copy_to(place, True) if ours else tensor
+
+
+def _run(original: Original, predictor: Any, inputs: Any = None) -> Any:
+    if inputs is None:
+        return original(predictor)
+    if (place := _place_of.get(predictor)) is not None and isinstance(inputs, list | tuple):
+        inputs = [_moved(tensor, place) for tensor in inputs]
+    return original(predictor, inputs)
+
+
+def apply() -> None:
+    around(inference.Config, "enable_custom_device")(_enable_device)
+    around(inference, "create_predictor")(_create)
+    around(inference.Predictor, "clone")(_clone)
+    around(inference.Predictor, "run")(_run)
