@@ -1,4 +1,5 @@
 #include "backends/gpu/register/cpu_route/routes.h"
+#include "backends/gpu/register/legacy_dtypes.h"
 #include "backends/gpu/runtime/callbacks.h"
 
 // The loader calls this once it knows that the library fits this Paddle and this machine.
@@ -14,5 +15,6 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::add_collective_callbacks(*params->interface);
   nvgpu::add_graph_callbacks(*params->interface);
   nvgpu::add_capture_guards(*params->interface);
+  nvgpu::correct_legacy_dtypes();
   nvgpu::cpu_route::install();
 }

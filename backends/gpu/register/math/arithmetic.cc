@@ -22,6 +22,7 @@ namespace nvgpu {
 namespace {
 
 constexpr auto Add = binary<ops::add>;
+constexpr auto GradAdd = Add;
 constexpr auto Subtract = binary<ops::subtract>;
 constexpr auto Multiply = binary<ops::multiply>;
 constexpr auto Divide = binary<ops::divide>;
@@ -30,12 +31,6 @@ constexpr auto DivScale = unary<ops::div_scale, const phi::Scalar&>;
 
 void Increment(Call& call, const Tensor& x, float step, Tensor* out) {
   Scale(call, x, 1, step, true, out);
-}
-
-// Only legacy programs call this, and they do not infer the output's dtype.
-void GradAdd(Call& call, const Tensor& x, const Tensor& y, Tensor* out) {
-  const View first = view(x), second = view(y);
-  ops::add(call, first, second, call.allocate(out, shape_of(*out), first.dtype));
 }
 
 void AddN(Call& call, const std::vector<const phi::TensorBase*>& inputs, Tensor* out) {
@@ -48,21 +43,15 @@ void AddN(Call& call, const std::vector<const phi::TensorBase*>& inputs, Tensor*
   ops::add_n(call, terms, call.allocate(out));
 }
 
-OptionalView allocate_gradient(Call& call, Tensor* gradient, const Tensor& input,
-                               const Tensor& dout, int axis) {
-  if (!gradient) return std::nullopt;
-  const bool dtype_inferred = gradient->dtype() == input.dtype();  // not in legacy programs
-  return starting_at(axis, dout,
-                     dtype_inferred
-                         ? call.allocate_like(gradient, dout)
-                         : call.allocate(gradient, shape_of(*gradient), dtype_of(input.dtype())));
+OptionalView allocate_gradient(Call& call, Tensor* gradient, const Tensor& dout, int axis) {
+  return starting_at(axis, dout, call.allocate_like_if_wanted(gradient, dout));
 }
 
 template <auto op>
-void linear_grad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, int axis,
+void linear_grad(Call& call, const Tensor& /*x*/, const Tensor& /*y*/, const Tensor& dout, int axis,
                  Tensor* dx, Tensor* dy) {
-  op(call, view(dout), allocate_gradient(call, dx, x, dout, axis),
-     allocate_gradient(call, dy, y, dout, axis));
+  op(call, view(dout), allocate_gradient(call, dx, dout, axis),
+     allocate_gradient(call, dy, dout, axis));
 }
 constexpr auto AddGrad = linear_grad<ops::add_grad>;
 constexpr auto SubtractGrad = linear_grad<ops::subtract_grad>;
@@ -70,15 +59,15 @@ constexpr auto SubtractGrad = linear_grad<ops::subtract_grad>;
 void MultiplyGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, int axis,
                   Tensor* dx, Tensor* dy) {
   ops::multiply_grad(call, starting_at(axis, dout, view(x)), starting_at(axis, dout, view(y)),
-                     view(dout), allocate_gradient(call, dx, x, dout, axis),
-                     allocate_gradient(call, dy, y, dout, axis));
+                     view(dout), allocate_gradient(call, dx, dout, axis),
+                     allocate_gradient(call, dy, dout, axis));
 }
 
-void DivideGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& out, const Tensor& dout,
-                int axis, Tensor* dx, Tensor* dy) {
+void DivideGrad(Call& call, const Tensor& /*x*/, const Tensor& y, const Tensor& out,
+                const Tensor& dout, int axis, Tensor* dx, Tensor* dy) {
   ops::divide_grad(call, starting_at(axis, dout, view(y)), view(out), view(dout),
-                   allocate_gradient(call, dx, x, dout, axis),
-                   allocate_gradient(call, dy, y, dout, axis));
+                   allocate_gradient(call, dx, dout, axis),
+                   allocate_gradient(call, dy, dout, axis));
 }
 
 }  // namespace

@@ -80,22 +80,13 @@ void scale_results(Call& call, float factor, std::initializer_list<const Tensor*
   }
 }
 
-// Paddle's old executor infers no dtypes for legacy_matmul and its gradient.
-void give_dtype(Call& call, const Tensor& model, std::initializer_list<Tensor*> results) {
-  for (Tensor* result : results) {
-    if (result) call.allocate(result, shape_of(*result), dtype_of(model.dtype()));
-  }
-}
-
 void LegacyMatmul(Call& call, const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y,
                   float alpha, Tensor* out) {
-  give_dtype(call, x, {out});
   Matmul(call, x, y, transpose_x, transpose_y, out);
   scale_results(call, alpha, {out});
 }
 void LegacyMatmulGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout,
                       bool transpose_x, bool transpose_y, float alpha, Tensor* dx, Tensor* dy) {
-  give_dtype(call, x, {dx, dy});
   MatmulGrad(call, x, y, dout, transpose_x, transpose_y, dx, dy);
   scale_results(call, alpha, {dx, dy});
 }

@@ -115,8 +115,17 @@ void regroup(Call& call, const Tensor& x, const phi::IntArray&, Tensor* out) {
 constexpr auto Squeeze = regroup;
 constexpr auto Unsqueeze = regroup;
 
-void UnsqueezeGrad(Call& call, const Tensor& x, const Tensor& dout, Tensor* dx) {
-  materialize(call, view(dout).reshape(shape_of(x)), dx);
+// Programs from before Paddle 3 hand the gradient a tensor with no data, whose shape has one more
+// axis than x's, in place of x.
+void regroup_with_shape(Call& call, const Tensor& x, const phi::IntArray& axes, Tensor* out,
+                        Tensor* /*shape*/) {
+  regroup(call, x, axes, out);
+}
+constexpr auto SqueezeWithXShape = regroup_with_shape;
+constexpr auto UnsqueezeWithXShape = regroup_with_shape;
+
+void UnsqueezeGrad(Call& call, const Tensor& /*x*/, const Tensor& dout, Tensor* dx) {
+  materialize(call, view(dout).reshape(shape_of(*dx)), dx);
 }
 
 void SqueezeGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray&,
@@ -184,8 +193,10 @@ NVGPU_KERNEL(strided_slice_raw_grad, StridedSliceRawGrad, NVGPU_STORAGE_TYPES) {
 NVGPU_KERNEL(transpose, Transpose, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(transpose_grad, TransposeGrad, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(squeeze, Squeeze, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(squeeze_with_xshape, SqueezeWithXShape, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(squeeze_grad, SqueezeGrad, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(unsqueeze, Unsqueeze, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(unsqueeze_with_xshape, UnsqueezeWithXShape, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(unsqueeze_grad, UnsqueezeGrad, NVGPU_STORAGE_TYPES) {}
 NVGPU_KERNEL(real, Real, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kernel); }
 NVGPU_KERNEL(imag, Imag, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kernel); }
