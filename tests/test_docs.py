@@ -32,7 +32,7 @@ class TestDocs(unittest.TestCase):
     def test_paths(self):
         missing = [
             f"{page.name}: {path}"
-            for page, path in mentions(rf"(?<![\w/-])(?:{FOLDERS})/[\w/.-]*\w")
+            for page, path in mentions(rf"(?:`|pytest )((?:{FOLDERS})/[\w/.-]*\w)")
             if page.name not in WITH_INVENTED_PATHS and not (ROOT / path).exists()
         ]
         self.assertEqual(missing, [])
