@@ -84,71 +84,33 @@ struct Clip {
   __device__ void operator()(float& x) const { x *= factor; }
 };
 
-// TensorBatch's table, for a kernel that reduces: each block sums the squares of its part.
-struct Squares {
+struct SumSquares {
   using Value = float;
   static constexpr Use kUses[] = {Use::kRead};
+  float* block_sums;
+  float sum = 0;
+
+  __device__ bool prepare() const { return true; }
+  __device__ void operator()(float x) { sum += x * x; }
+  __device__ void finish(int block) const {
+    const float total = group_reduce(sum, kBlockSize, Plus{});
+    if (threadIdx.x == 0) block_sums[block] = total;
+  }
 };
 
-template <int N>
-__device__ float squares_at(const batched::Entry<Squares>& entry, int64_t first) {
-  Pack<float, N> values = {};
-  batched::load<Use::kRead>(entry.data[0], entry.dtypes[0], first, values);
-  float sum = 0;
-#pragma unroll
-  for (int lane = 0; lane < N; ++lane) sum += values[lane] * values[lane];
-  return sum;
-}
-
-__global__ void __launch_bounds__(kBlockSize)
-    squares_kernel(const __grid_constant__ batched::Table<Squares> table, float* sums) {
-  constexpr int N = kLanesOf<float>, kPerBlock = batched::kPerBlock<Squares>;
-  int tensor = 0;
-  for (int end = table.count; end - tensor > 1;) {
-    const int middle = (tensor + end) / 2;
-    (table.first_blocks[middle] <= blockIdx.x ? tensor : end) = middle;
-  }
-  const batched::Entry<Squares>& entry = table.entries[tensor];
-  const int64_t start = int64_t{blockIdx.x - table.first_blocks[tensor]} * kPerBlock;
-  const int count = min(entry.size - start, int64_t{kPerBlock});
-  const int in_packs = entry.aligned ? count / N * N : 0;
-  float sum = 0;
-  for (int i = threadIdx.x * N; i < in_packs; i += kBlockSize * N) {
-    sum += squares_at<N>(entry, start + i);
-  }
-  for (int i = in_packs + threadIdx.x; i < count; i += kBlockSize) {
-    sum += squares_at<1>(entry, start + i);
-  }
-  sum = group_reduce(sum, kBlockSize, Plus{});
-  if (threadIdx.x == 0) sums[blockIdx.x] = sum;
-}
-
-// Parts of the sum of all squares, in scratch memory.
+// The sum of all squares in parts, one from each block. Atomics would add them in any order.
 View partial_squares(Context& ctx, const std::vector<View>& tensors) {
-  const auto blocks_of = [](const View& x) {
-    return ceil_div(x.numel(), batched::kPerBlock<Squares>);
-  };
-  int64_t all_blocks = 0;
-  for (const View& x : tensors) all_blocks += blocks_of(x);
-  const View sums = ctx.scratch(DType::kFloat32, {all_blocks});
+  TensorBatch<SumSquares> batch(ctx);
+  int64_t blocks = 0;
+  for (const View& x : tensors) blocks += batch.blocks_for(x.numel());
+  const View sums = ctx.scratch(DType::kFloat32, {blocks});
 
   float* next_sum = sums.as<float>();
-  for (auto x = tensors.begin(); x != tensors.end();) {
-    batched::Table<Squares> table{};
-    int64_t blocks = 0;
-    for (; x != tensors.end() && table.count < table.kCapacity; ++x) {
-      require(x->is_dense() && compute_dtype(x->dtype) == DType::kFloat32,
-              "cannot clip a tensor of dtype ", x->dtype, " and strides ", x->strides);
-      if (x->empty()) continue;
-      const size_t pack_bytes = kLanesOf<float> * size_of(x->dtype);
-      const bool aligned = reinterpret_cast<uintptr_t>(x->data) % pack_bytes == 0;
-      table.first_blocks[table.count] = blocks;
-      table.entries[table.count++] = {{}, x->numel(), {x->data}, {x->dtype}, aligned};
-      blocks += blocks_of(*x);
-    }
-    launch(ctx, squares_kernel, {blocks}, table, next_sum);
-    next_sum += blocks;
+  for (const View& x : tensors) {
+    batch.add({next_sum}, {&x});
+    next_sum += batch.blocks_for(x.numel());
   }
+  batch.flush();
   return sums;
 }
 

@@ -12,6 +12,9 @@
 //   for (...) batch.add(Scale{...}, {&out, &x});
 //   batch.flush();
 //
+// An op may also reduce. Each thread has its own copy, which may keep a running value, and a block's
+// threads then call `finish(int block)` together, with the block's number within its tensor.
+//
 // An operand has type Value or, where that is float, either half type. The choice is made at run
 // time, so one kernel serves every mixture. A null operand reads as 0 and is not stored.
 
@@ -36,6 +39,11 @@ template <class Op>
 constexpr int kOperands = std::size(Op::kUses);
 template <class Op>
 constexpr int kPerBlock = kBlockSize * kPacksPerThread * kLanesOf<typename Op::Value>;
+
+template <class Op, class = void>
+constexpr bool kReduces = false;
+template <class Op>
+constexpr bool kReduces<Op, std::void_t<decltype(&Op::finish)>> = true;
 
 template <class Op>
 struct Entry {
@@ -88,7 +96,7 @@ __device__ void store(void* data, DType dtype, int64_t first, const Pack<A, N>& 
 
 // Widening waits for its load, so operands that are often halves come first and are loaded last.
 template <int N, class Op, size_t... I>
-__device__ void apply(const Op& op, const Entry<Op>& entry, int64_t first,
+__device__ void apply(Op& op, const Entry<Op>& entry, int64_t first,
                       std::index_sequence<I...>) {
   constexpr int kLast = sizeof...(I) - 1;
   Pack<typename Op::Value, N> values[sizeof...(I)] = {};
@@ -114,10 +122,12 @@ __global__ void __launch_bounds__(kBlockSize)
   Op op = entry.op;
   if (!op.prepare()) return;
 
-  const int64_t start = int64_t{blockIdx.x - table.first_blocks[tensor]} * kPerBlock<Op>;
+  const int block = blockIdx.x - table.first_blocks[tensor];
+  const int64_t start = int64_t{block} * kPerBlock<Op>;
   const int count = min(entry.size - start, int64_t{kPerBlock<Op>});
   const int in_packs = entry.aligned ? count / N * N : 0;
-#pragma unroll 1
+  // A reduction has one operand, so only unrolling gives it several loads in flight.
+#pragma unroll(kReduces<Op> ? kPacksPerThread : 1)
   for (int i = threadIdx.x * N; i < in_packs; i += kBlockSize * N) {
     apply<N>(op, entry, start + i, kEach);
   }
@@ -125,6 +135,7 @@ __global__ void __launch_bounds__(kBlockSize)
   for (int i = in_packs + threadIdx.x; i < count; i += kBlockSize) {
     apply<1>(op, entry, start + i, kEach);
   }
+  if constexpr (kReduces<Op>) op.finish(block);
 }
 
 }  // namespace batched
@@ -137,6 +148,8 @@ class TensorBatch {
 
  public:
   explicit TensorBatch(Context& ctx) : ctx_(ctx) {}
+
+  static int64_t blocks_for(int64_t size) { return ceil_div(size, batched::kPerBlock<Op>); }
 
   void add(const Op& op, const std::array<const View*, kOperands>& operands) {
     batched::Entry<Op> entry{op, -1, {}, {}, true};
@@ -157,7 +170,7 @@ class TensorBatch {
     if (table_.count == table_.kCapacity) flush();
     table_.first_blocks[table_.count] = blocks_;
     table_.entries[table_.count++] = entry;
-    blocks_ += ceil_div(entry.size, batched::kPerBlock<Op>);
+    blocks_ += blocks_for(entry.size);
   }
 
   void flush() {
