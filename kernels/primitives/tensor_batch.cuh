@@ -12,8 +12,9 @@
 //   for (...) batch.add(Scale{...}, {&out, &x});
 //   batch.flush();
 //
-// An op may also reduce. Each thread has its own copy, which may keep a running value, and a block's
-// threads then call `finish(int block)` together, with the block's number within its tensor.
+// An op may also reduce. Each thread has its own copy, which may keep a running value, and a
+// block's threads then call `finish(int block)` together, with the block's number within its
+// tensor.
 //
 // An operand has type Value or, where that is float, either half type. The choice is made at run
 // time, so one kernel serves every mixture. A null operand reads as 0 and is not stored.
@@ -96,8 +97,7 @@ __device__ void store(void* data, DType dtype, int64_t first, const Pack<A, N>& 
 
 // Widening waits for its load, so operands that are often halves come first and are loaded last.
 template <int N, class Op, size_t... I>
-__device__ void apply(Op& op, const Entry<Op>& entry, int64_t first,
-                      std::index_sequence<I...>) {
+__device__ void apply(Op& op, const Entry<Op>& entry, int64_t first, std::index_sequence<I...>) {
   constexpr int kLast = sizeof...(I) - 1;
   Pack<typename Op::Value, N> values[sizeof...(I)] = {};
   (load<Op::kUses[kLast - I]>(entry.data[kLast - I], entry.dtypes[kLast - I], first,

@@ -31,6 +31,8 @@ class TestNonBlockingCopy(DeviceCase):
         target, source = paddle.zeros([2]), paddle.ones([2])
         watching = mock.patch.object(native, "copy_alike", wraps=native.copy_alike)
         with watching as copy, never_waiting():
+            target.copy_(source, False)
             target.copy_(source, blocking=False)
-        copy.assert_called_once()
+            target.copy_(source, non_blocking=True)
+        self.assertEqual(copy.call_count, 3)
         self.assert_close(target, [1, 1])

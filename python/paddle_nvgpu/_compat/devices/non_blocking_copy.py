@@ -14,10 +14,17 @@ import paddle
 from paddle_nvgpu import _backend
 from paddle_nvgpu._patching import around
 
+# What may follow the source, by position and by name, to ask for a copy that does not block.
+SPELLINGS: list[tuple[tuple[bool, ...], dict[str, bool]]] = [
+    ((False,), {}),
+    ((), {"blocking": False}),
+    ((), {"non_blocking": True}),
+]
+
 
 def _copy(original: Callable[..., Any], self: paddle.Tensor, *args: Any, **kwargs: Any) -> Any:
-    blocking = args[1] if len(args) == 2 else kwargs.get("blocking", True)
-    if args and blocking is False and _backend.native().copy_alike(self, args[0]):
+    non_blocking = (args[1:], kwargs) in SPELLINGS
+    if args and non_blocking and _backend.native().copy_alike(self, args[0]):
         return self
     return original(self, *args, **kwargs)
 
