@@ -4,6 +4,7 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -50,6 +51,10 @@ std::vector<Buffer> take_buffers() {
   CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   const std::lock_guard lock(filled_mutex);
   return std::exchange(filled, {});
+}
+
+uint64_t nanoseconds_of_real_time() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 void check(CUptiResult status) {
@@ -177,6 +182,8 @@ void drop_noise(Trace& trace) {
 void start() {
   // Paddle puts a call under the op that its thread was running, which it knows by this id.
   check(CUPTI(cuptiSetThreadIdType)(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM));
+  // This clock is CUPTI's default, but PyTorch's profiler leaves its own in place.
+  check(CUPTI(cuptiActivityRegisterTimestampCallback)(nanoseconds_of_real_time));
   check(CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, return_buffer));
   for (const CUpti_ActivityKind kind : kKinds) check(CUPTI(cuptiActivityEnable)(kind));
 }
