@@ -152,8 +152,14 @@ void put_in_place(Context& ctx, const Selection& selection, const View& values, 
   const bool has_gaps = selection.indices.size() > 1 && !target.is_dense();
   const View staged = mode == ScatterMode::kAdd && has_gaps ? densified(ctx, target) : target;
   const Lookup lookup = look_up(ctx, staged, selection);
-  scatter(ctx, lookup.table, selection.axis, lookup.positions,
-          listed_values(ctx, values, selection, target.shape, lookup), mode, lookup.table);
+  View table = lookup.table, listed = listed_values(ctx, values, selection, target.shape, lookup);
+  // Assigning only moves bytes, so rows that one index names may move in the widest elements.
+  if (mode == ScatterMode::kAssign && selection.axis < table.rank() - 1) {
+    table = as_bits(table);
+    listed = as_bits(listed);
+    widen_elements(table, listed);
+  }
+  scatter(ctx, table, selection.axis, lookup.positions, listed, mode, table);
   copy(ctx, staged, target);
 }
 

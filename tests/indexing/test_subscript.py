@@ -1,5 +1,7 @@
 """x[...] and x[...] = values, against NumPy."""
 
+import itertools
+
 import numpy as np
 import paddle
 
@@ -137,6 +139,14 @@ class TestSubscripts(SubscriptCase):
                     want[subscript] = assigned
                     got[on_device(subscript)] = assigned is True or to_device(values, dtype)
                     self.assert_close(got, want)
+
+    def test_rows_that_move_in_wider_elements(self):
+        rows = np.array([2, -1, 0, 2])
+        for width, layout in itertools.product((2, 12, 16), LAYOUTS[1:]):
+            want, values = self.rng.integers(0, 99, (2, 4, width))
+            got = layouts.place(want, "bfloat16", layout)
+            got[to_device(rows)], want[rows] = to_device(values, "bfloat16"), values
+            self.assert_close(got, want, slack=0)
 
     def test_integer_beside_a_tensor(self):
         for subscript in ((1, np.array([0, -1, 0])), (..., np.array([[2], [1]]), -2)):
