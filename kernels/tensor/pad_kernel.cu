@@ -11,6 +11,12 @@ using ops::PadMode;
 
 constexpr int kPaddedAxes = 3;
 
+// Out of line: 64-bit division is a hundred instructions, and only circular borders run it.
+__device__ __attribute__((noinline)) int64_t modulo(int64_t i, int64_t length) {
+  const int64_t remainder = i % length;
+  return remainder < 0 ? remainder + length : remainder;
+}
+
 // How positions along one axis of the input and of the padded tensor correspond.
 struct PaddedAxis {
   PadMode mode;
@@ -18,9 +24,7 @@ struct PaddedAxis {
   int64_t stride;  // of whichever tensor is read
 
   __device__ int64_t wrapped(int64_t i) const {
-    if (i >= 0 && i < length) return i;
-    const int64_t remainder = i % length;
-    return remainder < 0 ? remainder + length : remainder;
+    return i >= 0 && i < length ? i : modulo(i, length);
   }
 
   __device__ int64_t source_of(int64_t position) const {
@@ -51,7 +55,7 @@ struct PaddedAxes {
 
 template <class T>
 struct ReadSource : PaddedAxes {
-  static constexpr int kLanes = 1;
+  static constexpr int kLanes = 4;  // with one, a thread mostly waits for its single load
   __device__ void operator()(T& out, const T* x, int64_t d, int64_t h, int64_t w) const {
     out = x[depth.source_of(d) * depth.stride + height.source_of(h) * height.stride +
             width.source_of(w) * width.stride];
