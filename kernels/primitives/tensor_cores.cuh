@@ -100,17 +100,18 @@ __device__ Split<N / 2> split(const float (&values)[N]) {
 
 // With float32's accuracy, after Ootomo and Yokota, "Recovering single precision accuracy from
 // Tensor Cores" (2022). They round toward zero, so the running sum is kept outside them.
-__device__ inline void multiply_add(Sums& sums, const Split<4>& a, const Split<2>& b) {
-  Sums product{};
+// The products of one `a` take turns, since each instruction would otherwise wait for the last.
+template <int N>
+__device__ void multiply_add(Sums* sums, const Split<4>& a, const Split<2> (&b)[N]) {
+  Sums products[N] = {};
 #pragma unroll
-  for (int step = 0; step < 2; ++step) {
-    multiply_add<float>(product, a.low[step], b.high[step]);
-    multiply_add<float>(product, a.high[step], b.low[step]);
+  for (int at = 0; at < 6 * N; ++at) {
+    const int n = at % N, step = at / N % 2, term = at / N / 2;  // the small terms come first
+    multiply_add<float>(products[n], term == 0 ? a.low[step] : a.high[step],
+                        term == 1 ? b[n].low[step] : b[n].high[step]);
   }
 #pragma unroll
-  for (int step = 0; step < 2; ++step) multiply_add<float>(product, a.high[step], b.high[step]);
-#pragma unroll
-  for (int i = 0; i < 4; ++i) sums[i] += product[i];
+  for (int at = 0; at < 4 * N; ++at) sums[at / 4][at % 4] += products[at / 4][at % 4];
 }
 
 }  // namespace nvgpu::mma

@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(kMostThreads)
   const int head = row % job.heads, query = row / job.heads % job.q.length;
   const int batch = row / job.heads / job.q.length, key_head = head / job.group_size;
   const int lane = threadIdx.x % lanes, group = threadIdx.x / lanes, groups = blockDim.x / lanes;
-  const int visible = job.causal ? min(job.k.length, query + 1) : job.k.length;
+  const int visible = job.keys_seen_by(query);
   const int start = part * job.keys_per_part, end = min(visible, start + job.keys_per_part);
   // Lanes past the width repeat the first pack, and add nothing.
   const bool is_idle = lane * N >= job.q.width;

@@ -37,7 +37,7 @@ struct Decoding : Inputs<T> {
 
   // Into as many parts as one wave of blocks holds, given how many blocks a part takes.
   void cut_cache(Context& ctx, int64_t blocks) {
-    constexpr int kBlocksPerSm = 4, kLeastKeysPerPart = 128;
+    constexpr int kBlocksPerSm = 3, kLeastKeysPerPart = 128;
     const int64_t wanted = std::max<int64_t>(kBlocksPerSm * ctx.sm_count / blocks, 1);
     keys_per_part = round_up(ceil_div(this->k.length, wanted), kLeastKeysPerPart);
     parts = ceil_div(this->k.length, keys_per_part);

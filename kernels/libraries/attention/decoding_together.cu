@@ -47,9 +47,9 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
   };
   // Quads past the last reader repeat it.
   const int query = query_of(min(quad(), readers - 1)), head = head_of(min(quad(), readers - 1));
-  const int visible = job.causal ? min(job.k.length, job.q.length) : job.k.length;
+  const int visible = job.keys_seen_by(job.q.length - 1);
   const int start = part * job.keys_per_part, end = min(visible, start + job.keys_per_part);
-  const int own_end = job.causal ? min(end, query + 1) : end;
+  const int own_end = min(end, job.keys_seen_by(query));
 
   Words<4> q[kKeyPacks];
 #pragma unroll

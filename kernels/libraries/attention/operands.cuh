@@ -44,15 +44,24 @@ class Mask {
     std::copy(mask.strides.begin(), mask.strides.end(), strides_);
   }
 
-  __device__ bool exists() const { return data_; }
+  // If there is a mask, calls use(term), where term(query, key) is what it adds to that score.
+  template <class Use>
+  __device__ void visit(int batch, int head, Use use) const {
+    const int64_t start = batch * strides_[0] + head * strides_[1];
+    const auto offset = [&](int query, int key) { return query * strides_[2] + key * strides_[3]; };
+    if (is_bool_) {
+      const bool* const visible = static_cast<const bool*>(data_) + start;
+      use([&](int query, int key) { return visible[offset(query, key)] ? 0 : -infinity<float>(); });
+    } else if (data_) {
+      const T* const terms = static_cast<const T*>(data_) + start;
+      use([&](int query, int key) { return widen(terms[offset(query, key)]); });
+    }
+  }
 
-  // What is added to a score.
   __device__ float term(int batch, int head, int query, int key) const {
-    if (!data_) return 0;
-    const int64_t i =
-        batch * strides_[0] + head * strides_[1] + query * strides_[2] + key * strides_[3];
-    if (is_bool_) return static_cast<const bool*>(data_)[i] ? 0 : -infinity<float>();
-    return widen(static_cast<const T*>(data_)[i]);
+    float result = 0;
+    visit(batch, head, [&](auto term) { result = term(query, key); });
+    return result;
   }
 
  private:
@@ -78,6 +87,10 @@ struct Inputs {
         group_size(problem.group_size()),
         causal(problem.causal),
         scale(problem.scale()) {}
+
+  __device__ int keys_seen_by(int query) const {
+    return causal ? min(k.length, query + 1) : k.length;
+  }
 };
 
 // Whether rows are whole packs, none wider than `widest`, and positions fit an int with room for

@@ -9,7 +9,8 @@ namespace {
 // Wide rows need the registers and the shared memory that more keys would take.
 template <int kWidth>
 constexpr int kKeysPerStep = kWidth > 64 ? 32 : 64;
-constexpr int kResidentBlocks = 3;
+// A third block would leave too few registers, and spill.
+constexpr int kResidentBlocks = 2;
 
 template <int kWidth>
 __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
@@ -20,7 +21,7 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
   const int first = (tiles - 1 - blockIdx.x % tiles) * kOwnRows;
   const int head = blockIdx.x / tiles % job.heads, batch = blockIdx.x / tiles / job.heads;
   const int key_head = head / job.group_size, warp_row = threadIdx.x / kWarpSize * mma::kRows;
-  const int end = job.causal ? min(job.k.length, first + kOwnRows) : job.k.length;
+  const int end = job.keys_seen_by(first + kOwnRows - 1);
   const bool is_busy = first + warp_row < job.q.length;
 
   const Tile<kWidth> q(dynamic_shared<float>()), k = q.from_row(kOwnRows), v = k.from_row(kKeys);

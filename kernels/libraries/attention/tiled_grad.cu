@@ -12,13 +12,17 @@ namespace {
 // At the widest, the four tiles then fill the 99 KiB that the smallest GPUs give a block.
 constexpr int kStreamedRows = 32;
 
+// As many as leave each thread the registers for its sums.
+template <int kWidth, bool kForKeys>
+constexpr int kResidentBlocks = kWidth * (kForKeys ? 2 : 1) > 64 ? 2 : 3;
+
 struct TiledGrad : Tiled {
   Rows<float> dout, dq, dk, dv;
   const float* mean_slopes;  // [batch, query, head]: out . dout
 };
 
 template <int kWidth, bool kForKeys>
-__global__ void __launch_bounds__(kTileThreads, kWidth > 64 ? 2 : 3)
+__global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<kWidth, kForKeys>))
     backward_kernel(const __grid_constant__ TiledGrad job) {
   constexpr int kSums = kStreamedRows / mma::kColumns;
   // Scores are products of the first of each pair, and slopes of the second.
@@ -31,7 +35,7 @@ __global__ void __launch_bounds__(kTileThreads, kWidth > 64 ? 2 : 3)
   const int own_head = blockIdx.x / tiles % own_heads, batch = blockIdx.x / tiles / own_heads;
   const int warp_row = threadIdx.x / kWarpSize * mma::kRows;
   const int start = job.causal && kForKeys ? first : 0;
-  const int end = job.causal && !kForKeys ? min(other.length, first + kOwnRows) : other.length;
+  const int end = kForKeys ? job.q.length : job.keys_seen_by(first + kOwnRows - 1);
 
   const Tile<kWidth> kept(dynamic_shared<float>()), kept_second = kept.from_row(kOwnRows);
   const Tile<kWidth> passing = kept_second.from_row(kOwnRows);

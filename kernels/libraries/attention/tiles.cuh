@@ -33,13 +33,13 @@ class Tile {
   template <int kRows>
   __device__ void fetch(const Rows<float>& rows, int batch, int first, int head) const {
     constexpr int kPacks = kWidth / 4, kRowsPerPass = kTileThreads / kPacks;
-    const int column = threadIdx.x % kPacks * 4;
+    const int column = threadIdx.x % kPacks * 4, top = threadIdx.x / kPacks;
+    const int rows_left = column < rows.width ? rows.length - first - top : 0;
+    const float* source = rows.at(batch, first + top, head) + column;
 #pragma unroll
-    for (int pass = 0; pass < kRows / kRowsPerPass; ++pass) {
-      const int row = pass * kRowsPerPass + threadIdx.x / kPacks;
-      const bool exists = first + row < rows.length && column < rows.width;
-      float* const target = data_ + row * kPitch + column;
-      const float* const source = exists ? rows.at(batch, first + row, head) + column : rows.data;
+    for (int row = 0; row < kRows; row += kRowsPerPass) {
+      const bool exists = row < rows_left;
+      float* const target = data_ + (top + row) * kPitch + column;
 #if __CUDA_ARCH__ >= 800
       const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(target));
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(source),
@@ -48,6 +48,7 @@ class Tile {
 #else
       store_pack(target, exists ? load_pack<4>(source) : Pack<float, 4>{});
 #endif
+      source += kRowsPerPass * rows.position_stride;
     }
   }
 
@@ -60,8 +61,13 @@ class Tile {
       const auto top = pack(quad(), column), low = pack(quad() + 8, column);
       const auto a = mma::split({top[0], low[0], top[1], low[1], top[2], low[2], top[3], low[3]});
 #pragma unroll
-      for (int n = 0; n < kSums; ++n) {
-        multiply_add(out[n], a, mma::split(other.pack(n * mma::kColumns + quad(), column).values));
+      for (int n = 0; n < kSums; n += 4) {
+        mma::Split<2> b[4];
+#pragma unroll
+        for (int j = 0; j < 4; ++j) {
+          b[j] = mma::split(other.pack((n + j) * mma::kColumns + quad(), column).values);
+        }
+        multiply_add(out + n, a, b);
       }
     }
   }
@@ -78,11 +84,11 @@ class Tile {
         Pack<float, 4> rows[4];
 #pragma unroll
         for (int i = 0; i < 4; ++i) rows[i] = pack(column_of(n + i / 2, i), 32 * span + 4 * quad());
+        mma::Split<2> b[4];
 #pragma unroll
-        for (int j = 0; j < 4; ++j) {
-          const auto b = mma::split({rows[0][j], rows[1][j], rows[2][j], rows[3][j]});
-          multiply_add(out[4 * span + j], a, b);
-        }
+        for (int j = 0; j < 4; ++j)
+          b[j] = mma::split({rows[0][j], rows[1][j], rows[2][j], rows[3][j]});
+        multiply_add(out + 4 * span, a, b);
       }
     }
   }
@@ -157,7 +163,7 @@ struct Tiled : Inputs<float> {
         kept_factor(1 / (1 - problem.dropout)) {}
 
   __device__ int64_t row_number(int batch, int query, int head) const {
-    return (int64_t{batch} * q.length + query) * heads + head;
+    return int64_t{batch} * q.length * heads + head + int64_t{query} * heads;
   }
 
   // From products to scores, which are -infinity where hidden and past the ends.
@@ -168,16 +174,20 @@ struct Tiled : Inputs<float> {
     const int last_key = patch.first_key() + (kTransposed ? mma::kRows : kStreamed) - 1;
 #pragma unroll
     for (int at = 0; at < 4 * kSums; ++at) scores[at / 4][at % 4] *= scale;
-    if (!mask.exists() && last_query < q.length && last_key < k.length &&
-        !(causal && last_key > patch.first_query())) {
-      return;
-    }
+    mask.visit(patch.batch, patch.head, [&](auto term) {
+#pragma unroll
+      for (int at = 0; at < 4 * kSums; ++at) {
+        const int n = at / 4, i = at % 4;
+        scores[n][i] +=
+            term(min(patch.query(n, i), q.length - 1), min(patch.key(n, i), k.length - 1));
+      }
+    });
+    if (last_query < q.length && last_key < keys_seen_by(patch.first_query())) return;
 #pragma unroll
     for (int at = 0; at < 4 * kSums; ++at) {
       const int n = at / 4, i = at % 4, query = patch.query(n, i), key = patch.key(n, i);
-      const bool is_seen = query < q.length && key < k.length && !(causal && key > query);
-      scores[n][i] = is_seen ? scores[n][i] + mask.term(patch.batch, patch.head, query, key)
-                             : -infinity<float>();
+      const int seen = query < q.length ? keys_seen_by(query) : 0;
+      scores[n][i] = key < seen ? scores[n][i] : -infinity<float>();
     }
   }
 
