@@ -22,6 +22,9 @@ SharedLibrary blas_library("libcublas.so.13", "nvidia-cublas<14");
 
 // A batched routine gives each matrix one block, so a few large ones are faster one by one.
 constexpr int64_t kMostRowsPerBatchedMatrix = 96;
+// The time of the batched LU grows as the cube of the rows, and that of one matrix by itself hardly
+// faster than the rows. The two are level for about 7 matrices of 512 rows, or 29 of 1024.
+constexpr int64_t kMostElementsPerBatchedLu = 192 * 192, kMostRowsForBatchedLu = 1024;
 // The batched eigensolver's workspace is large even for small matrices.
 constexpr int64_t kMostEigenproblemsPerCall = 256;
 // The error that any SVD may have, in units in the last place of the largest singular value.
@@ -200,7 +203,8 @@ void svd_by_qr_iteration(Context& ctx, Workspace& workspace, const View& a, cons
 void lu(Context& ctx, const View& a, const OptionalView& pivots, const View& info) {
   Handles handles(ctx);
   const int64_t batch = a.shape[0], m = a.shape[1], n = a.shape[2];
-  if (m == n && suits_batched_routine(a)) {
+  if (m == n && suits_batched_routine(a) && n <= kMostRowsForBatchedLu &&
+      n * n <= kMostElementsPerBatchedLu * batch) {
     return CUBLAS_TYPED(getrfBatched, a.dtype, handles.blas(), as_int(n), addresses(ctx, a), n,
                         pivots ? pivots->as<int>() : nullptr, info.as<int>(), as_int(batch));
   }
