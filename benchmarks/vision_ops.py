@@ -1,4 +1,4 @@
-"""Resizing, sampling and recurrent layers, at the sizes of segmentation and OCR models."""
+"""Resizing, sampling, detection and recurrent layers, at the sizes of vision and OCR models."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 import paddle
 import torch
+import torchvision
 
 from benchmarks.harness import Case, Pair, pair, uniform
 from benchmarks.layer_ops import OwnGradient
@@ -70,6 +71,45 @@ def resizing(mode: str, factor: int, shape: tuple[int, ...], dtype: str) -> Iter
     )
 
 
+def boxes(count: int) -> Pair:
+    """Between 20 and 220 pixels a side, in an image of about 800."""
+    corners = 600 * torch.rand(count, 2, device="cuda")
+    return pair(torch.cat([corners, corners + 20 + 200 * torch.rand_like(corners)], 1))
+
+
+def suppression(count: int) -> Case:
+    candidates, scores = boxes(count), pair(torch.randperm(count, device="cuda").float())
+    return Case(
+        f"nms of {count} boxes",
+        lambda: paddle.vision.ops.nms(candidates.ours, 0.5, scores.ours),
+        lambda: torchvision.ops.nms(candidates.theirs, scores.theirs, 0.5),
+    )
+
+
+def region_pooling(name: str, **options: Any) -> Iterator[Case]:
+    images, per_image = 2, 512
+    regions, counts = boxes(images * per_image), paddle.full([images], per_image, "int32")
+    owners = torch.arange(images, device="cuda").repeat_interleave(per_image)
+    numbered = torch.cat([owners[:, None], regions.theirs], 1)
+
+    def pool(functional: Any, x: Any) -> Any:
+        if functional is paddle.nn.functional:
+            return getattr(paddle.vision.ops, name)(x, regions.ours, counts, 7, 0.25, **options)
+        return getattr(torchvision.ops, name)(x, numbered, 7, 0.25, **options)
+
+    return both_ways(name, pool, uniform((images, 256, 200, 200), "float32", 0, 1, grad=True))
+
+
+def deformation() -> Iterator[Case]:
+    def convolve(functional: Any, *operands: Any) -> Any:
+        ops = paddle.vision.ops if functional is paddle.nn.functional else torchvision.ops
+        return ops.deform_conv2d(*operands, padding=1)
+
+    shapes = (8, 128, 64, 64), (8, 18, 64, 64), (128, 128, 3, 3)
+    operands = (uniform(shape, "float32", -2, 2, grad=True) for shape in shapes)
+    return both_ways("deform_conv2d", convolve, *operands)
+
+
 def recurrent(kind: str) -> Iterator[Case]:
     theirs = getattr(torch.nn, kind)(512, 256, 2, bidirectional=True).cuda()
     ours = getattr(paddle.nn, kind)(512, 256, 2, "bidirect", time_major=True)
@@ -89,5 +129,9 @@ def cases() -> Iterator[Case]:
         yield from resizing("nearest", 2, (8, 256, 64, 64), dtype)
         yield from resizing("bilinear", 2, (8, 256, 64, 64), dtype)
         yield from resizing("bilinear", 8, (4, 19, 64, 128), dtype)
+    yield from map(suppression, (1000, 20000))
+    yield from region_pooling("roi_align", aligned=True)
+    yield from region_pooling("roi_pool")
+    yield from deformation()
     for kind in ("LSTM", "GRU"):
         yield from recurrent(kind)

@@ -2,15 +2,19 @@
 // it are rounded one by one, as on the CPU.
 
 #include "headers/vision/roi_kernel.h"
+#include "kernels/primitives/atomics.cuh"
 #include "kernels/primitives/numbers/rounded_product.cuh"
 #include "kernels/vision/owners.cuh"
-#include "kernels/vision/sampling.cuh"
+#include "kernels/vision/pixels.cuh"
 
 namespace nvgpu {
 namespace {
 
 // In pixels. Paddle's psroi_pool gives a box no less, so that every bin has a pixel.
 constexpr double kLeastPsroiSide = 0.1;
+
+// About how many pixels a bin reads, in a detector.
+constexpr int kPixelsPerBin = 8;
 
 // Rows or columns, from `first` up to but not including `end`.
 struct Run {
@@ -66,26 +70,62 @@ struct Samples {
     near = fmin(fmax(count - skipped, A(0)), most);
   }
 
-  __device__ A operator[](int i) const { return start + i * step; }
+  // Fused explicitly, since Footprint relies on getting the same value every time.
+  __device__ A operator[](int i) const { return fma(A(i), step, start); }
 };
 
-// Calls visit(corners, share) for each sample of a bin. Those up to a pixel outside the image read
-// its edge, and the rest count as zeros.
+// The pixels that a bin's samples read along one axis, each with its weight from all of them. A
+// sample up to a pixel outside the image reads its edge, and one further out counts as zero.
+template <class A>
+class Footprint {
+ public:
+  int pixel = 0;
+  A weight = 0;
+
+  __device__ Footprint(const Samples<A>& samples, int pixels)
+      : samples_(samples), pixels_(pixels) {}
+
+  // Moves to the next pixel, if there is one. A sample lies between two, and so leaves a part of
+  // its weight for the step after the one that takes it.
+  __device__ bool advance() {
+    while (next_ < samples_.near && is_outside()) ++next_;
+    if (!has_leftover_ && next_ == samples_.near) return false;
+    pixel = has_leftover_ ? pixel + 1 : pixel_before();
+    weight = leftover_;
+    leftover_ = 0, has_leftover_ = false;
+    for (; next_ < samples_.near && !is_outside() && pixel_before() == pixel; ++next_) {
+      const A fraction = position() - pixel;
+      weight += 1 - fraction;
+      has_leftover_ = pixel + 1 < pixels_;
+      if (has_leftover_) leftover_ += fraction;
+    }
+    return true;
+  }
+
+ private:
+  // All three are of the next sample. If it is NaN, it gives pixel 0 a weight of NaN.
+  __device__ bool is_outside() const { return samples_[next_] < -1 || samples_[next_] > pixels_; }
+  __device__ A position() const { return minimum(maximum(samples_[next_], A(0)), A(pixels_ - 1)); }
+  __device__ int pixel_before() const { return fmax(position(), A(0)); }
+
+  const Samples<A>& samples_;
+  int pixels_, next_ = 0;
+  A leftover_ = 0;
+  bool has_leftover_ = false;
+};
+
+// Calls visit(offset, weight) for the pixels of which a bin is the weighted sum. Samples share
+// their corners, so these are up to four times fewer.
 template <class A, class T, class Visit>
-__device__ void for_samples(const Boxes<A>& boxes, RoiAlignment how, const Pixel& bin,
-                            const int (&bins)[kSpatialAxes], const Images<T>& images, Visit visit) {
+__device__ void for_footprint(const Boxes<A>& boxes, RoiAlignment how, const Pixel& bin,
+                              const int (&bins)[kSpatialAxes], const Images<T>& images,
+                              Visit visit) {
   const Samples<A> down(boxes, how, bin, 0, bins[1], images.height());
   const Samples<A> across(boxes, how, bin, 1, bins[2], images.width());
-  const A height = images.height(), width = images.width(), share = 1 / (down.count * across.count);
-#pragma unroll 1
-  for (int i = 0; i < down.near; ++i) {
-#pragma unroll 1
-    for (int j = 0; j < across.near; ++j) {
-      const A y = down[i], x = across[j];
-      if (y < -1 || y > height || x < -1 || x > width) continue;
-      const A point[] = {minimum(maximum(y, A(0)), height - 1),
-                         minimum(maximum(x, A(0)), width - 1)};
-      visit(Corners<A, 2>(images, point), share);
+  const A share = 1 / (down.count * across.count);
+  for (Footprint<A> row(down, images.height()); row.advance();) {
+    for (Footprint<A> column(across, images.width()); column.advance();) {
+      visit(images.offset(row.pixel, column.pixel), share * row.weight * column.weight);
     }
   }
 }
@@ -100,10 +140,10 @@ struct Align {
   __device__ void operator()(const Pixel& bin) const {
     A totals[kChannelsPerRound] = {};
     if (int64_t image; boxes.owners.find(bin.image, image)) {
-      for_samples(boxes, how, bin, out.sizes, x, [&](const Corners<A, 2>& corners, A share) {
+      for_footprint(boxes, how, bin, out.sizes, x, [&](int offset, A weight) {
 #pragma unroll
         for (int k = 0; k < kChannelsPerRound; ++k) {
-          totals[k] += share * corners.value(x.plane(image, bin.channel(k)));
+          totals[k] += weight * widen(x.plane(image, bin.channel(k))[offset]);
         }
       });
     }
@@ -120,10 +160,13 @@ struct AlignGradient {
   __device__ void operator()(const Pixel& bin) const {
     int64_t image;
     if (!boxes.owners.find(bin.image, image)) return;
-    for_samples(boxes, how, bin, dout.sizes, dx, [&](const Corners<A, 2>& corners, A share) {
-#pragma unroll 1
-      for (int k = 0; k < kChannelsPerRound && bin.has(k); ++k) {
-        corners.add(dx.plane(image, bin.channel(k)), share * dout(bin, k));
+    A incoming[kChannelsPerRound];
+#pragma unroll
+    for (int k = 0; k < kChannelsPerRound; ++k) incoming[k] = dout(bin, k);
+    for_footprint(boxes, how, bin, dout.sizes, dx, [&](int offset, A weight) {
+#pragma unroll
+      for (int k = 0; k < kChannelsPerRound; ++k) {
+        if (bin.has(k)) atomic_add(dx.plane(image, bin.channel(k)) + offset, weight * incoming[k]);
       }
     });
   }
@@ -147,21 +190,23 @@ struct PoolLargest {
     int64_t image;
     const Run rows = boxes.owners.find(bin.image, image) ? pixels(bin, 0) : Run{0, 0};
     const Run columns = pixels(bin, 1);
-#pragma unroll 1
-    for (int k = 0; k < kChannelsPerRound && bin.has(k); ++k) {
-      A largest = 0;
-      int64_t where = -1;
-      for (int row = rows.first; row < rows.end; ++row) {
-        for (int column = columns.first; column < columns.end; ++column) {
+    A largest[kChannelsPerRound] = {};
+    int where[kChannelsPerRound];
+#pragma unroll
+    for (int& each : where) each = -1;
+    for (int row = rows.first; row < rows.end; ++row) {
+      for (int column = columns.first; column < columns.end; ++column) {
+#pragma unroll
+        for (int k = 0; k < kChannelsPerRound; ++k) {
           const A value = x.plane(image, bin.channel(k))[x.offset(row, column)];
-          if (where >= 0 && !(value > largest) && !is_nan(value)) continue;
-          largest = value;
-          where = int64_t{row} * x.width() + column;
+          if (where[k] >= 0 && !(value > largest[k]) && !is_nan(value)) continue;
+          largest[k] = value;
+          where[k] = row * x.width() + column;
         }
       }
-      out(bin, k) = largest;
-      argmax(bin, k) = where;
     }
+    out.store(bin, largest);
+    argmax.store(bin, where);
   }
 };
 
@@ -226,20 +271,27 @@ using ComputeTypes = Types<float, double>;
 DType floating(DType dtype) { return is_floating(dtype) ? dtype : DType::kFloat64; }
 DType working_dtype(DType dtype) { return compute_dtype(floating(dtype)); }
 
-// Calls pool(x, out) on views of `dtype`.
+// With channels last, a warp takes one bin, and its reads and atomics are neighbours. That is worth
+// a transposed copy unless the bins read less than the copy would.
+ChannelOrder order_for_bins(const View& images, const View& bins) {
+  const bool pays = images.shape[1] >= kWarpSize && bins.numel() * kPixelsPerBin >= images.numel();
+  return pays ? ChannelOrder::kLast : channel_order(images);
+}
+
+// Calls pool(x, out) on views of that order and dtype.
 template <class Pool>
-void pool_as(Context& ctx, DType dtype, const View& x, const View& out, Pool pool) {
-  const View result = out.dtype == dtype ? out : ctx.scratch(dtype, out.shape);
-  pool(converted(ctx, x, dtype), result);
+void pool_as(Context& ctx, ChannelOrder order, DType dtype, const View& x, const View& out,
+             Pool pool) {
+  const View result = staging_for(ctx, out, order, dtype);
+  pool(arranged(ctx, x, order, dtype), result);
   copy(ctx, result, out);
 }
 
 // Calls add(dout, totals, A{}) on views of the type A that the gradient is summed in.
 template <class Add>
-void spread_gradient(Context& ctx, const View& dout, const View& dx, Add add) {
+void spread_gradient(Context& ctx, ChannelOrder order, const View& dout, const View& dx, Add add) {
   if (dx.empty()) return;
   const DType dtype = working_dtype(dx.dtype);
-  const ChannelOrder order = channel_order(dx);
   const View totals = staging_for(ctx, dx, order, dtype);
   fill(ctx, 0, totals);
   if (!dout.empty()) {
@@ -254,62 +306,74 @@ void spread_gradient(Context& ctx, const View& dout, const View& dx, Add add) {
 void ops::roi_align(Context& ctx, const View& x, const Regions& regions, RoiAlignment how,
                     const View& out) {
   if (x.empty()) return fill(ctx, 0, out);
-  pool_as(ctx, floating(x.dtype), x, out, [&](const View& images, const View& bins) {
-    dispatch<Floats>(images.dtype, [&](auto zero) {
-      using T = decltype(zero);
-      for_pixels(ctx, bins, Align<T>{{ctx, regions}, how, Images<T>(images), Images<T>(bins)});
-    });
-  });
+  pool_as(ctx, order_for_bins(x, out), floating(x.dtype), x, out,
+          [&](const View& images, const View& bins) {
+            dispatch<Floats>(images.dtype, [&](auto zero) {
+              using T = decltype(zero);
+              for_pixels(ctx, bins,
+                         Align<T>{{ctx, regions}, how, Images<T>(images), Images<T>(bins)});
+            });
+          });
 }
 
 void ops::roi_align_grad(Context& ctx, const View& dout, const Regions& regions, RoiAlignment how,
                          const View& dx) {
-  spread_gradient(ctx, dout, dx, [&](const View& bins, const View& images, auto zero) {
-    using A = decltype(zero);
-    for_pixels(ctx, bins,
-               AlignGradient<A>{{ctx, regions}, how, Images<A>(bins), Images<A>(images)});
-  });
+  spread_gradient(ctx, order_for_bins(dx, dout), dout, dx,
+                  [&](const View& bins, const View& images, auto zero) {
+                    using A = decltype(zero);
+                    for_pixels(
+                        ctx, bins,
+                        AlignGradient<A>{{ctx, regions}, how, Images<A>(bins), Images<A>(images)});
+                  });
 }
 
 void ops::roi_pool(Context& ctx, const View& x, const Regions& regions, const View& out,
                    const View& argmax) {
-  pool_as(ctx, working_dtype(x.dtype), x, out, [&](const View& images, const View& bins) {
+  const ChannelOrder order = order_for_bins(x, out);
+  const View places = staging_for(ctx, argmax, order);
+  pool_as(ctx, order, working_dtype(x.dtype), x, out, [&](const View& images, const View& bins) {
     dispatch<ComputeTypes>(images.dtype, [&](auto zero) {
       using A = decltype(zero);
       for_pixels(ctx, bins,
                  PoolLargest<A>{
-                     {ctx, regions}, Images<A>(images), Images<A>(bins), Images<int64_t>(argmax)});
+                     {ctx, regions}, Images<A>(images), Images<A>(bins), Images<int64_t>(places)});
     });
   });
+  copy(ctx, places, argmax);
 }
 
 void ops::roi_pool_grad(Context& ctx, const View& dout, const Regions& regions, const View& argmax,
                         const View& dx) {
-  spread_gradient(ctx, dout, dx, [&](const View& bins, const View& images, auto zero) {
-    using A = decltype(zero);
-    for_pixels(
-        ctx, bins,
-        LargestGradient<A>{
-            {ctx, regions.counts}, Images<int64_t>(argmax), Images<A>(bins), Images<A>(images)});
-  });
+  spread_gradient(ctx, channel_order(dx), dout, dx,
+                  [&](const View& bins, const View& images, auto zero) {
+                    using A = decltype(zero);
+                    for_pixels(ctx, bins,
+                               LargestGradient<A>{{ctx, regions.counts},
+                                                  Images<int64_t>(argmax),
+                                                  Images<A>(bins),
+                                                  Images<A>(images)});
+                  });
 }
 
 void ops::psroi_pool(Context& ctx, const View& x, const Regions& regions, const View& out) {
-  pool_as(ctx, working_dtype(x.dtype), x, out, [&](const View& images, const View& bins) {
-    dispatch<ComputeTypes>(images.dtype, [&](auto zero) {
-      using A = decltype(zero);
-      for_pixels(ctx, bins,
-                 PoolByPosition<A>{{ctx, regions}, Images<A>(images), Images<A>(bins), false});
-    });
-  });
+  pool_as(ctx, channel_order(x), working_dtype(x.dtype), x, out,
+          [&](const View& images, const View& bins) {
+            dispatch<ComputeTypes>(images.dtype, [&](auto zero) {
+              using A = decltype(zero);
+              for_pixels(
+                  ctx, bins,
+                  PoolByPosition<A>{{ctx, regions}, Images<A>(images), Images<A>(bins), false});
+            });
+          });
 }
 
 void ops::psroi_pool_grad(Context& ctx, const View& dout, const Regions& regions, const View& dx) {
-  spread_gradient(ctx, dout, dx, [&](const View& bins, const View& images, auto zero) {
-    using A = decltype(zero);
-    for_pixels(ctx, bins,
-               PoolByPosition<A>{{ctx, regions}, Images<A>(images), Images<A>(bins), true});
-  });
+  spread_gradient(
+      ctx, channel_order(dx), dout, dx, [&](const View& bins, const View& images, auto zero) {
+        using A = decltype(zero);
+        for_pixels(ctx, bins,
+                   PoolByPosition<A>{{ctx, regions}, Images<A>(images), Images<A>(bins), true});
+      });
 }
 
 }  // namespace nvgpu

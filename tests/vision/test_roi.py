@@ -23,7 +23,7 @@ class RoiCase(VisionCase):
     """Subclasses give the value of one bin, from a box in pixels."""
 
     inputs = [normal(), Input(lambda *_: BOXES, lambda _: (6, 4), grad=False)]
-    shapes = [(3, 16, 6, 7), (3, 24, 1, 1)]
+    shapes = [(3, 16, 6, 7), (3, 24, 1, 1), (3, 32, 3, 4)]  # the last is turned channels-last
     dtypes = ("float32", "float64", "float16", "bfloat16")
 
     def __init_subclass__(cls):
