@@ -1,13 +1,10 @@
 #include "headers/math/arithmetic_kernel.h"
-#include "headers/math/min_max_kernel.h"
 #include "headers/math/vector_norm_kernel.h"
 #include "kernels/math/unrounded.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace {
-
-using ComputeTypes = Types<float, double>;
 
 template <class A>
 struct SumOfSquares : Fold<A, Plus> {
@@ -23,16 +20,40 @@ struct SumOfMagnitudes : Fold<A, Plus> {
   __device__ A load(A x, int64_t) const { return fabs(x); }
 };
 
-// |x|^p, taking 0^0 to be 0.
-struct PowerOfMagnitude {
-  static constexpr int kLanes = 2;
-  Scalar p;
+// The greatest |x|, or with a sign of -1 the least.
+template <class A>
+struct ExtremeMagnitude : Fold<A, Larger> {
+  explicit ExtremeMagnitude(int sign) : sign(sign) {}
+  A sign;
 
-  template <class A>
-  __device__ A operator()(A x) const {
-    const A exponent = scalar_as<A>(p);
-    return exponent == 0 ? x != 0 : exponent == 1 ? fabs(x) : pow(fabs(x), exponent);
+  __device__ A load(A x, int64_t) const { return sign * fabs(x); }
+  __device__ A finish(A largest, int64_t) const { return sign * largest; }
+};
+
+// Out of line, since a reduction combines in a hundred places.
+template <class A>
+__attribute__((noinline)) __device__ A power_of_ratio(A size, A scale, A p) {
+  return size == scale ? 1 : pow(size / scale, p);  // equal zeros or infinities have no ratio
+}
+
+// The sum of |x|^p is kept relative to its largest term, since for p = 20 an element of 100
+// overflows float32, and one of 0.001 vanishes.
+template <class A>
+struct RootOfPowers {
+  struct State {
+    A scale, sum;  // of (|x| / scale)^p
+  };
+  explicit RootOfPowers(double p) : p(p) {}
+  A p;
+
+  __device__ State identity() const { return {p > 0 ? 0 : infinity<A>(), 0}; }
+  __device__ State load(A x, int64_t) const { return {fabs(x), 1}; }
+  __device__ State combine(State a, State b) const {
+    const bool a_leads = (a.scale > b.scale) == (p > 0);
+    const State lead = a_leads ? a : b, other = a_leads ? b : a;
+    return {lead.scale, lead.sum + other.sum * power_of_ratio(other.scale, lead.scale, p)};
   }
+  __device__ A finish(State total, int64_t) const { return total.scale * pow(total.sum, 1 / p); }
 };
 
 struct L1Grad {
@@ -97,13 +118,10 @@ void ops::p_norm(Context& ctx, const View& x, double p, const View& out) {
   if (x.empty()) return fill(ctx, 0, out);
   if (p == 2) return reduce_floats<SumOfSquares>(ctx, out, x, /*root=*/true);
   if (p == 1) return reduce_floats<SumOfMagnitudes>(ctx, out, x);
-  write_as(ctx, compute_dtype(out.dtype), out, [&](const View& norm) {
-    const View terms = ctx.scratch(norm.dtype, x.shape);
-    map<ComputeTypes>(ctx, PowerOfMagnitude{isinf(p) ? 1 : p}, terms, widened(ctx, x));
-    if (isinf(p)) return (p > 0 ? max : min)(ctx, terms, norm);
-    sum_to(ctx, terms, norm);
-    if (p != 0) map<ComputeTypes>(ctx, PowerOfMagnitude{1 / p}, norm, norm);
-  });
+  if (isinf(p)) return reduce_floats<ExtremeMagnitude>(ctx, out, x, p > 0 ? 1 : -1);
+  if (p != 0) return reduce_floats<RootOfPowers>(ctx, out, x, p);
+  write_as(ctx, DType::kInt64, out,
+           [&](const View& count) { sum_to(ctx, converted(ctx, x, DType::kBool), count); });
 }
 
 void ops::p_norm_grad(Context& ctx, const View& x, const View& out, const View& dout, double p,

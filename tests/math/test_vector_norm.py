@@ -2,7 +2,7 @@ import numpy as np
 import paddle
 
 from tests.support.device import to_device
-from tests.support.inputs import nonzero, normal
+from tests.support.inputs import Kind, nonzero, normal
 from tests.support.op_case import OpCase
 from tests.support.reductions import Reduction, over
 
@@ -28,6 +28,20 @@ class TestPNorm(Reduction):
             for dtype in self._dtypes():
                 self.check(self.draw((3, 7), dtype), {"p": p, "axis": 1})
             self.check_gradients(self.draw((3, 7), "float64"), {"p": p, "axis": 1})
+
+    def test_other_orders_of_special_values(self):
+        for p in (0, 0.5, -1.5, np.inf, -np.inf):
+            self.check(self.draw((40, 7), "float32", Kind.SPECIAL), {"p": p, "axis": 1})
+
+    def test_powers_that_overflow_or_vanish(self):
+        values = np.array([[100, -90, 0.5], [1e-3, 2e-3, -1e-4]])
+        for p in (20, -20):
+            x = to_device(values, "float32", grad=True)
+            got, want = self.op(x, p, axis=1), norm(values, 1, p=p)
+            got.backward()
+            self.assert_close(got, want, scale=0)
+            slopes = np.sign(values) * (np.abs(values) / want[:, None]) ** (p - 1)
+            self.assert_close(x.grad, slopes, slack=4)
 
     def test_zeros_get_no_gradient(self):
         for p in (0.5, 1, 2, 3, np.inf):
