@@ -7,7 +7,6 @@ from typing import Any
 
 import paddle
 import torch
-import torchvision
 
 from benchmarks.harness import Case, Pair, pair, uniform
 from benchmarks.layer_ops import OwnGradient
@@ -71,18 +70,28 @@ def resizing(mode: str, factor: int, shape: tuple[int, ...], dtype: str) -> Iter
     )
 
 
+def detection_ops(functional: Any) -> Any:
+    """Those of the framework that `functional` belongs to."""
+    if functional is paddle.nn.functional:
+        return paddle.vision.ops
+    import torchvision  # it takes seconds, which the other suites are spared
+
+    return torchvision.ops
+
+
 def boxes(count: int) -> Pair:
-    """Between 20 and 220 pixels a side, in an image of about 800."""
+    """Of 20 to 220 pixels a side. Whole numbers give both frameworks the same overlaps."""
     corners = 600 * torch.rand(count, 2, device="cuda")
-    return pair(torch.cat([corners, corners + 20 + 200 * torch.rand_like(corners)], 1))
+    return pair(torch.cat([corners, corners + 20 + 200 * torch.rand_like(corners)], 1).round())
 
 
 def suppression(count: int) -> Case:
     candidates, scores = boxes(count), pair(torch.randperm(count, device="cuda").float())
+    their_nms = detection_ops(torch.nn.functional).nms
     return Case(
         f"nms of {count} boxes",
         lambda: paddle.vision.ops.nms(candidates.ours, 0.5, scores.ours),
-        lambda: torchvision.ops.nms(candidates.theirs, scores.theirs, 0.5),
+        lambda: their_nms(candidates.theirs, scores.theirs, 0.5),
     )
 
 
@@ -93,17 +102,15 @@ def region_pooling(name: str, **options: Any) -> Iterator[Case]:
     numbered = torch.cat([owners[:, None], regions.theirs], 1)
 
     def pool(functional: Any, x: Any) -> Any:
-        if functional is paddle.nn.functional:
-            return getattr(paddle.vision.ops, name)(x, regions.ours, counts, 7, 0.25, **options)
-        return getattr(torchvision.ops, name)(x, numbered, 7, 0.25, **options)
+        where = (regions.ours, counts) if functional is paddle.nn.functional else (numbered,)
+        return getattr(detection_ops(functional), name)(x, *where, 7, 0.25, **options)
 
     return both_ways(name, pool, uniform((images, 256, 200, 200), "float32", 0, 1, grad=True))
 
 
 def deformation() -> Iterator[Case]:
     def convolve(functional: Any, *operands: Any) -> Any:
-        ops = paddle.vision.ops if functional is paddle.nn.functional else torchvision.ops
-        return ops.deform_conv2d(*operands, padding=1)
+        return detection_ops(functional).deform_conv2d(*operands, padding=1)
 
     shapes = (8, 128, 64, 64), (8, 18, 64, 64), (128, 128, 3, 3)
     operands = (uniform(shape, "float32", -2, 2, grad=True) for shape in shapes)
