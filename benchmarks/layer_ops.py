@@ -12,6 +12,7 @@ from benchmarks.harness import Case, Pair, uniform
 
 CHANNELS = 128
 IMAGES = (64, CHANNELS, 56, 56)
+SEQUENCES, TAPS = (64, 512, 1000), 31  # as in a Conformer
 ROWS = (32768, 1024)
 ORDERS = {"float32 channels first": "float32", "bfloat16 channels last": "bfloat16"}
 
@@ -84,6 +85,12 @@ def cases() -> Iterator[Case]:
             own_dtype = "float32" if name == "batch norm" else dtype
             parameters = [uniform(shape, own_dtype, 0.5, 1) for shape in shapes]
             yield _both_ways(f"{name} {order}", layer, images, parameters)
+        yield _both_ways(
+            f"depthwise conv of sequences {dtype}",
+            lambda f, x, w: f.conv1d(x, w, padding=TAPS // 2, groups=SEQUENCES[1]),
+            uniform(SEQUENCES, dtype, -1, 2),
+            [uniform((SEQUENCES[1], 1, TAPS), dtype, 0.5, 1)],
+        )
         yield _both_ways(
             f"layer norm {dtype}",
             lambda f, x, w, b: f.layer_norm(x, ROWS[1:], w, b),

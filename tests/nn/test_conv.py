@@ -170,6 +170,8 @@ class TestDepthwiseConv2d(ConvCase):
         ((2, 3, 16, 5), (3, 1, 5, 5), {"groups": 3, "stride": 2, "padding": 3}),
         ((2, 3, 11, 6), (6, 1, 5, 5), {"groups": 3, "padding": 1}),
         ((2, 2, 10, 4), (2, 1, 7, 7), {"groups": 2, "padding": 3}),
+        ((11, 2, 1, 40), (4, 1, 1, 6), {"groups": 2, "stride": 2, "dilation": 3}),
+        ((2, 3, 1, 9), (3, 1, 1, 3), {"groups": 3, "padding": 1}),
     ]
 
     def op(x, w, groups, stride=1, padding=0, dilation=1, data_format="NCHW"):

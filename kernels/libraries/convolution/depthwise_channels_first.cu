@@ -48,16 +48,20 @@ struct Column {
   __device__ float operator[](int i) const { return values[i]; }
 };
 
+// A dense tensor, or one whose images stand in for its rows.
 struct Planes {
   float* data;
-  int rows, columns;
+  int rows, plane_step, row_step;
 
   explicit Planes(const View& view)
-      : data(view.as<float>()), rows(view.shape[2]), columns(view.shape[3]) {}
+      : data(view.as<float>()),
+        rows(view.shape[2]),
+        plane_step(view.strides[1]),
+        row_step(view.strides[2]) {}
 
   __device__ bool has_row(int row) const { return row >= 0 && row < rows; }
   __device__ float& at(int plane, int row, int column) const {
-    return data[(plane * rows + row) * columns + column];
+    return data[plane * plane_step + row * row_step + column];
   }
 
   // Rows outside the plane hold zeros, and so does column -1.
@@ -81,22 +85,23 @@ struct Planes {
 };
 
 struct Layer {
-  Planes x, w, y;
+  Planes x, y;
+  const float* w;
   Axis down, across;
   // Each plane of x gives `multiplier` consecutive planes of y, each through a filter of its own.
   FastDivisor filters, multiplier;
 
   Layer(const ConvOperands& operands, const Convolution& how)
       : x(operands.x),
-        w(operands.w),
         y(operands.y),
+        w(operands.w.as<float>()),
         down(operands, how, 0),
         across(operands, how, 1),
         filters(operands.w.shape[0]),
         multiplier(operands.w.shape[0] / how.groups) {}
 
   __device__ const float* filter_of(uint32_t y_plane) const {
-    return &w.at(take(y_plane, filters), 0, 0);
+    return w + take(y_plane, filters) * down.taps * across.taps;
   }
 
   // Where a strip of y starts to read x, through the taps in column `j` of its filter.
@@ -107,12 +112,26 @@ struct Layer {
   }
 };
 
-// The rows of x that a strip of y reads. kSide is the window's side and kStride the stride down a
-// column. With both known, the compiler sees which products share a load.
-template <int kSide, int kStride>
-constexpr int kReadRows = (kStripRows - 1) * kStride + kSide;
+// With the window's height and the stride down a column known, the compiler sees which products
+// share a load. A window is square, unless it is one row high: then it has any width.
+template <int kRows, int kStrideDown>
+struct Window {
+  static constexpr int kHeight = kRows, kStride = kStrideDown;
+  // The rows of x that a strip of y reads.
+  static constexpr int kReadRows = (kStripRows - 1) * kStride + kHeight;
+  // The columns of taps that a thread has in hand at once.
+  static constexpr int kColumns = kHeight == 1 ? 4 : kHeight;
 
-template <int kSide, int kStride>
+  __host__ __device__ static int width(const Layer& layer) {
+    return kHeight == 1 ? layer.across.taps : kHeight;
+  }
+  static bool fits(const Layer& layer) {
+    return layer.down.taps == kHeight && layer.across.taps == width(layer) &&
+           layer.down.stride.divisor() == kStride && layer.down.dilation == 1;
+  }
+};
+
+template <class W>
 struct Forward {
   Layer layer;
   Strips strips;
@@ -121,14 +140,14 @@ struct Forward {
     const Strip strip = strips[index];
     const float* const filter = layer.filter_of(strip.plane);
     Column<kStripRows> sums;
+#pragma unroll W::kColumns
+    for (int j = 0; j < W::width(layer); ++j) {
+      const auto x = layer.x.load<W::kReadRows>(layer.source_of(strip, j));
 #pragma unroll
-    for (int j = 0; j < kSide; ++j) {
-      const auto x = layer.x.load<kReadRows<kSide, kStride>>(layer.source_of(strip, j));
+      for (int i = 0; i < W::kHeight; ++i) {
+        const float weight = filter[i * W::width(layer) + j];
 #pragma unroll
-      for (int i = 0; i < kSide; ++i) {
-        const float weight = filter[i * kSide + j];
-#pragma unroll
-        for (int r = 0; r < kStripRows; ++r) sums[r] += weight * x[r * kStride + i];
+        for (int r = 0; r < kStripRows; ++r) sums[r] += weight * x[r * W::kStride + i];
       }
     }
     layer.y.store(strip, sums);
@@ -161,10 +180,12 @@ struct ForwardWithAnyWindow {
 };
 
 // Strips of x start at the top of a window, so the same taps reach the same rows of every strip.
-template <int kSide, int kStride>
+template <class W>
 struct InputGrad {
+  static constexpr int kStride = W::kStride;
   // The windows that reach a strip: those that start above it, and those that start in it.
-  static constexpr int kAbove = (kSide - 1) / kStride, kWindows = kAbove + kStripRows / kStride;
+  static constexpr int kAbove = (W::kHeight - 1) / kStride,
+                       kWindows = kAbove + kStripRows / kStride;
   Layer layer;
   Strips strips;
 
@@ -177,13 +198,13 @@ struct InputGrad {
 #pragma unroll 1
     for (int plane = strip.plane * multiplier; plane < (strip.plane + 1) * multiplier; ++plane) {
       const float* const filter = layer.filter_of(plane);
-#pragma unroll
-      for (int j = 0; j < kSide; ++j) {
+#pragma unroll W::kColumns
+      for (int j = 0; j < W::width(layer); ++j) {
         const auto dy = layer.y.load<kWindows>(
             {plane, first_window, layer.across.source<false>(strip.column, j)});
 #pragma unroll
-        for (int i = 0; i < kSide; ++i) {
-          const float weight = filter[i * kSide + j];
+        for (int i = 0; i < W::kHeight; ++i) {
+          const float weight = filter[i * W::width(layer) + j];
 #pragma unroll
           for (int r = i % kStride; r < kStripRows; r += kStride) {
             sums[r] += weight * dy[kAbove + (r - i) / kStride];
@@ -195,33 +216,39 @@ struct InputGrad {
   }
 };
 
-// The planes of one filter have `count` strips. Groups of `width` threads each sum a part of them.
+// The planes of one filter have `count` strips. Groups of `width` threads each sum a part of them,
+// for one of `tap_groups` sets of the filter's columns.
 struct Shares {
   int count, width;
+  FastDivisor tap_groups;
 };
 
-// Writes sums as [part, filter, tap].
-template <int kSide, int kStride>
+// Writes sums as [part, filter, tap row, tap column].
+template <class W>
 __global__ void __launch_bounds__(kBlockSize)
     weight_grad_kernel(Layer layer, Strips strips, Shares shares, float* partials) {
   const GroupPlace place = group_place(shares.width);
   uint32_t part = place.group;
+  const int left = take(part, shares.tap_groups) * W::kColumns;
+  float* const own_partials = partials + int64_t{part} * W::kHeight * W::width(layer) + left;
   const int filter = take(part, layer.filters);
   const int first = part * shares.width * kSummedStrips;
   const int end = min(first + shares.width * kSummedStrips, shares.count);
-  float sums[kSide * kSide] = {};
+  float sums[W::kHeight * W::kColumns] = {};
 #pragma unroll 1
   for (int index = first + place.lane; index < end; index += shares.width) {
     Strip strip = strips[index];
     strip.plane = strip.plane * layer.filters.divisor() + filter;  // it counted images
     const auto dy = layer.y.load<kStripRows>(strip);
 #pragma unroll
-    for (int j = 0; j < kSide; ++j) {
-      const auto x = layer.x.load<kReadRows<kSide, kStride>>(layer.source_of(strip, j));
+    for (int j = 0; j < W::kColumns; ++j) {
+      const auto x = layer.x.load<W::kReadRows>(layer.source_of(strip, left + j));
 #pragma unroll
-      for (int i = 0; i < kSide; ++i) {
+      for (int i = 0; i < W::kHeight; ++i) {
 #pragma unroll
-        for (int r = 0; r < kStripRows; ++r) sums[i * kSide + j] += dy[r] * x[r * kStride + i];
+        for (int r = 0; r < kStripRows; ++r) {
+          sums[i * W::kColumns + j] += dy[r] * x[r * W::kStride + i];
+        }
       }
     }
   }
@@ -232,8 +259,8 @@ __global__ void __launch_bounds__(kBlockSize)
   }
   if (place.lane > 0 || first >= shares.count) return;
 #pragma unroll
-  for (int tap = 0; tap < kSide * kSide; ++tap) {
-    partials[place.group * kSide * kSide + tap] = sums[tap];
+  for (int tap = 0; tap < W::kHeight * W::kColumns; ++tap) {
+    if (left + tap % W::kColumns < W::width(layer)) own_partials[tap] = sums[tap];
   }
 }
 
@@ -244,33 +271,43 @@ void for_each_strip(Context& ctx, const Layer& layer, const View& result, int le
   for_range(ctx, result.shape[0] * result.shape[1] * strips.per_plane(), Body{layer, strips});
 }
 
-template <int kSide, int kStride>
+template <class W>
 void weight_grad(Context& ctx, const Layer& layer, const View& dy, const View& dw) {
   const Strips strips(dy.shape[2], dy.shape[3]);
   const int count = dy.shape[0] * strips.per_plane();
   const int width = power_of_two_covering(ceil_div(count, kSummedStrips), kWarpSize);
   const int64_t parts = ceil_div(count, width * kSummedStrips);
   const View partials = ctx.scratch(DType::kFloat32, join({parts}, dw.shape));
-  launch(ctx, weight_grad_kernel<kSide, kStride>,
-         {ceil_div(parts * dw.shape[0], kBlockSize / width)}, layer, strips, {count, width},
-         partials.as<float>());
+  const int64_t tap_groups = ceil_div(dw.shape[3], W::kColumns);
+  launch(ctx, weight_grad_kernel<W>,
+         {ceil_div(parts * dw.shape[0] * tap_groups, kBlockSize / width)}, layer, strips,
+         {count, width, FastDivisor(tap_groups)}, partials.as<float>());
   sum_to(ctx, partials, dw);
 }
 
-template <int kSide, int kStride>
+template <class W>
 bool try_window(Context& ctx, ConvPass pass, const ConvOperands& operands, const Layer& layer) {
-  const Axis& down = layer.down;
-  if (down.taps != kSide || layer.across.taps != kSide || down.stride.divisor() != kStride ||
-      down.dilation != 1) {
-    return false;
-  }
+  if (!W::fits(layer)) return false;
   if (pass == ConvPass::kForward) {
-    for_each_strip<Forward<kSide, kStride>>(ctx, layer, operands.y);
+    for_each_strip<Forward<W>>(ctx, layer, operands.y);
   } else if (pass == ConvPass::kInputGrad) {
-    for_each_strip<InputGrad<kSide, kStride>>(ctx, layer, operands.x, down.padding % kStride);
+    for_each_strip<InputGrad<W>>(ctx, layer, operands.x, layer.down.padding % W::kStride);
   } else {
-    weight_grad<kSide, kStride>(ctx, layer, operands.y, operands.w);
+    weight_grad<W>(ctx, layer, operands.y, operands.w);
   }
+  return true;
+}
+
+bool try_planes(Context& ctx, ConvPass pass, const ConvOperands& operands, const Convolution& how) {
+  const Layer layer(operands, how);
+  // Those of sequence models, and of MobileNet, EfficientNet and ConvNeXt.
+  for (const auto attempt :
+       {try_window<Window<1, 1>>, try_window<Window<3, 1>>, try_window<Window<3, 2>>,
+        try_window<Window<5, 1>>, try_window<Window<5, 2>>, try_window<Window<7, 1>>}) {
+    if (attempt(ctx, pass, operands, layer)) return true;
+  }
+  if (pass != ConvPass::kForward) return false;
+  for_each_strip<ForwardWithAnyWindow>(ctx, layer, operands.y);
   return true;
 }
 
@@ -283,15 +320,13 @@ bool try_depthwise_channels_first(Context& ctx, ConvPass pass, const ConvOperand
       !x.is_dense() || !w.is_dense() || !y.is_dense() || !fits_32_bits(operands, how, kStripRows)) {
     return false;
   }
-  const Layer layer(operands, how);
-  // The windows of MobileNet, EfficientNet and ConvNeXt.
-  for (const auto attempt :
-       {try_window<3, 1>, try_window<3, 2>, try_window<5, 1>, try_window<5, 2>, try_window<7, 1>}) {
-    if (attempt(ctx, pass, operands, layer)) return true;
+  // A sequence is a plane of one row, so its strips run across the batch instead.
+  if (x.shape[2] == 1 && y.shape[2] == 1 && w.shape[2] == 1 && how.padding[0] == 0) {
+    Convolution across_batch = how;
+    across_batch.strides[0] = across_batch.dilations[0] = 1;
+    return try_planes(ctx, pass, {x.transpose(0, 2), w, y.transpose(0, 2)}, across_batch);
   }
-  if (pass != ConvPass::kForward) return false;
-  for_each_strip<ForwardWithAnyWindow>(ctx, layer, y);
-  return true;
+  return try_planes(ctx, pass, operands, how);
 }
 
 }  // namespace nvgpu
