@@ -20,8 +20,7 @@ struct ConvOperands {
 bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                            const Convolution& how);
 
-// The same, for float32 forward passes, channels first, that are pointwise, or small while shapes
-// vary.
+// The same, for float32 forward passes, channels first, that would not repay a plan from cuDNN.
 bool try_gemm_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                           const Convolution& how);
 

@@ -29,6 +29,14 @@ void pointwise(Context& ctx, const ConvOperands& operands, const ConvPolicy& pol
        options);
 }
 
+// cuDNN runs a large layer up to twice as fast, most of all if its planes are of an odd size.
+bool is_cheap_to_multiply(const ConvOperands& operands, const Convolution& how) {
+  constexpr int64_t kMostProducts = int64_t{1} << 30;  // some tens of microseconds
+  const auto& [x, w, y] = operands;
+  const bool is_one_product = x.numel() == x.shape[0] * x.shape[1];
+  return how.policy.shapes_vary || is_one_product || x.numel() <= kMostProducts / w.shape[0];
+}
+
 bool is_cheap_to_unfold(const ConvOperands& operands, const Convolution& how) {
   // Writing and reading this much takes a twentieth of the time that cuDNN takes to plan.
   constexpr int64_t kMostElements = 32 << 20;
@@ -66,7 +74,7 @@ bool try_gemm_convolution(Context& ctx, ConvPass pass, const ConvOperands& opera
   const auto& [x, w, y] = operands;
   if (pass != ConvPass::kForward || x.dtype != DType::kFloat32) return false;
   if (!x.is_dense() || !w.is_dense() || !y.is_dense()) return false;
-  if (is_pointwise(operands, how)) {
+  if (is_pointwise(operands, how) && is_cheap_to_multiply(operands, how)) {
     pointwise(ctx, operands, how.policy);
   } else if (is_cheap_to_unfold(operands, how)) {
     unfolded(ctx, operands, how);
