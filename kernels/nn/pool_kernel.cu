@@ -1,3 +1,4 @@
+#include "headers/math/min_max_kernel.h"
 #include "headers/math/power_kernel.h"
 #include "headers/math/sum_kernel.h"
 #include "kernels/nn/pool_windows.cuh"
@@ -242,6 +243,11 @@ void ops::max_pool(Context& ctx, const View& x, const PoolWindows& windows, cons
     // Paddle's two kernels differ on the maximum of nothing.
     if (out) fill(ctx, index ? not_a_number<double>() : 0, *out);
     if (index) fill(ctx, 0, *index);
+    return;
+  }
+  if (is_global(windows, x, any_result)) {
+    if (out) max(ctx, x, *out);
+    if (index) argmax(ctx, x, *index);
     return;
   }
   const ChannelOrder order = channel_order(x);

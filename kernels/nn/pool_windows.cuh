@@ -27,8 +27,8 @@ class Axis {
   Axis() = default;
   Axis(const PoolWindows& windows, int d, int inputs, int outputs)
       : inputs(inputs), outputs(outputs), kind_(windows.kind) {
+    size_ = kind_ == PoolWindows::kAdaptive ? 0 : windows.sizes[d];
     if (kind_ == PoolWindows::kAdaptive) return;
-    size_ = windows.sizes[d];
     if (kind_ == PoolWindows::kSliding) {
       stride_ = FastDivisor(windows.strides[d]);
       padding_ = windows.padding[d];
@@ -87,7 +87,8 @@ class Axis {
   }
 
   PoolWindows::Kind kind_ = PoolWindows::kSliding;
-  int size_ = 1, padding_ = 0, counted_padding_ = 0;
+  int size_ = 1;  // 0 if the windows differ in size
+  int padding_ = 0, counted_padding_ = 0;
   FastDivisor stride_;
   float pace_ = 0, phase_ = 0;  // fractional window i starts near (i + phase) * pace
 };
