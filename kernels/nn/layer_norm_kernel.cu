@@ -74,27 +74,49 @@ struct InputGradient {
   }
 };
 
-// With this many rows to a thread, its two partial sums are a small share of the traffic.
-constexpr int kRowsPerPart = 64;
+// With this many rows to a thread, its partial sums are a small share of the traffic.
+constexpr int kRowsPerPart = 32;
 
-// Each thread sums a part of one column.
+// So many columns share the square root that each row's saved variance needs.
+constexpr int kColumnsPerThread = 4;
+
+// Each thread sums a part of a few columns, which are `threads_abreast` apart.
 template <class T>
 struct PartialParameterGradients {
   using A = Compute<T>;
   RowNorm<A> norm;
   const T *x, *dout;
-  int64_t rows, length;
+  int64_t rows, length, threads_abreast;
   A *dscale, *dbias;  // [part, column]
 
   __device__ void operator()(int64_t i) const {
-    const int64_t first = i / length * kRowsPerPart, end = min(first + kRowsPerPart, rows);
-    GradientSums<A> sums;
-#pragma unroll 8
-    for (int64_t row = first, at = first * length + i % length; row < end; ++row, at += length) {
-      const A dy = widen(dout[at]);
-      sums = sums + GradientSums<A>{dy, dy * norm.saved(row)(widen(x[at]))};
+    const int64_t part = i / threads_abreast, left = i % threads_abreast;
+    const int64_t first = part * kRowsPerPart, end = min(first + kRowsPerPart, rows);
+    int64_t columns[kColumnsPerThread];  // those past the end repeat the last
+#pragma unroll
+    for (int k = 0; k < kColumnsPerThread; ++k)
+      columns[k] = min(left + k * threads_abreast, length - 1);
+    GradientSums<A> sums[kColumnsPerThread];
+#pragma unroll 4
+    for (int64_t row = first; row < end; ++row) {
+      T xs[kColumnsPerThread], dys[kColumnsPerThread];
+#pragma unroll
+      for (int k = 0; k < kColumnsPerThread; ++k) {
+        xs[k] = x[row * length + columns[k]], dys[k] = dout[row * length + columns[k]];
+      }
+      const Standardizer<A> standardize = norm.saved(row);
+#pragma unroll
+      for (int k = 0; k < kColumnsPerThread; ++k) {
+        const A dy = widen(dys[k]);
+        sums[k] = sums[k] + GradientSums<A>{dy, dy * standardize(widen(xs[k]))};
+      }
     }
-    dscale[i] = sums.weighted, dbias[i] = sums.plain;
+#pragma unroll
+    for (int k = 0; k < kColumnsPerThread; ++k) {
+      if (left + k * threads_abreast >= length) break;
+      dscale[part * length + columns[k]] = sums[k].weighted;
+      dbias[part * length + columns[k]] = sums[k].plain;
+    }
   }
 };
 
@@ -105,10 +127,11 @@ void parameter_gradients(Context& ctx, const RowNorm<Compute<T>>& norm, const Vi
   const int64_t rows = x.shape[0], length = x.shape[1], parts = ceil_div(rows, kRowsPerPart);
   const View partials = ctx.scratch(kDType<A>, {2, parts, length});
   const View totals = ctx.scratch(kDType<A>, {2, 1, length});
-  for_range(ctx, parts * length,
+  const int64_t threads_abreast = ceil_div(length, kColumnsPerThread);
+  for_range(ctx, parts * threads_abreast,
             PartialParameterGradients<T>{
                 norm, densified(ctx, x).as<T>(), densified(ctx, dout).as<T>(), rows, length,
-                partials.select(0, 0).as<A>(), partials.select(0, 1).as<A>()});
+                threads_abreast, partials.select(0, 0).as<A>(), partials.select(0, 1).as<A>()});
   sum_to(ctx, partials, totals);
   if (dscale) copy(ctx, totals.select(0, 0).reshape(dscale->shape), *dscale);
   if (dbias) copy(ctx, totals.select(0, 1).reshape(dbias->shape), *dbias);
@@ -137,7 +160,7 @@ void ops::layer_norm(Context& ctx, const View& x, const OptionalView& scale,
   if (is_half(x.dtype) && out.dtype == DType::kFloat32) {
     return layer_norm(ctx, converted(ctx, x, out.dtype), gain, shift, epsilon, statistics, out);
   }
-  if (tuned_layer_norm::accepts(x)) {
+  if (tuned_layer_norm::accepts_forward(x)) {
     return tuned_layer_norm::forward(ctx, x, gain, shift, {statistics, epsilon, x.shape[1]}, out);
   }
   const View result = out.dtype == x.dtype ? out : ctx.scratch(x.dtype, out.shape);
@@ -163,7 +186,7 @@ void ops::layer_norm_grad(Context& ctx, const View& x, const OptionalView& scale
   require(statistics.spread.dtype == dtype && statistics.spread.numel() == x.shape[0],
           "saved statistics of shape ", statistics.spread.shape, " do not fit ", x.shape[0],
           " rows");
-  if (tuned_layer_norm::accepts(x)) {
+  if (tuned_layer_norm::accepts_backward(x)) {
     return tuned_layer_norm::backward(ctx, x, gain, dout, {statistics, epsilon, x.shape[1]}, dx,
                                       dscale, dbias);
   }

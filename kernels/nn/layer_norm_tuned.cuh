@@ -207,10 +207,14 @@ static __global__ void __launch_bounds__(kMaxBlockSize)
   column < length ? dscale.set(column, sum) : dbias.set(column - length, sum);
 }
 
-inline bool accepts(const View& x) {
+inline bool accepts(const View& x, int columns_per_thread) {
   return x.dtype != DType::kFloat64 && x.shape[1] * size_of(x.dtype) % kPackBytes == 0 &&
-         x.shape[1] <= kWidestGroup * kBackwardColumns;
+         x.shape[1] <= kWidestGroup * columns_per_thread;
 }
+inline bool accepts_forward(const View& x) {
+  return accepts(x, kForwardPacks * kPackBytes / size_of(x.dtype));
+}
+inline bool accepts_backward(const View& x) { return accepts(x, kBackwardColumns); }
 
 inline void forward(Context& ctx, const View& x, const OptionalView& scale,
                     const OptionalView& bias, const RowNorm<float>& norm, const View& out) {

@@ -12,7 +12,7 @@ from tests.support.op_case import OpCase
 
 PER_COLUMN = normal(shape=lambda shape: shape[-1:])
 # Whole packs or not, several rows to a warp or several warps to a row, and too long for registers.
-SHAPES = [(2, 5, 24), (3, 7), (70, 8), (37, 768), (3, 4096), (2, 8200), (0, 8)]
+SHAPES = [(2, 5, 24), (3, 7), (70, 8), (37, 768), (3, 4096), (2, 8200), (1, 20600), (0, 8)]
 
 
 def layer_norm(x, weight=1.0, bias=0.0):
