@@ -1,6 +1,6 @@
 #include "headers/nn/softmax_kernel.h"
 #include "kernels/nn/row_softmax.cuh"
-#include "kernels/primitives/rows.cuh"
+#include "kernels/primitives/long_rows.cuh"
 
 namespace nvgpu {
 namespace {
@@ -38,8 +38,13 @@ struct LogSoftmaxGrad {
 template <class Op, class... Views>
 void along_axis(Context& ctx, int axis, const View& out, const Views&... inputs) {
   dispatch<Floats>(out.dtype, [&](auto zero) {
-    for_each_row<decltype(zero)>(ctx, Op{}, normalize_axis(axis, out.rank()), out.at_least_1d(),
-                                 inputs.at_least_1d()...);
+    using T = decltype(zero);
+    const int along = normalize_axis(axis, out.rank());
+    if constexpr (sizeof...(inputs) == 1) {
+      for_each_long_row<T>(ctx, Op{}, along, out.at_least_1d(), inputs.at_least_1d()...);
+    } else {
+      for_each_row<T>(ctx, Op{}, along, out.at_least_1d(), inputs.at_least_1d()...);
+    }
   });
 }
 
