@@ -44,16 +44,20 @@ struct WeightedMean {
   }
 };
 
-template <class A>
+template <class T>
 struct NllGrad {
-  int64_t ignore_index;
+  using A = Compute<T>;
+  static constexpr int kLanes = 1;
+  Classes classes;
   ClassWeights<A> weight_of;
+  int64_t class_stride;
   const A* total_weight;  // null unless the loss is a mean
 
-  __device__ void operator()(A& dx, A dout, int64_t label, int64_t position) const {
-    dx = 0;
-    if (label != position || label == ignore_index) return;
-    dx = -weight_of(label) * (total_weight ? WeightedMean{}(dout, *total_weight) : dout);
+  __device__ void operator()(T* row, A dout, int64_t label) const {
+    label = classes(label);
+    if (label == kNoClass) return;
+    const A share = total_weight ? WeightedMean{}(dout, *total_weight) : dout;
+    row[label * class_stride] = convert<T>(-weight_of(label) * share);
   }
 };
 
@@ -90,16 +94,19 @@ void ops::nll_loss(Context& ctx, const View& x, const View& label, const Optiona
 void ops::nll_loss_grad(Context& ctx, const View& label, const OptionalView& weight,
                         const View& total_weight, const View& dout, int64_t ignore_index,
                         LossReduction reduction, const View& dx) {
-  const Dims rows = dx.shape.with(1, 1);
-  const View scales = reduction == LossReduction::kNone ? reshaped(ctx, dout, rows) : dout;
+  const View rows = dx.select(1, 0);
+  const View scales = reduction == LossReduction::kNone ? reshaped(ctx, dout, rows.shape) : dout;
+  fill(ctx, 0, dx);
   dispatch<Floats>(dx.dtype, [&](auto zero) {
     using T = decltype(zero);
     using A = Compute<T>;
     const View total = converted(ctx, total_weight, kDType<A>);
-    const NllGrad<A> op{ignore_index, class_weights<A>(ctx, weight, dx.shape[1]),
+    const NllGrad<T> op{{IndexRange::from_zero(ctx, dx.shape[1]), ignore_index},
+                        class_weights<A>(ctx, weight, dx.shape[1]),
+                        dx.strides[1],
                         reduction == LossReduction::kMean ? total.as<A>() : nullptr};
-    for_each(ctx, op, write<T>(dx), read<T>(scales), read<int64_t>(hard_labels(ctx, label, rows)),
-             coordinate(dx.shape, 1));
+    for_each(ctx, op, address<T>(rows), read<T>(scales),
+             read<int64_t>(hard_labels(ctx, label, rows.shape)));
   });
 }
 
