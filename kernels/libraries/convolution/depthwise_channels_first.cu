@@ -20,6 +20,9 @@ constexpr int kStripRows = 8;
 // So many strips make the shuffles that end the weight's gradient a tenth of a thread's work.
 constexpr int kSummedStrips = 4;
 
+// The partial sums of a wider filter's gradient could outgrow the tensors.
+constexpr int kWidestWindow = 128;
+
 struct Strip {
   int plane, top, column;
 };
@@ -113,7 +116,7 @@ struct Layer {
 };
 
 // With the window's height and the stride down a column known, the compiler sees which products
-// share a load. A window is square, unless it is one row high: then it has any width.
+// share a load. A window is square, unless it is one row high: then its width is free.
 template <int kRows, int kStrideDown>
 struct Window {
   static constexpr int kHeight = kRows, kStride = kStrideDown;
@@ -127,7 +130,8 @@ struct Window {
   }
   static bool fits(const Layer& layer) {
     return layer.down.taps == kHeight && layer.across.taps == width(layer) &&
-           layer.down.stride.divisor() == kStride && layer.down.dilation == 1;
+           layer.across.taps <= kWidestWindow && layer.down.stride.divisor() == kStride &&
+           layer.down.dilation == 1;
   }
 };
 
