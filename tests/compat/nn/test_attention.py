@@ -1,4 +1,6 @@
 import itertools
+import os
+from unittest import mock
 
 import numpy as np
 import paddle
@@ -85,8 +87,17 @@ class TestFunctions(FusionCase):
         self.assert_close(self.fused(flash_attn_qkvpacked, packed, causal=True)[0], exact)
         _, weights = self.fused(flash_attention, *self.tensors, return_softmax=True, times=0)
         self.assert_close(weights, attention_weights(*self.arrays[:2]))
-        with self.assertWarnsRegex(UserWarning, "query i sees keys 0 to i"):
-            flash_attention(self.tensors[0][:, :2], *self.tensors[1:], causal=True)
+
+    def test_fewer_queries_than_keys_follow_the_cpu_or_under_the_alias_a_cuda_build(self):
+        (q, k, v), (query, *cache) = self.arrays, self.tensors
+        for count in (1, 2):
+            with mock.patch.dict(os.environ, NVGPU_ALIAS_GPU="1"):
+                out, _ = flash_attention(query[:, -count:], *cache, causal=True)
+            self.assert_close(out, attention(q, k, v, causal=True)[:, -count:])
+        warning = self.assertWarnsRegex(UserWarning, "query i sees keys 0 to i")
+        with mock.patch.dict(os.environ, NVGPU_ALIAS_GPU="0"), warning:
+            out, _ = flash_attention(query[:, :2], *cache, causal=True)
+        self.assert_close(out, attention(q, k, v, causal=True)[:, :2])
 
     def test_flash_attention_options(self):
         backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]

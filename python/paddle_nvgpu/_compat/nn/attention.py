@@ -7,7 +7,7 @@ gradient of a mask. `sdpa_kernel(SDPBackend.MATH)` chooses it for everything.
 from __future__ import annotations
 
 import functools
-import importlib
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -17,12 +17,12 @@ from paddle import _C_ops
 from paddle.nn.attention.sdpa import SDPBackend, _backend_enabled, sdpa_kernel
 from paddle.nn.layer.transformer import MultiHeadAttention, _convert_attention_mask
 
-from paddle_nvgpu import _backend
-from paddle_nvgpu._compat._placement import runs_on_device
+from paddle_nvgpu import _alias
+from paddle_nvgpu._compat._placement import is_autocast_on, runs_on_device
+from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, flash_module, scaled
 from paddle_nvgpu._patching import around
 
 Function = Callable[..., Any]
-flash: Any = importlib.import_module("paddle.nn.functional.flash_attention")
 
 # By default Paddle enables MATH alone, just as a user who insists on it would. This extra entry
 # tells the two apart, since sdpa_kernel turns off all that it was not given.
@@ -40,7 +40,7 @@ def _may_fuse(query: Any, mask: Any) -> bool:
         return not query.is_dist()
     # A saved float32 program must load on the CPU, which has no flash_attn.
     is_half = paddle.base.data_feeder.convert_dtype(query.dtype) in ("float16", "uint16")
-    return is_half or paddle.base.core._get_amp_attrs()._amp_level != paddle.base.core.AmpLevel.O0
+    return is_half or is_autocast_on()
 
 
 def _fit_together(query: Any, key: Any, value: Any, grouped: bool = True) -> bool:
@@ -49,36 +49,6 @@ def _fit_together(query: Any, key: Any, value: Any, grouped: bool = True) -> boo
     if not (len(q) == len(k) == len(v) == 4 and q[0] == k[0] == v[0] and k[2] == v[2]):
         return False
     return bool(q[2] == k[2] or (grouped and k[2] > 0 and q[2] % k[2] == 0))
-
-
-def _scaled(query: Any, scale: float | None) -> Any:
-    """The kernel always divides by the root of the width."""
-    if not scale:
-        return query
-    factor = scale * query.shape[3] ** 0.5
-    return query if abs(factor - 1) < 1e-12 else query * factor
-
-
-def _attend(
-    query: Any,
-    key: Any,
-    value: Any,
-    mask: Any,
-    dropout: float,
-    causal: bool,
-    training: bool = True,
-    fixed_seed_offset: Any = None,
-    rng_name: str = "",
-    name: str | None = None,
-) -> Any:
-    options = (dropout if training else 0.0, causal, False, False, rng_name)
-    let_contiguous_borrow = _backend.native().let_contiguous_borrow
-    # So that the parts of one projection are saved in place. The seed must be dense.
-    previous = let_contiguous_borrow(fixed_seed_offset is None)
-    try:
-        return _C_ops.flash_attn(query, key, value, fixed_seed_offset, mask, *options)[0]
-    finally:
-        let_contiguous_borrow(previous)
 
 
 def _fusing_scaled_dot_product(original: Function) -> Function:
@@ -102,7 +72,7 @@ def _fusing_scaled_dot_product(original: Function) -> Function:
             is_batched = query.ndim != 3
             q, k, v = inputs if is_batched else [each.unsqueeze(0) for each in inputs]
             if _fit_together(q, k, v, enable_gqa):
-                out = _attend(_scaled(q, scale), k, v, mask, dropout_p, is_causal, training)
+                out = attend(scaled(q, scale), k, v, mask, dropout_p, is_causal, training)
                 return out if is_batched else out.squeeze(0)
         options = (dropout_p, is_causal, training, backend, scale, enable_gqa, name)
         return original(*inputs, attn_mask, *options)
@@ -125,25 +95,27 @@ def _flash_attention(
     arguments = (key, value, dropout, causal, return_softmax)
     if not runs_on_device(query):
         return original(query, *arguments, softmax_scale=softmax_scale, **options)
-    query = _scaled(query, softmax_scale)  # Paddle's plain path ignores it
+    query = scaled(query, softmax_scale)  # Paddle's plain path ignores it
     if return_softmax or not (_may_fuse(query, None) and _fit_together(query, key, value)):
         with sdpa_kernel(SDPBackend.MATH):  # the others read flags that only a CUDA build has
             return original(query, *arguments, **options)
-    if causal and query.shape[1] != key.shape[1]:
+    mask = None
+    if os.environ.get(_alias.SWITCH) == "1":
+        mask, causal = aligned_at_the_end(query, key, causal)
+    elif causal and query.shape[1] != key.shape[1]:
         warnings.warn(
             "with causal=True query i sees keys 0 to i, as on the CPU, while paddlepaddle-gpu "
-            "aligns the last query with the last key. For cached decoding, give "
-            "scaled_dot_product_attention a mask",
+            "aligns the last query with the last key. For that, call paddle_nvgpu.alias_gpu()",
             stacklevel=3,
         )
-    return _attend(query, key, value, None, dropout, causal, **options), None
+    return attend(query, key, value, mask, dropout, causal, **options), None
 
 
 def _flash_packed(original: Function, qkv: Any, *args: Any, **kwargs: Any) -> Any:
     if not (runs_on_device(qkv) and qkv.ndim == 5):
         return original(qkv, *args, **kwargs)
     query = qkv[:, :, :-2].flatten(2, 3)
-    return flash.flash_attention(query, qkv[:, :, -2], qkv[:, :, -1], *args, **kwargs)
+    return flash_module.flash_attention(query, qkv[:, :, -2], qkv[:, :, -1], *args, **kwargs)
 
 
 def _project(layer: Any, inputs: tuple[Any, Any, Any], cache: Any) -> tuple[list[Any], Any]:
@@ -178,7 +150,7 @@ def _fusing_layer(original: Function) -> Function:
             return original(self, query, key, value, attn_mask, cache)
         (q, k, v), cache = _project(self, inputs, cache)
         mask = _convert_attention_mask(attn_mask, q.dtype)
-        mixed = _attend(q, k, v, mask, self.dropout, False, self.training)
+        mixed = attend(q, k, v, mask, self.dropout, False, self.training)
         out = self.out_proj(_C_ops.reshape(mixed, [0, 0, mixed.shape[2] * mixed.shape[3]]))
         return out if cache is None else (out, cache)
 
@@ -190,6 +162,6 @@ def apply() -> None:
     functional = paddle.nn.functional
     fused = _fusing_scaled_dot_product(functional.scaled_dot_product_attention)
     functional.scaled_dot_product_attention = functional.sdpa.scaled_dot_product_attention = fused
-    around(flash, "flash_attention")(_flash_attention)
-    around(flash, "flash_attn_qkvpacked")(_flash_packed)
+    around(flash_module, "flash_attention")(_flash_attention)
+    around(flash_module, "flash_attn_qkvpacked")(_flash_packed)
     MultiHeadAttention.forward = _fusing_layer(MultiHeadAttention.forward)

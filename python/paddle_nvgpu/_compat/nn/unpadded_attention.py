@@ -9,7 +9,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import is_eager_on_device
-from paddle_nvgpu._compat.nn.attention import _attend, _scaled, flash
+from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, flash_module, scaled
 from paddle_nvgpu._patching import around
 
 NAME = "flash_attn_unpadded"
@@ -58,19 +58,16 @@ def _attend_each(
             f"but cu_seqlens_k has {len(key_offsets)}"
         )
 
-    def attend(q: Any, k: Any, v: Any) -> Any:
-        rows, columns, mask = q.shape[1], k.shape[1], None
-        if rows == 0 or columns == 0:
+    def attend_one(q: Any, k: Any, v: Any) -> Any:
+        if q.shape[1] == 0 or k.shape[1] == 0:
             return None
-        if causal and rows != columns:  # the last query sees the last key
-            mask = paddle.ones([1, 1, rows, columns], "bool").tril(columns - rows)
-        q = _scaled(q, scale) if scale else q * 0
-        is_causal = causal and mask is None
-        return _attend(q, k, v, mask, dropout, is_causal, training, fixed_seed_offset, rng_name)
+        mask, is_causal = aligned_at_the_end(q, k, causal)
+        q = scaled(q, scale) if scale else q * 0
+        return attend(q, k, v, mask, dropout, is_causal, training, fixed_seed_offset, rng_name)
 
     queries = _sequences(query, query_offsets, "cu_seqlens_q")
     keys, values = (_sequences(x, key_offsets, "cu_seqlens_k")[:-1] for x in (key, value))
-    results = [*map(attend, queries, keys, values), None]
+    results = [*map(attend_one, queries, keys, values), None]
     dtype = next((out.dtype for out in results if out is not None), query.dtype)  # autocast's
     parts = [
         paddle.zeros([*q.shape[:3], value.shape[2]], dtype) if out is None else out
@@ -80,4 +77,4 @@ def _attend_each(
 
 
 def apply() -> None:
-    around(flash, NAME)(_attend_each)
+    around(flash_module, NAME)(_attend_each)
