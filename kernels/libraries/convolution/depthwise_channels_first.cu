@@ -315,6 +315,15 @@ bool try_planes(Context& ctx, ConvPass pass, const ConvOperands& operands, const
   return true;
 }
 
+// A batch of few sequences leaves most of each strip idle. Past some tens of microseconds of work,
+// that costs more than a plan from cuDNN that will be used again.
+bool wastes_its_strips(const ConvOperands& operands, const Convolution& how) {
+  constexpr int64_t kMostProducts = 1 << 24;
+  const auto& [x, w, y] = operands;
+  return x.shape[0] < kStripRows / 2 && !how.policy.shapes_vary &&
+         y.numel() * w.shape[3] > kMostProducts;
+}
+
 }  // namespace
 
 bool try_depthwise_channels_first(Context& ctx, ConvPass pass, const ConvOperands& operands,
@@ -326,6 +335,7 @@ bool try_depthwise_channels_first(Context& ctx, ConvPass pass, const ConvOperand
   }
   // A sequence is a plane of one row, so its strips run across the batch instead.
   if (x.shape[2] == 1 && y.shape[2] == 1 && w.shape[2] == 1 && how.padding[0] == 0) {
+    if (wastes_its_strips(operands, how)) return false;
     Convolution across_batch = how;
     across_batch.strides[0] = across_batch.dilations[0] = 1;
     return try_planes(ctx, pass, {x.transpose(0, 2), w, y.transpose(0, 2)}, across_batch);
