@@ -33,23 +33,28 @@ struct Buffer {
   std::unique_ptr<uint8_t[]> records;
   size_t size;
 };
-std::mutex filled_mutex;
-auto& filled = *new std::vector<Buffer>;  // never destroyed: a trace may still be running at exit
+std::mutex buffers_mutex;
+// Never destroyed: a trace may still be running at exit.
+auto& lent = *new std::set<uint8_t*>;
+auto& filled = *new std::vector<Buffer>;
 
 void lend_buffer(uint8_t** records, size_t* size, size_t* most_records) {
   *records = new uint8_t[kBufferBytes];
   *size = kBufferBytes;
   *most_records = 0;  // no limit
+  const std::lock_guard lock(buffers_mutex);
+  lent.insert(*records);
 }
 
+// CUPTI may still hold a buffer of an earlier profiler, such as PyTorch's, which frees it itself.
 void return_buffer(CUcontext, uint32_t, uint8_t* records, size_t, size_t size) {
-  const std::lock_guard lock(filled_mutex);
-  filled.push_back({std::unique_ptr<uint8_t[]>(records), size});
+  const std::lock_guard lock(buffers_mutex);
+  if (lent.erase(records)) filled.push_back({std::unique_ptr<uint8_t[]>(records), size});
 }
 
 std::vector<Buffer> take_buffers() {
   CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  const std::lock_guard lock(filled_mutex);
+  const std::lock_guard lock(buffers_mutex);
   return std::exchange(filled, {});
 }
 
