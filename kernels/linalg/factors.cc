@@ -18,24 +18,35 @@ namespace {
 
 // Up to this size, one thread finishes a matrix in the time that a library call takes to start.
 constexpr int64_t kMostRowsPerThread = 6;
+constexpr int64_t kWorkPerCall = kMostRowsPerThread * kMostRowsPerThread * kMostRowsPerThread;
+// Keeps threads to about 32 rows, since their reads are not coalesced.
+constexpr int64_t kMostCallsSavedByThreads = 150;
 // Substitution is less work, and each right-hand side has a thread.
 constexpr int64_t kMostRowsToSubstitute = 8;
 // One block finishes this much work, in rows x columns x their minimum, as soon as the library
 // does. In a batch, the blocks run side by side and the library's calls do not.
 constexpr double kMostWorkPerBlock = 104 * 104 * 104;
-constexpr int64_t kMostRowsPerBlock = 4096;
+// It goes down one column after another, so a tall matrix takes longer than its work suggests.
+constexpr int64_t kMostElementsPerBlock = 104 * 104;
 // The library's eigensolver takes whole batches, and wins from here on.
 constexpr int64_t kMostRowsForJacobiEigenvalues = 32;
 
+double work_in(const Matrices& a) {
+  return 1.0 * a.height() * a.width() * std::min(a.height(), a.width());
+}
+
 bool suits_a_thread(const Matrices& a) {
-  return kEmulated || std::max(a.height(), a.width()) <= kMostRowsPerThread;
+  if (kEmulated || std::max(a.height(), a.width()) <= kMostRowsPerThread) return true;
+  // The library has no batched routine for other shapes than squares, so each would be a call.
+  const int64_t calls_saved = std::min(a.batch().product(), kMostCallsSavedByThreads);
+  return a.height() != a.width() && work_in(a) <= kWorkPerCall * calls_saved;
 }
 
 bool suits_a_block(const Matrices& a) {
   const int64_t side_by_side = std::min<int64_t>(a.batch().product(), a.context().sm_count);
-  const double work = 1.0 * a.height() * a.width() * std::min(a.height(), a.width());
-  return kEmulated || (work <= kMostWorkPerBlock * side_by_side &&
-                       a.height() <= kMostRowsPerBlock * side_by_side);
+  const int64_t elements = a.height() * std::min(a.height(), a.width());
+  return kEmulated || (work_in(a) <= kMostWorkPerBlock * side_by_side &&
+                       elements <= kMostElementsPerBlock * side_by_side);
 }
 
 View as_table(const View& vectors) {
