@@ -32,11 +32,11 @@ class Context {
   // Uninitialised memory, aligned to 256 bytes, that lives until the op has run.
   virtual void* scratch_bytes(size_t size) = 0;
   View scratch(DType dtype, const Dims& shape) {
-    return View::dense(scratch_bytes(shape.product() * size_of(dtype)), dtype, shape);
+    return View::dense(scratch_bytes(dense_bytes(dtype, shape)), dtype, shape);
   }
   template <class T>
   T* scratch_array(int64_t count) {
-    return static_cast<T*>(scratch_bytes(count * sizeof(T)));
+    return static_cast<T*>(scratch_bytes(dense_bytes(DType::kUInt8, {count, sizeof(T)})));
   }
 
   // Copies host data into scratch memory. The source may be freed at once.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 
 #include "headers/dims.h"
@@ -23,6 +24,7 @@ struct View {
   int64_t numel() const { return shape.product(); }
   bool empty() const { return numel() == 0; }
   bool is_dense() const;
+  bool is_aligned_to(size_t bytes) const { return reinterpret_cast<uintptr_t>(data) % bytes == 0; }
 
   template <class T>
   T* as() const {
@@ -59,6 +61,9 @@ struct View {
 
 // An input that the caller may leave out, or an output that nobody needs.
 using OptionalView = std::optional<View>;
+
+// Throws for a size that would wrap around, and so get a block that kernels write past.
+size_t dense_bytes(DType dtype, const Dims& shape);
 
 // True if the two address ranges meet, which is so whenever an element is shared.
 bool may_overlap(const View& a, const View& b);

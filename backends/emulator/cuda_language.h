@@ -15,6 +15,7 @@
 
 #include "backends/emulator/device_math.h"
 #include "backends/emulator/execution.h"
+#include "backends/emulator/tensor_cores.h"
 
 inline void __syncthreads() { nvgpu::emulator::wait_for_block(); }
 inline void __syncwarp(unsigned mask = ~0u) { nvgpu::emulator::meet_warp(mask, 0); }

@@ -104,7 +104,7 @@ std::shared_ptr<Plan> plan_for(int device, const View& in, const View& out) {
 
 bool can_address(const View& view) {
   // Real data must be aligned as complex data is.
-  return reinterpret_cast<uintptr_t>(view.data) % (2 * size_of(real_dtype(view.dtype))) == 0 &&
+  return view.is_aligned_to(2 * size_of(real_dtype(view.dtype))) &&
          layout_of(view);
 }
 

@@ -30,7 +30,7 @@ struct DivideOrClear {
 void ops::scale_matrices(Context& ctx, const View& a, const View& out, const View& scale,
                          const View& validity) {
   const View largest = reduce_each_matrix(max, magnitudes({ctx, a})).view();
-  dispatch<Join<Types<float, double>, Complexes>>(a.dtype, [&](auto zero) {
+  dispatch<Join<WideFloats, Complexes>>(a.dtype, [&](auto zero) {
     using T = decltype(zero);
     using R = Real<T>;
     for_each(ctx, ChooseScale{}, write<R>(scale), write<R>(validity), read<R>(largest));

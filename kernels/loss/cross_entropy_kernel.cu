@@ -119,7 +119,6 @@ struct OneHot {
   }
 };
 
-using ComputeTypes = Types<float, double>;
 
 // The arguments that the loss and its gradient share, checked.
 struct Labels {
@@ -155,7 +154,7 @@ void ops::cross_entropy_with_softmax(Context& ctx, const View& logits, const Vie
   if (logits.empty()) return fill(ctx, 0, loss);
   if (!options.use_softmax) {
     const View terms = ctx.scratch(compute_dtype(logits.dtype), logits.shape);
-    map<ComputeTypes>(ctx, Surprise{}, terms, converted(ctx, logits, terms.dtype),
+    map<WideFloats>(ctx, Surprise{}, terms, converted(ctx, logits, terms.dtype),
                       labels.as_weights(ctx, logits, options.soft_label));
     sum_to(ctx, terms, loss);
     return copy(ctx, logits, softmax);
@@ -180,7 +179,7 @@ void ops::cross_entropy_with_softmax_grad(Context& ctx, const View& label, const
   const DType dtype = softmax.dtype;
   if (!options.use_softmax) {
     const View wide = ctx.scratch(compute_dtype(dtype), softmax.shape);
-    map<ComputeTypes>(ctx, SurpriseGrad{}, wide, converted(ctx, softmax, wide.dtype),
+    map<WideFloats>(ctx, SurpriseGrad{}, wide, converted(ctx, softmax, wide.dtype),
                       labels.as_weights(ctx, softmax, options.soft_label),
                       converted(ctx, dloss, wide.dtype));
     return copy(ctx, wide, dlogits);

@@ -131,7 +131,7 @@ void ops::ctc_loss(Context& ctx, const View& logits, const Transcripts& transcri
   const Texts texts = checked_texts(ctx, transcripts, sizes, true);
   const View table = in_compute_type(ctx, slopes);
   log_softmax(ctx, converted(ctx, logits, table.dtype), 2, table);
-  dispatch<Types<float, double>>(table.dtype, [&](auto zero) {
+  dispatch<WideFloats>(table.dtype, [&](auto zero) {
     using A = decltype(zero);
     const int64_t states = 2 * sizes.labels + 1, cells = sizes.sequences * sizes.frames * states;
     const CtcLattice<A> lattice{texts,
@@ -163,7 +163,7 @@ void ops::ctc_loss_grad(Context& ctx, const View& slopes, const View& dloss,
   View scales = dloss.reshape({slopes.shape[1], 1});
   if (frame_counts) {
     const View wide = ctx.scratch(compute_dtype(dloss.dtype), scales.shape);
-    map<Types<float, double>>(ctx, PerFrame{}, wide, converted(ctx, scales, wide.dtype),
+    map<WideFloats>(ctx, PerFrame{}, wide, converted(ctx, scales, wide.dtype),
                               converted(ctx, frame_counts->reshape(scales.shape), wide.dtype));
     scales = wide;
   }

@@ -55,7 +55,7 @@ void ops::margin_cross_entropy(Context& ctx, const View& cosines, const View& la
   const View labels = row_labels(ctx, label, cosines);
   const View logits =
       is_half(cosines.dtype) ? ctx.scratch(DType::kFloat32, cosines.shape) : softmax;
-  dispatch<Types<float, double>>(logits.dtype, [&](auto zero) {
+  dispatch<WideFloats>(logits.dtype, [&](auto zero) {
     using A = decltype(zero);
     for_each(ctx, Margin<A>::of(margins), write<A>(logits),
              read<A>(converted(ctx, cosines, logits.dtype)), read<int64_t>(labels),
@@ -74,7 +74,7 @@ void ops::margin_cross_entropy_grad(Context& ctx, const View& cosines, const Vie
   const View wide = is_half(cosines.dtype) ? ctx.scratch(DType::kFloat32, cosines.shape) : dcosines;
   cross_entropy_with_softmax_grad(ctx, labels, converted(ctx, softmax, wide.dtype),
                                   converted(ctx, dloss, wide.dtype), kHardLabels, wide);
-  dispatch<Types<float, double>>(wide.dtype, [&](auto zero) {
+  dispatch<WideFloats>(wide.dtype, [&](auto zero) {
     using A = decltype(zero);
     for_each(ctx, MarginGrad<A>{Margin<A>::of(margins)}, update<A>(wide),
              read<A>(converted(ctx, cosines, wide.dtype)), read<int64_t>(labels),

@@ -87,7 +87,7 @@ void ops::nll_loss(Context& ctx, const View& x, const View& label, const Optiona
   if (reduction == LossReduction::kSum) return sum_to(ctx, terms, out);
   const View mean = out.dtype == wide ? out : ctx.scratch(wide, out.shape);
   sum_to(ctx, terms, mean);
-  map<Types<float, double>>(ctx, WeightedMean{}, mean, mean, total_weight);
+  map<WideFloats>(ctx, WeightedMean{}, mean, mean, total_weight);
   if (out.dtype != wide) copy(ctx, mean, out);
 }
 

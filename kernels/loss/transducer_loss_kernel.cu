@@ -91,7 +91,7 @@ void ops::transducer_loss(Context& ctx, const View& log_probs, const Transcripts
   const Texts texts = checked_texts(ctx, transcripts, sizes, false);
   const View wide = in_compute_type(ctx, slopes);
   fill(ctx, 0, wide);
-  dispatch<Types<float, double>>(wide.dtype, [&](auto zero) {
+  dispatch<WideFloats>(wide.dtype, [&](auto zero) {
     using A = decltype(zero);
     const int64_t cells = sizes.sequences * sizes.frames * states;
     const TransducerLattice<A> lattice{

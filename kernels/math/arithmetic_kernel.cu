@@ -59,7 +59,7 @@ struct DivideBy {
 void ops::add(Context& ctx, const View& x, const View& y, const View& out) {
   if (out.dtype == DType::kFloat32 && x.dtype == out.dtype && is_half(y.dtype)) {
     // How mixed precision accumulates gradients, so worth doing in one pass.
-    return dispatch<Types<float16, bfloat16>>(
+    return dispatch<Halves>(
         y.dtype, [&](auto zero) { map_as<float, float, decltype(zero)>(ctx, Plus{}, out, x, y); });
   }
   map<AllTypes>(ctx, Plus{}, out, converted(ctx, x, out.dtype), converted(ctx, y, out.dtype));

@@ -7,7 +7,6 @@
 namespace nvgpu {
 namespace {
 
-using WideFloats = Types<float, double>;
 
 // The gradient of cumprod divides each factor out of the products that hold it. That fails for a
 // zero, an infinity or a NaN, so these are marked, and the first of them in a row gets its gradient

@@ -120,7 +120,7 @@ void ops::histogram(Context& ctx, const View& x, const OptionalView& weights, do
   const double width = range.high - range.low;
 
   View amounts;
-  dispatch<Types<float, double>>(values.dtype, [&](auto zero) {
+  dispatch<WideFloats>(values.dtype, [&](auto zero) {
     using A = decltype(zero);
     require(width >= 0 && std::isfinite(A(width)), "cannot divide the range from ", range.low,
             " to ", range.high, " into bins");

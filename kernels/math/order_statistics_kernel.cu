@@ -172,7 +172,7 @@ void ops::median_grad(Context& ctx, const View& x, const View& indices, const Vi
   const Dims column{dout.numel(), 1};
   const View middles = indices.reshape({column[0], indices.numel() / column[0]});
   const View marks = ctx.scratch(dtype, rows.shape), totals = ctx.scratch(dtype, column);
-  dispatch<Types<float, double>>(dtype, [&](auto zero) {
+  dispatch<WideFloats>(dtype, [&](auto zero) {
     using T = decltype(zero);
     for_each(ctx, MarkMiddle{shares}, write<T>(marks), address<T>(rows.slice(1, 0, 1)),
              read<int64_t>(middles.slice(1, 0, 1)),

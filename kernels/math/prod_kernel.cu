@@ -44,7 +44,7 @@ void ops::prod_grad(Context& ctx, const View& x, const View& dout, const View& d
   equal(ctx, factors, constant(ctx, 0, factors.dtype), is_zero);
   sum_to(ctx, is_zero, zeros);
   write_as(ctx, factors.dtype, dx, [&](const View& gradient) {
-    dispatch<Join<Types<float, double>, Complexes>>(factors.dtype, [&](auto zero) {
+    dispatch<Join<WideFloats, Complexes>>(factors.dtype, [&](auto zero) {
       using A = decltype(zero);
       map_as<A, A, A, A, int64_t>(ctx, ProductGrad{}, gradient, widened(ctx, dout), factors,
                                   product, zeros);

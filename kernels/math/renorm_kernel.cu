@@ -64,7 +64,7 @@ View norms_of(Context& ctx, const View& x, double p, const Dims& shape) {
 View padded_norm(Context& ctx, const View& x, int axis, double epsilon) {
   const View norm = ctx.scratch(compute_dtype(x.dtype), reduced_shape(x.shape, {axis}));
   ops::squared_l2_norm(ctx, x, norm);
-  map<Types<float, double>>(ctx, PaddedRoot{epsilon}, norm, norm);
+  map<WideFloats>(ctx, PaddedRoot{epsilon}, norm, norm);
   return norm;
 }
 

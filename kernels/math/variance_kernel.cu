@@ -82,7 +82,7 @@ void ops::standard_deviation_grad(Context& ctx, const View& x, const View& dout,
   const View root = ctx.scratch(compute_dtype(x.dtype), dout.shape);
   const View dvariance = ctx.scratch(root.dtype, root.shape);
   standard_deviation(ctx, x, correction, root);
-  map<Types<float, double>>(ctx, RootGrad{}, dvariance, root, converted(ctx, dout, root.dtype));
+  map<WideFloats>(ctx, RootGrad{}, dvariance, root, converted(ctx, dout, root.dtype));
   variance_grad(ctx, x, dvariance, correction, dx);
 }
 

@@ -1,6 +1,6 @@
 #include "headers/nn/channel_order.h"
 
-#include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/base/sizes.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu {
@@ -31,7 +31,7 @@ View scratch_in(Context& ctx, ChannelOrder order, DType dtype, const Dims& shape
 
 View staging_for(Context& ctx, const View& view, ChannelOrder order, DType dtype) {
   const View wanted{view.data, dtype, view.shape, strides_in(order, view.shape)};
-  const bool aligned = reinterpret_cast<uintptr_t>(view.data) % kPackBytes == 0;
+  const bool aligned = view.is_aligned_to(kPackBytes);
   if (aligned && view.dtype == dtype && same_elements(view, wanted)) return wanted;
   return scratch_in(ctx, order, dtype, view.shape);
 }

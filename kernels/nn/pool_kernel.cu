@@ -309,13 +309,12 @@ void ops::lp_pool(Context& ctx, const View& x, const PoolWindows& windows, doubl
 // Each window gives dout * (x / out)^(p - 1), and the power of x is common to them.
 void ops::lp_pool_grad(Context& ctx, const View& x, const View& out, const View& dout,
                        const PoolWindows& windows, double p, const View& dx) {
-  using ComputeTypes = Types<float, double>;
   const DType dtype = compute_dtype(x.dtype);
   const View weights = ctx.scratch(dtype, out.shape), sums = ctx.scratch(dtype, x.shape);
-  map<ComputeTypes>(ctx, RootGrad{p}, weights, converted(ctx, out, dtype),
+  map<WideFloats>(ctx, RootGrad{p}, weights, converted(ctx, out, dtype),
                     converted(ctx, dout, dtype));
   sum_pool_grad(ctx, weights, windows, Total::kSum, sums);
-  map<ComputeTypes>(ctx, WeightedPower{p - 1}, sums, converted(ctx, x, dtype), sums);
+  map<WideFloats>(ctx, WeightedPower{p - 1}, sums, converted(ctx, x, dtype), sums);
   copy(ctx, sums, dx);
 }
 

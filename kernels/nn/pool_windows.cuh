@@ -230,13 +230,8 @@ struct Cells {
   __device__ Cell at(uint32_t i, int64_t images) const {
     Cell cell;
     const uint32_t flat = i;
-    const auto take = [&](const FastDivisor& size) {
-      const uint32_t whole = i;
-      i = size.quotient(i);
-      return static_cast<int>(whole - i * size.divisor());
-    };
-    cell.channel = take(packs) * Lanes::kChannels;
-    cell.at[2] = take(width), cell.at[1] = take(height), cell.at[0] = take(depth);
+    cell.channel = packs.take_from(i) * Lanes::kChannels;
+    cell.at[2] = width.take_from(i), cell.at[1] = height.take_from(i), cell.at[0] = depth.take_from(i);
     cell.image = (first_group + i) * Lanes::kImages;
     cell.offset = (cell.image * per_group + (flat - i * per_group)) * Lanes::kChannels;
     cell.last_lane = min(images - cell.image, int64_t{Lanes::kImages}) - 1;

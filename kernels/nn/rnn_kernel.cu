@@ -56,7 +56,6 @@ class Reserve {
   int64_t size_ = 0;
 };
 
-using ComputeTypes = Types<float, double>;
 
 View as_matrix(const View& view, int row_axes) {
   return view.reshape(
@@ -98,7 +97,7 @@ class Layers {
     const View weight = stacked(Recurrence::kHiddenWeight, layer).transpose(1, 2);
     const View bias = stacked(Recurrence::kHiddenBias, layer);
     const View product = ctx_.scratch(dtype_, by_step_shape_.with(1, 1)).select(1, 0);
-    dispatch<ComputeTypes>(dtype_, [&](auto zero) {
+    dispatch<WideFloats>(dtype_, [&](auto zero) {
       using A = decltype(zero);
       StepForward<A> op{{network_, trace, lengths_},
                         by_time_.as<A>(),
@@ -118,7 +117,7 @@ class Layers {
                 const std::vector<OptionalView>& dparameters) {
     if (!by_step_) by_step_ = ctx_.scratch(dtype_, by_step_shape_);
     const View weight = stacked(Recurrence::kHiddenWeight, layer), dhidden = dstates.select(0, 0);
-    dispatch<ComputeTypes>(dtype_, [&](auto zero) {
+    dispatch<WideFloats>(dtype_, [&](auto zero) {
       using A = decltype(zero);
       StepBack<A> op{{network_, trace, lengths_},  doutput.as<A>(),  dhidden.as<A>(),
                      dstates.select(0, 1).as<A>(), by_time_.as<A>(), by_step_->as<A>()};

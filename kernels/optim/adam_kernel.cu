@@ -167,7 +167,7 @@ void ops::lamb(Context& ctx, const AdamSlot& slot, const AdamSettings& settings,
                bool always_adapt) {
   const bool* const skip = skip_flag(ctx, settings);
   const View& weight = slot.parameter.exact();
-  dispatch<ComputeTypes>(compute_dtype(weight.dtype), [&](auto zero) {
+  dispatch<WideFloats>(compute_dtype(weight.dtype), [&](auto zero) {
     using A = decltype(zero);
     Parameter directed = slot.parameter;
     directed.grad = ctx.scratch(kDType<A>, weight.shape);

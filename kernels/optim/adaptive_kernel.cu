@@ -175,7 +175,7 @@ void ops::rprop(Context& ctx, const Parameter& parameter, const View& previous_g
   require(range.numel() == 2 && etas.numel() == 2,
           "learning_rate_range and etas must hold two numbers each, but have shapes ", range.shape,
           " and ", etas.shape);
-  dispatch<ComputeTypes>(compute_dtype(parameter.value.dtype), [&](auto zero) {
+  dispatch<WideFloats>(compute_dtype(parameter.value.dtype), [&](auto zero) {
     using A = decltype(zero);
     TensorBatch<Rprop<A>> batch(ctx);
     batch.add({converted(ctx, range, kDType<A>).template as<A>(),

@@ -72,7 +72,7 @@ void ops::average_accumulates(Context& ctx, const View& weight, const WeightSums
                         scalar_state<int64_t>(sums.in_last_window, "old_num_accumulates"),
                         scalar_state<int64_t>(sums.steps, "num_updates")};
   for_range(ctx, 1, count);
-  dispatch<ComputeTypes>(compute_dtype(weight.dtype), [&](auto zero) {
+  dispatch<WideFloats>(compute_dtype(weight.dtype), [&](auto zero) {
     TensorBatch<AddWeight<decltype(zero)>> batch(ctx);
     batch.add({count.in_window, count.steps},
               {&weight, &sums.recent, &sums.earlier, &sums.last_window});

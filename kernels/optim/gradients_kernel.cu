@@ -154,7 +154,7 @@ void ops::add_weight_decay(Context& ctx, const std::vector<DecayedGradient>& gra
 
 void ops::update_loss_scaling(Context& ctx, const View& found, const LossScalingPolicy& policy,
                               const View& scale, const View& good_steps, const View& bad_steps) {
-  dispatch<ComputeTypes>(scale.dtype, [&](auto zero) {
+  dispatch<WideFloats>(scale.dtype, [&](auto zero) {
     using A = decltype(zero);
     for_range(ctx, 1,
               UpdateScale<A>{device_number<bool>(ctx, found, "found_infinite"), policy,

@@ -20,7 +20,6 @@
 
 namespace nvgpu {
 
-using ComputeTypes = Types<float, double>;
 
 template <class A, int kStateCount>
 struct Rule {
@@ -124,7 +123,7 @@ void for_each_compute_type(const std::vector<Item>& items, DTypeOf dtype_of, Vis
       const bool is_double = dtype_of(item) == DType::kFloat64;
       if (is_double == (dtype == DType::kFloat64)) chosen.push_back(&item);
     }
-    if (!chosen.empty()) dispatch<ComputeTypes>(dtype, [&](auto zero) { visit(zero, chosen); });
+    if (!chosen.empty()) dispatch<WideFloats>(dtype, [&](auto zero) { visit(zero, chosen); });
   }
 }
 

@@ -53,7 +53,7 @@ bool try_convert_directly(Context& ctx, const View& source, const View& target) 
          try_convert<Types<uint64_t>, Types<double>>(ctx, source, target) ||
          try_convert<Types<double>, Types<uint64_t>>(ctx, source, target) ||
          try_convert<Complexes, Join<Complexes, Bools>>(ctx, source, target) ||
-         try_convert<Types<float, double>, Complexes>(ctx, source, target);
+         try_convert<WideFloats, Complexes>(ctx, source, target);
 }
 
 // Rare pairs go through a type that loses nothing, in place of 200 more kernels.

@@ -26,7 +26,7 @@ bool can_pair_elements(const View& view) {
   for (int axis = 0; axis < view.rank() - 1; ++axis) {
     if (view.shape[axis] > 1 && view.strides[axis] % 2 != 0) return false;
   }
-  return reinterpret_cast<uintptr_t>(view.data) % (2 * size_of(view.dtype)) == 0;
+  return view.is_aligned_to(2 * size_of(view.dtype));
 }
 
 void pair_elements(View& view) {

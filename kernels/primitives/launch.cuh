@@ -3,6 +3,7 @@
 #include "headers/context.h"
 #include "kernels/primitives/base/cuda_status.h"
 #include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/base/sizes.h"
 
 namespace nvgpu {
 

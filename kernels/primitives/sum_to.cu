@@ -29,7 +29,7 @@ void sum_to(Context& ctx, const View& source, const View& target) {
     return sum_integers(ctx, wraps_alike ? source : converted(ctx, source, target.dtype), target);
   }
   if (is_half(source.dtype) && target.dtype == DType::kFloat32) {
-    return dispatch<Types<float16, bfloat16>>(source.dtype, [&](auto zero) {
+    return dispatch<Halves>(source.dtype, [&](auto zero) {
       reduce_as<float, decltype(zero)>(ctx, Sum<float>{}, target, source);
     });
   }

@@ -164,7 +164,7 @@ class TensorBatch {
       entry.data[i] = view.data;
       entry.dtypes[i] = view.dtype;
       entry.aligned &=
-          reinterpret_cast<uintptr_t>(view.data) % (kLanesOf<A> * size_of(view.dtype)) == 0;
+          view.is_aligned_to(kLanesOf<A> * size_of(view.dtype));
     }
     if (entry.size <= 0) return;
     if (table_.count == table_.kCapacity) flush();

@@ -14,10 +14,6 @@
 #include "kernels/primitives/group.cuh"
 #include "kernels/primitives/launch.cuh"
 
-#ifdef NVGPU_EMULATOR
-#include "backends/emulator/tensor_cores.h"
-#endif
-
 namespace nvgpu::mma {
 
 constexpr int kRows = 16, kColumns = 8, kQuadSize = 4;

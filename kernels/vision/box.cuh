@@ -11,7 +11,7 @@
 
 namespace nvgpu {
 
-using BoxTypes = Types<float, double>;
+using BoxTypes = WideFloats;
 
 // Where coordinates count pixels, a box includes its last row and column, and `extra` is 1.
 template <class A>

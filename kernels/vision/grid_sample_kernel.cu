@@ -206,7 +206,7 @@ struct MovePoint {
 
 void move_points(Context& ctx, const void* theta, bool align_corners, const View& grid) {
   const View channels = coordinates_as_channels(grid);
-  dispatch<Types<float, double>>(grid.dtype, [&](auto zero) {
+  dispatch<WideFloats>(grid.dtype, [&](auto zero) {
     using A = decltype(zero);
     for_pixels(ctx, channels,
                MovePoint<A>{static_cast<const A*>(theta), Images<A>(channels), grid.rank() - 2,

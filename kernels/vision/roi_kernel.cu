@@ -265,7 +265,6 @@ struct PoolByPosition {
   }
 };
 
-using ComputeTypes = Types<float, double>;
 
 // Paddle also has these ops for int32.
 DType floating(DType dtype) { return is_floating(dtype) ? dtype : DType::kFloat64; }
@@ -296,7 +295,7 @@ void spread_gradient(Context& ctx, ChannelOrder order, const View& dout, const V
   fill(ctx, 0, totals);
   if (!dout.empty()) {
     const View incoming = arranged(ctx, dout, order, dtype);
-    dispatch<ComputeTypes>(dtype, [&](auto zero) { add(incoming, totals, zero); });
+    dispatch<WideFloats>(dtype, [&](auto zero) { add(incoming, totals, zero); });
   }
   copy(ctx, totals, dx);
 }
@@ -332,7 +331,7 @@ void ops::roi_pool(Context& ctx, const View& x, const Regions& regions, const Vi
   const ChannelOrder order = order_for_bins(x, out);
   const View places = staging_for(ctx, argmax, order);
   pool_as(ctx, order, working_dtype(x.dtype), x, out, [&](const View& images, const View& bins) {
-    dispatch<ComputeTypes>(images.dtype, [&](auto zero) {
+    dispatch<WideFloats>(images.dtype, [&](auto zero) {
       using A = decltype(zero);
       for_pixels(ctx, bins,
                  PoolLargest<A>{
@@ -358,7 +357,7 @@ void ops::roi_pool_grad(Context& ctx, const View& dout, const Regions& regions, 
 void ops::psroi_pool(Context& ctx, const View& x, const Regions& regions, const View& out) {
   pool_as(ctx, channel_order(x), working_dtype(x.dtype), x, out,
           [&](const View& images, const View& bins) {
-            dispatch<ComputeTypes>(images.dtype, [&](auto zero) {
+            dispatch<WideFloats>(images.dtype, [&](auto zero) {
               using A = decltype(zero);
               for_pixels(
                   ctx, bins,

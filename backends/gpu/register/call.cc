@@ -32,15 +32,6 @@ phi::DDim paddle_dims(const Dims& values) {
   return phi::DDim(values.begin(), values.size());
 }
 
-// A size that wrapped around would get a small block, and the kernel would write past it.
-void require_countable(const Dims& shape, DType dtype) {
-  double bytes = size_of(dtype);
-  for (const int64_t size : shape) bytes *= size;
-  if (bytes < 0x1p62) return;
-  fail(ErrorKind::kOutOfMemory, "a ", dtype, " tensor of shape ", shape, " needs ", bytes,
-       " bytes");
-}
-
 const phi::CustomContext& context_for(const phi::CustomContext& current, int device) {
   if (device < 0) device = current.GetPlace().GetDeviceId();
   if (const phi::CustomContext* const own = own_context(device)) return *own;
@@ -118,7 +109,7 @@ View Call::allocate(Tensor* out, const Dims& shape) {
 View Call::allocate(Tensor* out, const Dims& shape, DType dtype) {
   require(std::all_of(shape.begin(), shape.end(), [](int64_t size) { return size >= 0; }),
           "the output's shape ", shape, " has a negative size");
-  require_countable(shape, dtype);
+  const size_t bytes = dense_bytes(dtype, shape);
   const std::shared_ptr<phi::Allocation> previous = out->Holder();
   View result = View::dense(nullptr, dtype, shape);
   phi::DenseTensorMeta meta = out->meta();
@@ -133,7 +124,7 @@ View Call::allocate(Tensor* out, const Dims& shape, DType dtype) {
 
   if (out->Holder() != previous) {
     if (previous) replaced_.push_back(previous);  // an input may still be a view of it
-    poison_if_emulated(result.data, result.numel() * size_of(dtype));
+    poison_if_emulated(result.data, bytes);
   }
   return result;
 }

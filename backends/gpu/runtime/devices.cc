@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "headers/error.h"
 #include "kernels/primitives/base/cuda_status.h"
 
 namespace nvgpu {

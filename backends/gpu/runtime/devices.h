@@ -2,13 +2,12 @@
 
 #include <cuda_runtime_api.h>
 
-#include "headers/context.h"
-
 namespace nvgpu {
 
 constexpr const char* kDeviceType = "nvgpu";
 
 int device_count();
+int current_device();
 
 // Each throws if there is no such device.
 const cudaDeviceProp& device_properties(int device);
@@ -25,10 +24,5 @@ class DeviceScope {
  private:
   int previous_;
 };
-
-IndexFault* index_fault_of(int device);
-
-// If a finished kernel met a bad index, throws that to Paddle, once.
-void raise_index_fault(int device);
 
 }  // namespace nvgpu

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "backends/gpu/runtime/devices.h"
+#include "headers/context.h"
 #include "kernels/libraries/shared_library.h"
 #include "kernels/primitives/base/cuda_status.h"
 

@@ -1,6 +1,7 @@
 #include "backends/gpu/register/cpu_route/routes.h"
 #include "backends/gpu/register/legacy_dtypes.h"
 #include "backends/gpu/runtime/callbacks.h"
+#include "headers/context.h"
 
 // The loader calls this once it knows that the library fits this Paddle and this machine.
 extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/gpu/runtime/callbacks.h"
+#include "headers/context.h"
 #include "kernels/libraries/cupti.h"
 #include "paddle/phi/api/profiler/trace_event_collector.h"
 

@@ -146,7 +146,7 @@ bool try_decoding_together(Context& ctx, const Attention& problem, const View& o
       !mma::can_run<together_kernel<float16, kWidest>>(ctx)) {
     return false;
   }
-  dispatch<Types<bfloat16, float16>>(out.dtype, [&](auto zero) {
+  dispatch<Halves>(out.dtype, [&](auto zero) {
     using T = decltype(zero);
     Decoding<T> job(ctx, problem, out);
     const int64_t teams = ceil_div(readers, kReaders);

@@ -167,7 +167,7 @@ class FusedCall {
     const bool is_ready = stored.dtype == terms.dtype && stored.shape == terms.shape;
     if (!is_ready) write_mask_terms(ctx_, stored, terms);
     if (stored.dtype != DType::kBool) {
-      dispatch<Types<float16, bfloat16>>(terms.dtype, [&](auto zero) {
+      dispatch<Halves>(terms.dtype, [&](auto zero) {
         for_each_row<decltype(zero)>(ctx_, CentreMask{}, 3, terms, is_ready ? stored : terms);
       });
     }

@@ -6,6 +6,7 @@
 
 #include "kernels/libraries/attention.h"
 #include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/base/sizes.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/numbers/math.cuh"
 

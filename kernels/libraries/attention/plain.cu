@@ -144,7 +144,7 @@ class Weights {
                   .slice(4, 0, run.keys);
     }
     const VisibleSoftmax softmax{problem_.causal, run.first, run.queries, run.group_size};
-    dispatch<Types<float, double>>(scores.dtype, [&](auto zero) {
+    dispatch<WideFloats>(scores.dtype, [&](auto zero) {
       using A = decltype(zero);
       if (!terms) return for_each_row<A>(ctx_, softmax, 2, scores, scores);
       const View split = scores.reshape(terms->shape);

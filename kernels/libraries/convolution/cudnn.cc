@@ -7,7 +7,7 @@
 #include "kernels/libraries/plan_cache.h"
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
-#include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/base/sizes.h"
 
 namespace nvgpu {
 namespace {

@@ -44,13 +44,6 @@ struct Axis {
   }
 };
 
-// Splits the innermost coordinate off an index.
-__device__ inline int take(uint32_t& index, const FastDivisor& size) {
-  const uint32_t whole = index;
-  index = size.quotient(index);
-  return whole - index * size.divisor();
-}
-
 // Whether an int holds every offset and position, if threads look up to `overshoot` results or taps
 // past the last.
 inline bool fits_32_bits(const ConvOperands& operands, const Convolution& how, int overshoot) {

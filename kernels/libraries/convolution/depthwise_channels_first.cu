@@ -35,7 +35,7 @@ class Strips {
   int64_t per_plane() const { return int64_t{down_.divisor()} * across_.divisor(); }
 
   __device__ Strip operator[](uint32_t index) const {
-    const int column = take(index, across_), top = take(index, down_) * kStripRows;
+    const int column = across_.take_from(index), top = down_.take_from(index) * kStripRows;
     return {static_cast<int>(index), top, column};
   }
 
@@ -104,7 +104,7 @@ struct Layer {
         multiplier(operands.w.shape[0] / how.groups) {}
 
   __device__ const float* filter_of(uint32_t y_plane) const {
-    return w + take(y_plane, filters) * down.taps * across.taps;
+    return w + filters.take_from(y_plane) * down.taps * across.taps;
   }
 
   // Where a strip of y starts to read x, through the taps in column `j` of its filter.
@@ -233,9 +233,9 @@ __global__ void __launch_bounds__(kBlockSize)
     weight_grad_kernel(Layer layer, Strips strips, Shares shares, float* partials) {
   const GroupPlace place = group_place(shares.width);
   uint32_t part = place.group;
-  const int left = take(part, shares.tap_groups) * W::kColumns;
+  const int left = shares.tap_groups.take_from(part) * W::kColumns;
   float* const own_partials = partials + int64_t{part} * W::kHeight * W::width(layer) + left;
-  const int filter = take(part, layer.filters);
+  const int filter = layer.filters.take_from(part);
   const int first = part * shares.width * kSummedStrips;
   const int end = min(first + shares.width * kSummedStrips, shares.count);
   float sums[W::kHeight * W::kColumns] = {};

@@ -82,8 +82,8 @@ struct Filter {
   FastDivisor packs, strips, rows;
 
   __device__ void operator()(uint32_t index) const {
-    const int channels = packs.divisor() * N, channel = take(index, packs) * N;
-    const int left = take(index, strips) * kStrip, result_row = index, row = take(index, rows);
+    const int channels = packs.divisor() * N, channel = packs.take_from(index) * N;
+    const int left = strips.take_from(index) * kStrip, result_row = index, row = rows.take_from(index);
     Pack<float, N> sums[kStrip] = {};
 #pragma unroll 1
     for (int i = 0; i < down.taps; ++i) {
@@ -154,15 +154,15 @@ struct PartialWeightGrad {
   int rows, rows_per_part;
 
   __device__ void operator()(uint32_t part) const {
-    const int channels = packs.divisor() * N, channel = take(part, packs) * N;
-    const int first_tap = take(part, tap_groups) * kTapsPerThread;
-    const int partial_row = part, tap_row = take(part, tap_rows);
+    const int channels = packs.divisor() * N, channel = packs.take_from(part) * N;
+    const int first_tap = tap_groups.take_from(part) * kTapsPerThread;
+    const int partial_row = part, tap_row = tap_rows.take_from(part);
     const int first = part * rows_per_part, end = min(first + rows_per_part, rows);
     Pack<float, N> sums[kTapsPerThread] = {};
 #pragma unroll 1
     for (int row = first; row < end; ++row) {
       uint32_t image = row;
-      const int at = down.source<true>(take(image, y_rows), tap_row);
+      const int at = down.source<true>(y_rows.take_from(image), tap_row);
       if (at < 0) continue;
       const T* const x_row = x + (image * down.x_size + at) * across.x_size * channels + channel;
       const T* const dy_row = dy + row * across.y_size * channels + channel;

@@ -118,7 +118,7 @@ void direct_convolution(Context& ctx, ConvPass pass, const ConvOperands& operand
 
   const DType dtype = compute_dtype(x.dtype);
   const View staging = staging_for(ctx, result, ChannelOrder::kLast, dtype);
-  dispatch<Types<float, double>>(dtype, [&](auto zero) {
+  dispatch<WideFloats>(dtype, [&](auto zero) {
     using A = decltype(zero);
     const auto packed = [&](const View& view) {
       return arranged(ctx, view, ChannelOrder::kFirst, dtype).template as<A>();

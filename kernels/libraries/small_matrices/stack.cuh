@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "kernels/libraries/small_matrices.h"
-#include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/base/sizes.h"
 #include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu::small_matrices {
 
-using Factorable = Join<Types<float, double>, Complexes>;
+using Factorable = Join<WideFloats, Complexes>;
 
 // Leaves each thread the registers for complex128.
 constexpr int kMostThreads = 512;

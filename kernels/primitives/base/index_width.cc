@@ -1,4 +1,5 @@
 #include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/base/sizes.h"
 
 #include <atomic>
 

@@ -172,6 +172,15 @@ View View::imag() const {
   return advanced(real(), 1);
 }
 
+size_t dense_bytes(DType dtype, const Dims& shape) {
+  double bytes = size_of(dtype);
+  for (const int64_t size : shape) bytes *= size;
+  if (bytes >= 0x1p62) {
+    fail(ErrorKind::kOutOfMemory, "a ", dtype, " tensor of shape ", shape, " needs ", bytes, " bytes");
+  }
+  return shape.product() * size_of(dtype);
+}
+
 bool may_overlap(const View& a, const View& b) {
   if (a.empty() || b.empty()) return false;
   const auto [a_first, a_last] = address_range(a);

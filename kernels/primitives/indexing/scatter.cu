@@ -88,7 +88,7 @@ void accumulate(Context& ctx, int axis, const View& index, const View& values, S
   if (mode == ScatterMode::kAdd && (is_complex(out.dtype) || out.dtype == DType::kBool)) {
     dispatch<Join<Complexes, Bools>>(out.dtype, [&](auto zero) { run(Plus{}, zero); });
   } else {
-    dispatch_combiner<Join<Types<float, double>, Integers>>(mode, out.dtype, run);
+    dispatch_combiner<Join<WideFloats, Integers>>(mode, out.dtype, run);
   }
 }
 

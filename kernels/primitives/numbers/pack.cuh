@@ -3,7 +3,7 @@
 #include <cassert>
 #include <cstring>
 
-#include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/base/sizes.h"
 #include "kernels/primitives/numbers/element.cuh"
 
 namespace nvgpu {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/base/sizes.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu {
@@ -19,7 +20,7 @@ bool is_loaded_or_stored(Use use) { return use == Use::kRead || is_written(use);
 
 bool pack_aligned(const View& view, int lanes) {
   const int alignment = std::min(size_of(view.dtype) * lanes, kPackBytes);
-  return reinterpret_cast<uintptr_t>(view.data) % alignment == 0;
+  return view.is_aligned_to(alignment);
 }
 
 Access choose_access(const View& merged, Use use, int lanes) {

@@ -18,6 +18,12 @@ class FastDivisor {
   __host__ __device__ uint32_t quotient(uint32_t n) const {
     return (static_cast<uint32_t>(static_cast<uint64_t>(n) * multiplier_ >> 32) + n) >> shift_;
   }
+  // Splits the innermost coordinate off `index`, which becomes the quotient.
+  __host__ __device__ int take_from(uint32_t& index) const {
+    const uint32_t whole = index;
+    index = quotient(index);
+    return whole - index * divisor_;
+  }
 
  private:
   uint32_t divisor_ = 1, multiplier_ = 1, shift_ = 0;

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/base/sizes.h"
 #include "kernels/primitives/plans/loop_plan.h"
 
 namespace nvgpu {
@@ -90,7 +90,7 @@ ReducePlan plan_reduce(const Context& ctx, const View& in, const View& out, int 
   plan.by_column = plan.outputs > 1 &&
                    (plan.length <= 1 ||
                     std::abs(plan.kept.inner_stride()) < std::abs(plan.reduced.inner_stride()));
-  const bool aligned = reinterpret_cast<uintptr_t>(in.data) % (size_of(in.dtype) * lanes) == 0;
+  const bool aligned = in.is_aligned_to(size_of(in.dtype) * lanes);
   (plan.by_column ? plan_columns : plan_rows)(ctx, plan, aligned, lanes);
   return plan;
 }

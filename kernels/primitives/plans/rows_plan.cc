@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/primitives/base/index_width.h"
+#include "kernels/primitives/base/sizes.h"
 
 namespace nvgpu {
 namespace {

@@ -27,7 +27,7 @@ void dispatch_op(ScanOp op, Visitor&& visitor) {
     case ScanOp::kProduct: return visitor(Times{}, Join<Wide, Complexes>{});
     case ScanOp::kMaximum: return visitor(Larger{}, Wide{});
     case ScanOp::kMinimum: return visitor(Smaller{}, Wide{});
-    case ScanOp::kLogSumExp: return visitor(LogAddExp{}, Types<float, double>{});
+    case ScanOp::kLogSumExp: return visitor(LogAddExp{}, WideFloats{});
   }
 }
 

@@ -233,12 +233,9 @@ void scan_rows(Context& ctx, const View& x, int64_t length, bool reverse, const 
     fill(ctx, 0, zeros);
     tree = zeros.as<Mailbox<Compute<T>>>();
   }
-  const auto is_aligned = [](const View& view) {
-    return reinterpret_cast<uintptr_t>(view.data) % kPackBytes == 0;
-  };
   launch(ctx, rows_kernel<Op, T>, {tiles},
          RowsJob<T>{x.as<T>() + start, out.as<T>() + start, count, length, reverse ? -1 : 1,
-                    !reverse && is_aligned(x) && is_aligned(out),
+                    !reverse && x.is_aligned_to(kPackBytes) && out.is_aligned_to(kPackBytes),
                     FastDivisor(std::min<int64_t>(length, 2 * kTile)), tree});
 }
 
