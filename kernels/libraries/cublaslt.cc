@@ -37,7 +37,7 @@ cublasLtHandle_t handle_of(int device) {
   static auto& handles = *new std::map<int, cublasLtHandle_t>;
   const std::lock_guard lock(mutex);
   cublasLtHandle_t& handle = handles[device];
-  if (!handle) CUBLASLT(cublasLtCreate, &handle);
+  if (!handle) CUBLASLT(cublasLtCreate, &handle), await_library_setup();
   return handle;
 }
 

@@ -4,6 +4,8 @@
 #include <mutex>
 #include <vector>
 
+#include "kernels/libraries/shared_library.h"
+
 namespace nvgpu::cudnn {
 namespace {
 
@@ -38,6 +40,7 @@ class ThreadHandles {
     if (const auto left = spare().by_device.extract(device)) return left.mapped();
     cudnnHandle_t handle;
     check(cudnnCreate(&handle), "start");
+    await_library_setup();
     return handle;
   }
 

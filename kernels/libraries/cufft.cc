@@ -85,6 +85,7 @@ std::shared_ptr<Plan> make_plan(const View& in, const View& out) {
       transform_type(in, out), shape[0], &plan->workspace_bytes);
   if (status == CUFFT_INVALID_SIZE || status == CUFFT_NOT_SUPPORTED) return nullptr;
   check(status, "cufftMakePlanMany64");
+  await_library_setup();
   return plan;
 }
 
@@ -104,8 +105,7 @@ std::shared_ptr<Plan> plan_for(int device, const View& in, const View& out) {
 
 bool can_address(const View& view) {
   // Real data must be aligned as complex data is.
-  return view.is_aligned_to(2 * size_of(real_dtype(view.dtype))) &&
-         layout_of(view);
+  return view.is_aligned_to(2 * size_of(real_dtype(view.dtype))) && layout_of(view);
 }
 
 bool try_transform(Context& ctx, const View& in, FourierSign sign, const View& out) {

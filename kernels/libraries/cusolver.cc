@@ -68,7 +68,7 @@ class Handles {
   explicit Handles(Context& ctx) : stream_(ctx.stream), own_(of(ctx.device)), lock_(own_.mutex) {}
 
   cusolverDnHandle_t solver() {
-    if (!own_.solver) CUSOLVER(cusolverDnCreate, &own_.solver);
+    if (!own_.solver) CUSOLVER(cusolverDnCreate, &own_.solver), await_library_setup();
     CUSOLVER(cusolverDnSetStream, own_.solver, stream_);
     return own_.solver;
   }
@@ -79,7 +79,7 @@ class Handles {
   }
 
   cublasHandle_t blas() {
-    if (!own_.blas) CUBLAS(cublasCreate_v2, &own_.blas);
+    if (!own_.blas) CUBLAS(cublasCreate_v2, &own_.blas), await_library_setup();
     CUBLAS(cublasSetStream_v2, own_.blas, stream_);
     return own_.blas;
   }

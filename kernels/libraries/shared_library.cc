@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "headers/error.h"
+#include "kernels/primitives/base/cuda_status.h"
 
 namespace nvgpu {
 
@@ -14,6 +15,10 @@ void* SharedLibrary::symbol(const char* name) {
   const char* const reason = dlerror();
   fail(ErrorKind::kDevice, reason ? reason : file_, ". Run: pip install --upgrade '", package_,
        "'");
+}
+
+void await_library_setup() {
+  check_cuda(cudaStreamSynchronize(cudaStreamLegacy), "set up a library");
 }
 
 }  // namespace nvgpu

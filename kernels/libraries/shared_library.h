@@ -21,6 +21,10 @@ class SharedLibrary {
   std::atomic<void*> handle_{nullptr};
 };
 
+// A library fills the tables of a new handle or plan through CUDA's default stream, which our
+// streams do not wait for. On a busy GPU the first kernel could overtake that copy.
+void await_library_setup();
+
 }  // namespace nvgpu
 
 // The function that `library` exports under a name that its header declares.

@@ -119,7 +119,6 @@ struct OneHot {
   }
 };
 
-
 // The arguments that the loss and its gradient share, checked.
 struct Labels {
   int axis;
@@ -155,7 +154,7 @@ void ops::cross_entropy_with_softmax(Context& ctx, const View& logits, const Vie
   if (!options.use_softmax) {
     const View terms = ctx.scratch(compute_dtype(logits.dtype), logits.shape);
     map<WideFloats>(ctx, Surprise{}, terms, converted(ctx, logits, terms.dtype),
-                      labels.as_weights(ctx, logits, options.soft_label));
+                    labels.as_weights(ctx, logits, options.soft_label));
     sum_to(ctx, terms, loss);
     return copy(ctx, logits, softmax);
   }
@@ -180,8 +179,8 @@ void ops::cross_entropy_with_softmax_grad(Context& ctx, const View& label, const
   if (!options.use_softmax) {
     const View wide = ctx.scratch(compute_dtype(dtype), softmax.shape);
     map<WideFloats>(ctx, SurpriseGrad{}, wide, converted(ctx, softmax, wide.dtype),
-                      labels.as_weights(ctx, softmax, options.soft_label),
-                      converted(ctx, dloss, wide.dtype));
+                    labels.as_weights(ctx, softmax, options.soft_label),
+                    converted(ctx, dloss, wide.dtype));
     return copy(ctx, wide, dlogits);
   }
   if (options.soft_label) {

@@ -164,7 +164,7 @@ void ops::ctc_loss_grad(Context& ctx, const View& slopes, const View& dloss,
   if (frame_counts) {
     const View wide = ctx.scratch(compute_dtype(dloss.dtype), scales.shape);
     map<WideFloats>(ctx, PerFrame{}, wide, converted(ctx, scales, wide.dtype),
-                              converted(ctx, frame_counts->reshape(scales.shape), wide.dtype));
+                    converted(ctx, frame_counts->reshape(scales.shape), wide.dtype));
     scales = wide;
   }
   multiply(ctx, slopes, converted(ctx, scales, slopes.dtype), dlogits);

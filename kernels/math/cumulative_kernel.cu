@@ -7,7 +7,6 @@
 namespace nvgpu {
 namespace {
 
-
 // The gradient of cumprod divides each factor out of the products that hold it. That fails for a
 // zero, an infinity or a NaN, so these are marked, and the first of them in a row gets its gradient
 // from a second scan in which it is 1. One running sum of the marks counts the zeros in its low

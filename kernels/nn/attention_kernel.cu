@@ -48,8 +48,7 @@ double Attention::scale() const { return 1 / std::sqrt(std::max<double>(q.shape[
 
 View with_aligned_rows(Context& ctx, const View& view) {
   const int last = view.rank() - 1;
-  bool aligned =
-      view.strides[last] == 1 && view.is_aligned_to(kPackBytes);
+  bool aligned = view.strides[last] == 1 && view.is_aligned_to(kPackBytes);
   for (int axis = 0; axis < last; ++axis) {
     const int64_t bytes = view.strides[axis] * size_of(view.dtype);
     aligned &= view.shape[axis] == 1 || (bytes > 0 && bytes % kPackBytes == 0);

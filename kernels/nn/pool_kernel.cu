@@ -312,7 +312,7 @@ void ops::lp_pool_grad(Context& ctx, const View& x, const View& out, const View&
   const DType dtype = compute_dtype(x.dtype);
   const View weights = ctx.scratch(dtype, out.shape), sums = ctx.scratch(dtype, x.shape);
   map<WideFloats>(ctx, RootGrad{p}, weights, converted(ctx, out, dtype),
-                    converted(ctx, dout, dtype));
+                  converted(ctx, dout, dtype));
   sum_pool_grad(ctx, weights, windows, Total::kSum, sums);
   map<WideFloats>(ctx, WeightedPower{p - 1}, sums, converted(ctx, x, dtype), sums);
   copy(ctx, sums, dx);

@@ -231,7 +231,8 @@ struct Cells {
     Cell cell;
     const uint32_t flat = i;
     cell.channel = packs.take_from(i) * Lanes::kChannels;
-    cell.at[2] = width.take_from(i), cell.at[1] = height.take_from(i), cell.at[0] = depth.take_from(i);
+    cell.at[2] = width.take_from(i), cell.at[1] = height.take_from(i),
+    cell.at[0] = depth.take_from(i);
     cell.image = (first_group + i) * Lanes::kImages;
     cell.offset = (cell.image * per_group + (flat - i * per_group)) * Lanes::kChannels;
     cell.last_lane = min(images - cell.image, int64_t{Lanes::kImages}) - 1;

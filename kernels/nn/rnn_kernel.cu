@@ -56,7 +56,6 @@ class Reserve {
   int64_t size_ = 0;
 };
 
-
 View as_matrix(const View& view, int row_axes) {
   return view.reshape(
       {view.shape.range(0, row_axes).product(), view.shape.range(row_axes, view.rank()).product()});

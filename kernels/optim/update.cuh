@@ -20,7 +20,6 @@
 
 namespace nvgpu {
 
-
 template <class A, int kStateCount>
 struct Rule {
   using Value = A;

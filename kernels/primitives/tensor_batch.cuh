@@ -163,8 +163,7 @@ class TensorBatch {
               " cannot take part in an update in ", kDType<A>);
       entry.data[i] = view.data;
       entry.dtypes[i] = view.dtype;
-      entry.aligned &=
-          view.is_aligned_to(kLanesOf<A> * size_of(view.dtype));
+      entry.aligned &= view.is_aligned_to(kLanesOf<A> * size_of(view.dtype));
     }
     if (entry.size <= 0) return;
     if (table_.count == table_.kCapacity) flush();

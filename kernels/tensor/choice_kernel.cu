@@ -135,8 +135,8 @@ void ops::gumbel_softmax(Context& ctx, RandomStream random, const View& x, doubl
   require(temperature > 0, "the temperature must be positive, and is ", temperature);
   if (out.empty()) return;
   const View scores = exponential_waits(ctx, random, compute_dtype(x.dtype), x.shape);
-  map<WideFloats>(ctx, AddGumbelNoise{temperature}, scores,
-                            converted(ctx, x, scores.dtype), scores);
+  map<WideFloats>(ctx, AddGumbelNoise{temperature}, scores, converted(ctx, x, scores.dtype),
+                  scores);
   if (!hard) {
     softmax(ctx, scores, axis, scores);
     return copy(ctx, scores, out);

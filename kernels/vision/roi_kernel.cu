@@ -265,7 +265,6 @@ struct PoolByPosition {
   }
 };
 
-
 // Paddle also has these ops for int32.
 DType floating(DType dtype) { return is_floating(dtype) ? dtype : DType::kFloat64; }
 DType working_dtype(DType dtype) { return compute_dtype(floating(dtype)); }

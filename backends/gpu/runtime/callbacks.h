@@ -9,7 +9,6 @@
 
 namespace nvgpu {
 
-
 void add_collective_callbacks(C_DeviceInterface& interface);
 void add_device_callbacks(C_DeviceInterface& interface);
 void add_graph_callbacks(C_DeviceInterface& interface);

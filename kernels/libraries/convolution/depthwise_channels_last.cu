@@ -83,7 +83,8 @@ struct Filter {
 
   __device__ void operator()(uint32_t index) const {
     const int channels = packs.divisor() * N, channel = packs.take_from(index) * N;
-    const int left = strips.take_from(index) * kStrip, result_row = index, row = rows.take_from(index);
+    const int left = strips.take_from(index) * kStrip, result_row = index,
+              row = rows.take_from(index);
     Pack<float, N> sums[kStrip] = {};
 #pragma unroll 1
     for (int i = 0; i < down.taps; ++i) {

@@ -1,9 +1,9 @@
 #include "kernels/primitives/base/index_width.h"
-#include "kernels/primitives/base/sizes.h"
 
 #include <atomic>
 
 #include "headers/error.h"
+#include "kernels/primitives/base/sizes.h"
 
 namespace nvgpu {
 namespace {

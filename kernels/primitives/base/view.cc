@@ -176,7 +176,8 @@ size_t dense_bytes(DType dtype, const Dims& shape) {
   double bytes = size_of(dtype);
   for (const int64_t size : shape) bytes *= size;
   if (bytes >= 0x1p62) {
-    fail(ErrorKind::kOutOfMemory, "a ", dtype, " tensor of shape ", shape, " needs ", bytes, " bytes");
+    fail(ErrorKind::kOutOfMemory, "a ", dtype, " tensor of shape ", shape, " needs ", bytes,
+         " bytes");
   }
   return shape.product() * size_of(dtype);
 }
