@@ -71,6 +71,14 @@ class TestLinear(DeviceCase):
         slope(mixed=False).sum().backward()
         self.assert_close(bias.grad, np.full(5, 6))
 
+    def test_a_computed_bias_keeps_its_second_derivative(self):
+        x, weight, source = self.tensors
+        with paddle.amp.auto_cast():
+            out = F.linear(x, weight, 2 * source)
+        (slope,) = paddle.grad(out.astype("float32").square().sum() / 2, source, create_graph=True)
+        slope.sum().backward()
+        self.assert_close(source.grad, np.full(5, 24))
+
     def test_the_flag_may_be_set_at_any_time(self):
         paddle.set_flags({"FLAGS_use_legacy_linear": True})
         self.addCleanup(paddle.set_flags, {"FLAGS_use_legacy_linear": False})

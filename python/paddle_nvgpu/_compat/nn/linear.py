@@ -41,7 +41,8 @@ def _may_need_second_derivatives(x: Any, weight: Any, bias: Any) -> bool:
     """
     if not paddle.is_grad_enabled():
         return False
-    if x.ndim == 1:
+    # `_grad` could not tell that the term of a computed bias is wanted, and so could not refuse.
+    if x.ndim == 1 or (paddle.in_dynamic_mode() and not bias.is_leaf):
         return True
     if is_autocast_on() or convert_dtype(weight.dtype) not in ("float32", "float64"):
         return False
