@@ -29,6 +29,12 @@ def _enable_device(
     _place_of[config] = paddle.CustomPlace(device_type, device_id)
 
 
+def _configure(original: Original, config: Any, *args: Any, **kwargs: Any) -> None:
+    original(config, *args, **kwargs)
+    if args and isinstance(args[0], inference.Config) and args[0] in _place_of:  # a copy
+        _place_of[config] = _place_of[args[0]]
+
+
 def _create(original: Original, config: Any) -> Any:
     predictor = original(config)
     _place_of[predictor] = _place_of.get(config, paddle.CPUPlace())
@@ -57,6 +63,7 @@ def _run(original: Original, predictor: Any, inputs: Any = None) -> Any:
 
 
 def apply() -> None:
+    around(inference.Config, "__init__")(_configure)
     around(inference.Config, "enable_custom_device")(_enable_device)
     around(inference, "create_predictor")(_create)
     around(inference.Predictor, "clone")(_clone)
