@@ -47,6 +47,18 @@ class TestHsigmoidLoss(OpCase):
             *first, last = map(to_device, arrays)
             self.assert_close(F.hsigmoid_loss(*first, classes, last), expected, 4)
 
+    def test_the_label_after_the_last_class_raises_where_the_cpu_reads_past_the_weight(self):
+        """Paddle's own example passes this label."""
+
+        def loss(beyond):
+            weight = to_device([[1.0]] * 4 + [[beyond]])[:4]
+            return F.hsigmoid_loss(to_device([[1.0]]), to_device([5]), 5, weight).item()
+
+        with on_cpu():
+            self.assertNotEqual(loss(0.0), loss(9.0))
+        with self.assertRaisesRegex(IndexError, r"index 5 is outside \[0, 5\)"):
+            loss(0.0)
+
 
 def table(low, high):
     return Input(lambda rng, s, _: rng.integers(low, high, s), lambda s: (s[0], 4), "int64", False)
