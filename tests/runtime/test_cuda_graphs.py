@@ -1,5 +1,6 @@
 import contextlib
 import gc
+import inspect
 import tempfile
 import threading
 import warnings
@@ -317,7 +318,7 @@ class TestTraining(DeviceCase):
         model(paddle.ones([2, 6])).sum().backward()
         optimizer.step()
         graph = CUDAGraph()
-        CUDAGraph.capture_begin.__wrapped__(graph)
+        inspect.unwrap(CUDAGraph.capture_begin)(graph)
         self.addCleanup(graph.capture_end)
         with self.assertRaisesRegex(NotImplementedError, "powers are on the host"):
             optimizer.step()

@@ -1,0 +1,44 @@
+"""Releases CUDA graphs at exit, before Paddle lets go of its devices.
+
+A graph that outlives them, as one in a global variable does, would abort the process.
+"""
+
+from __future__ import annotations
+
+import atexit
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from paddle.device import is_current_stream_capturing
+from paddle.device.cuda.graphs import CUDAGraph
+
+from paddle_nvgpu._patching import around
+
+_graphs: weakref.WeakSet[Any] = weakref.WeakSet()
+# Whose capture has begun and not ended, as after an exception.
+_unfinished: list[Any] = []
+
+
+def _begin(original: Callable[[Any], None], self: Any) -> None:
+    original(self)
+    _graphs.add(self)
+    _unfinished.append(self)
+
+
+def _end(original: Callable[[Any], None], self: Any) -> None:
+    _unfinished.clear()
+    original(self)
+
+
+def _release() -> None:
+    if _unfinished and is_current_stream_capturing():
+        _unfinished[-1].capture_end()
+    for graph in list(_graphs):
+        graph._graph = None
+
+
+def apply() -> None:
+    around(CUDAGraph, "capture_begin")(_begin)
+    around(CUDAGraph, "capture_end")(_end)
+    atexit.register(_release)  # the last to be registered runs first
