@@ -38,6 +38,20 @@ struct FirstExtreme {
   __device__ int64_t finish(State best, int64_t) const { return best.position; }
 };
 
+// The same for floats, as one integer that is larger for a better value or an earlier position.
+// Comparing those keeps up with memory, and comparing pairs does not.
+struct FirstExtremeInOneWord : Fold<int64_t, Larger> {
+  static constexpr bool kNeedsPosition = true;
+  float sign;
+
+  __device__ State load(float x, int64_t position) const {
+    const int32_t bits = bit_cast<int32_t>(x * sign + 0);  // the sum makes -0 into 0
+    const int32_t rank = is_nan(x) ? INT32_MAX : bits < 0 ? bits ^ INT32_MAX : bits;
+    return rank * (int64_t{1} << 32) | ~static_cast<uint32_t>(position);
+  }
+  __device__ int64_t finish(State best, int64_t) const { return ~static_cast<uint32_t>(best); }
+};
+
 struct IsResult {
   template <class A>
   __device__ bool operator()(A x, A out) const {
@@ -61,9 +75,17 @@ void require_elements(const View& x, const View& out) {
 
 void find_extreme(Context& ctx, bool smallest, const View& x, const View& out) {
   require_elements(x, out);
+  if (out.empty()) return;
   const bool narrow = !is_floating(x.dtype) && size_of(x.dtype) < size_of(DType::kInt32);
   const View keys = narrow ? converted(ctx, x, DType::kInt32) : x;
   write_as(ctx, DType::kInt64, out, [&](const View& positions) {
+    if (compute_dtype(x.dtype) == DType::kFloat32 &&
+        x.numel() / out.numel() <= narrow_index_limit()) {
+      return dispatch<Join<Halves, Types<float>>>(x.dtype, [&](auto zero) {
+        reduce_as<int64_t, decltype(zero)>(ctx, FirstExtremeInOneWord{{}, smallest ? -1.f : 1.f},
+                                           positions, x);
+      });
+    }
     dispatch<Ordered>(keys.dtype, [&](auto zero) {
       using T = decltype(zero);
       reduce_as<int64_t, T>(ctx, FirstExtreme<Compute<T>>{smallest}, positions, keys);

@@ -52,7 +52,7 @@ struct Reciprocal {
 };
 
 struct Pow {
-  static constexpr int kLanes = 2;
+  static constexpr int kLanes = 4;
   Scalar exponent;
   Scalar one_less{exponent.real - 1, exponent.imag};
 

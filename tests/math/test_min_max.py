@@ -79,6 +79,12 @@ class TestArgmin(Position):
     op = paddle.argmin
     reference = over(np.argmin)
 
+    def test_zeros_of_both_signs_tie_and_subnormals_do_not(self):
+        rows = np.array([[0.0, -0.0, 1], [-0.0, 0.0, 1], [0, -1e-45, 1e-45], [-1, -np.nan, np.nan]])
+        for op, reference in ((paddle.argmin, np.argmin), (paddle.argmax, np.argmax)):
+            for values in (rows, -rows):
+                self.assert_close(op(to_device(values, "float32"), 1), reference(values, 1))
+
 
 class WithIndex(Choice):
     options = Reduction.options[:2]
