@@ -1,4 +1,4 @@
-"""Where and how an op on a tensor will run."""
+"""Where a tensor lies, and where and how an op on it will run."""
 
 from __future__ import annotations
 
@@ -23,3 +23,10 @@ def is_eager_on_device(value: Any) -> bool:
 
 def is_autocast_on() -> bool:
     return bool(paddle.base.core._get_amp_attrs()._amp_level != paddle.base.core.AmpLevel.O0)
+
+
+def dense_copy(tensor: Any) -> Any:
+    """`contiguous` would change the tensor itself, and `clone` keeps its order."""
+    dense = paddle._C_ops.empty(tensor.shape, tensor.dtype, tensor.place)
+    dense.copy_(tensor.detach(), False)
+    return dense

@@ -41,3 +41,7 @@ class TestView(DeviceCase):
             to_device(self.values).transpose([0, 2, 1, 3]).view([-1])
         with on_cpu(), self.assertRaisesRegex(ValueError, "can not be viewed"):
             paddle.to_tensor(self.values).transpose([0, 3, 1, 2]).view([-1])
+
+    def test_item_of_a_result_that_kept_a_transposed_order(self):
+        result = paddle.arange(6).reshape([2, 3]).T + 0
+        self.assertEqual([result.item(i) for i in range(6)], [0, 3, 1, 4, 2, 5])

@@ -13,7 +13,7 @@ from typing import Any
 
 import paddle
 
-from paddle_nvgpu._compat._placement import is_eager_on_device
+from paddle_nvgpu._compat._placement import dense_copy, is_eager_on_device
 from paddle_nvgpu._patching import around
 
 Hook = Callable[[Any], Any]
@@ -35,9 +35,7 @@ def _pack(hook: Hook, saved: Any) -> Any:
     # A parameter may lie gigabytes into a fused buffer, all of which `_unpack` would allocate.
     if saved.is_contiguous() and (saved._offset() == 0 or saved.persistable):
         return hook(saved)
-    dense = paddle._C_ops.empty(saved.shape, saved.dtype, saved.place)
-    dense.copy_(saved.detach(), False)  # `contiguous` would change the saved tensor itself
-    return Rearranged(hook(dense), saved.strides, saved._offset(), saved.place)
+    return Rearranged(hook(dense_copy(saved)), saved.strides, saved._offset(), saved.place)
 
 
 def _unpack(hook: Hook, packed: Any) -> Any:

@@ -2,7 +2,7 @@
 
 On the CPU such a tensor is dense, so code may view it as any shape. Here it first becomes dense,
 in place, so that the view still shares its memory. `item(position)` counts through memory, so it
-reads a dense copy.
+reads a dense copy of any strided tensor.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from typing import Any
 import paddle
 from paddle import _C_ops
 
+from paddle_nvgpu._compat._placement import dense_copy, is_eager_on_device
 from paddle_nvgpu._patching import around
 
 
@@ -41,7 +42,8 @@ def _retrying_dense(original: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _item(original: Callable[..., Any], x: paddle.Tensor, *position: int) -> Any:
-    return original(x.flatten() if len(position) == 1 and _is_channels_last(x) else x, *position)
+    is_strided = len(position) == 1 and is_eager_on_device(x) and not x.is_contiguous()
+    return original(dense_copy(x) if is_strided else x, *position)
 
 
 def apply() -> None:

@@ -1,0 +1,35 @@
+"""Gives dense tensors to the two parts of Paddle that copy a device's memory as it lies.
+
+A DataLoader and a predictor's `share_external_data` ignore strides. On the CPU an op's result is
+always dense, but ours keeps its input's order, as a batch of transposed images does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from paddle import inference
+from paddle.io.dataloader import dataloader_iter
+
+from paddle_nvgpu._compat._placement import dense_copy, is_eager_on_device
+from paddle_nvgpu._patching import around
+
+
+def _dense(value: Any) -> Any:
+    return dense_copy(value) if is_eager_on_device(value) and not value.is_contiguous() else value
+
+
+def _flatten_batch(original: Callable[[Any], Any], batch: Any) -> Any:
+    fields, structure = original(batch)
+    return [_dense(field) for field in fields], structure
+
+
+def _share(original: Callable[[Any, Any], None], handle: Any, data: Any) -> None:
+    """The predictor keeps only an address, so the tensor itself becomes dense."""
+    original(handle, data.contiguous() if is_eager_on_device(data) else data)
+
+
+def apply() -> None:
+    around(dataloader_iter, "_flatten_batch")(_flatten_batch)
+    around(inference.Tensor, "share_external_data")(_share)
