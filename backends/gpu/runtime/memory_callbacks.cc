@@ -54,6 +54,14 @@ void copy_async(C_Device device, C_Stream stream, void* target, const void* sour
   order_streams(device->id, named, current);
 }
 
+// A static graph uploads on a stream of its own, and frees an upload as soon as its last reader is
+// queued on another. The next upload gets that memory, so it must wait for the reader.
+void copy_from_host_async(C_Device device, C_Stream stream, void* target, const void* source,
+                          size_t size) {
+  order_after_ops(device->id, cuda_stream(stream));
+  copy_async(device, stream, target, source, size);
+}
+
 // Paddle has waited for its own stream. This one holds up no other thread's work.
 void copy(C_Device device, void* target, const void* source, size_t size) {
   const DeviceScope scope(device->id);
@@ -117,7 +125,8 @@ void add_memory_callbacks(C_DeviceInterface& interface) {
   interface.memory_copy_h2d = interface.memory_copy_d2d = callback<copy>;
   interface.memory_copy_d2h = callback<copy_to_host>;
   interface.memory_copy_p2p = callback<copy_between>;
-  interface.async_memory_copy_h2d = interface.async_memory_copy_d2d = callback<copy_async>;
+  interface.async_memory_copy_h2d = callback<copy_from_host_async>;
+  interface.async_memory_copy_d2d = callback<copy_async>;
   interface.async_memory_copy_d2h = callback<copy_to_host_async>;
   interface.async_memory_copy_p2p = callback<copy_between_async>;
   interface.device_memory_stats = callback<get_stats>;

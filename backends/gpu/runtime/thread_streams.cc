@@ -2,10 +2,13 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "backends/gpu/runtime/counted.h"
 #include "backends/gpu/runtime/devices.h"
+#include "backends/gpu/runtime/ordering.h"
+#include "kernels/primitives/base/capture.h"
 #include "paddle/phi/api/include/context_pool.h"
 #include "paddle/phi/backends/context_pool.h"
 #include "paddle/phi/backends/custom/custom_context.h"
@@ -125,12 +128,42 @@ class ThreadContexts {
 
 thread_local ThreadContexts thread_contexts;
 
+// The streams that have been some thread's current one, for as long as they exist.
+class UsedStreams {
+ public:
+  using Stream = phi::stream::Stream;
+
+  void add(const std::shared_ptr<Stream>& stream) {
+    const std::lock_guard lock(mutex_);
+    for (auto known = streams_.begin(); known != streams_.end();) {
+      known = known->expired() ? streams_.erase(known) : std::next(known);
+    }
+    streams_.insert(stream);
+  }
+
+  std::vector<std::shared_ptr<Stream>> alive() {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::shared_ptr<Stream>> found;
+    for (const auto& known : streams_) {
+      if (auto stream = known.lock()) found.push_back(std::move(stream));
+    }
+    return found;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::weak_ptr<Stream>, std::owner_less<>> streams_;
+};
+
+UsedStreams& used_streams = *new UsedStreams;
+
 }  // namespace
 
 void use_a_pool_per_stream(int device) {
   static auto& installed = *new std::map<int, PoolOfCurrentStream*>;
   const phi::CustomPlace place(kDeviceType, device);
   phi::CustomContext& context = current_context(place);
+  used_streams.add(context.GetStream());
   PoolOfCurrentStream*& pools = installed[device];
   if (!pools) {
     // `to_tensor` and others ask the facade, not the context, so its entry is replaced too.
@@ -151,6 +184,19 @@ void give_thread_its_own_stream(int device) {
 
 CUstream_st* current_stream(int device) {
   return static_cast<CUstream_st*>(current_context(phi::CustomPlace(kDeviceType, device)).stream());
+}
+
+void order_after_ops(int device, CUstream_st* later) {
+  const auto used = used_streams.alive();
+  std::set<CUstream_st*> streams{current_stream(device)};
+  for (const auto& stream : used) {
+    if (stream->GetPlace().GetDeviceId() != device) continue;
+    streams.insert(static_cast<CUstream_st*>(stream->raw_stream()));
+  }
+  if (streams.count(later)) return;
+  for (CUstream_st* const stream : streams) {
+    if (!Capture::of(stream)) order_streams(device, stream, later);
+  }
 }
 
 const phi::CustomContext* own_context(int device) { return thread_contexts.find(device); }

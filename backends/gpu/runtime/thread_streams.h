@@ -22,6 +22,10 @@ void give_thread_its_own_stream(int device);
 // Where the calling thread's ops on this device are queued.
 CUstream_st* current_stream(int device);
 
+// What is queued on `later` from now on runs after the ops that any thread has queued on the
+// device. A stream that takes ops itself is left alone.
+void order_after_ops(int device, CUstream_st* later);
+
 // Null unless this thread has called give_thread_its_own_stream. Paddle passes the shared context
 // to kernels and copies even then.
 const phi::CustomContext* own_context(int device);

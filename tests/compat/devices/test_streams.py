@@ -1,7 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import paddle
+from paddle.static import InputSpec
 
 from tests.support.device import DeviceCase, needs_gpu, to_device
+from tests.support.graphs import as_graph
 
 MIB = 1 << 20
 
@@ -42,6 +46,32 @@ class TestStreams(DeviceCase):
             doubled = x + x
         owner.synchronize()
         self.assert_close(doubled, [0, 2, 4, 6])
+
+    def assert_uploads_outlast_their_readers(self):
+        def add_lengths(x, matrix):
+            total = (x + (matrix @ matrix).sum()).astype("int64")
+            for _ in (1, 2, 3):  # each length is made on the host, and uploaded
+                total = paddle.tile(total + paddle.shape(total)[0], [2])
+            return total
+
+        graph = as_graph(add_lengths, [InputSpec([None]), InputSpec([8192, 8192])])
+        matrix, inputs = paddle.zeros([8192, 8192]), [paddle.zeros([n]) for n in range(1, 9)]
+        for n, total in enumerate([graph(x, matrix) for x in inputs], start=1):
+            self.assertEqual(total.tolist(), [n + 2 * n + 4 * n] * (8 * n))
+
+    @needs_gpu
+    def test_a_graph_that_uploads_while_the_device_is_busy(self):
+        self.assert_uploads_outlast_their_readers()
+
+    @needs_gpu
+    def test_the_same_in_a_thread_with_its_own_stream(self):
+        def work():
+            paddle.set_device("nvgpu")
+            with paddle.device.stream_guard(paddle.device.Stream()):
+                self.assert_uploads_outlast_their_readers()
+
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(work).result()
 
     @needs_gpu
     def test_two_busy_streams_keep_their_own_temporaries(self):
