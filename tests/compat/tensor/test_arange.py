@@ -1,3 +1,4 @@
+import inspect
 import itertools
 from unittest import mock
 
@@ -5,6 +6,8 @@ import numpy as np
 import paddle
 
 from tests.support.device import DeviceCase, on_cpu
+
+ORIGINAL = inspect.unwrap(paddle.arange)
 
 
 def host_tensors_made(arange):
@@ -21,7 +24,7 @@ class TestArange(DeviceCase):
         for arguments, dtype in itertools.product(bounds, dtypes):
             options = {"dtype": dtype} if len(arguments) < 4 else {}
             got = paddle.arange(*arguments, **options)
-            want = paddle.arange.__wrapped__(*arguments, **options)
+            want = ORIGINAL(*arguments, **options)
             self.assertEqual((got.dtype, got.stop_gradient), (want.dtype, True))
             self.assert_close(got, want.numpy(), slack=0)
 
@@ -38,6 +41,6 @@ class TestArange(DeviceCase):
 
     def test_paddle_still_needs_the_fix(self):
         self.assertEqual(host_tensors_made(paddle.arange), 0)
-        self.assertEqual(host_tensors_made(paddle.arange.__wrapped__), 3)
+        self.assertEqual(host_tensors_made(ORIGINAL), 3)
         with on_cpu():
             self.assertEqual(host_tensors_made(paddle.arange), 3)
