@@ -24,8 +24,8 @@ def drawn(test):
     """Runs `test(self, draw)` on the same examples every time, at either width of index."""
 
     def run(self, data):
-        limit = data.draw(st.sampled_from([None, None, 512]), "index limit")
-        self.rng = np.random.default_rng(data.draw(st.integers(0, 9), "seed"))
+        limit = data.draw(st.sampled_from([None, None, 512]), label="index limit")
+        self.rng = np.random.default_rng(data.draw(st.integers(0, 9), label="seed"))
         with index_limit(limit) if limit else contextlib.nullcontext():
             test(self, data.draw)
 
