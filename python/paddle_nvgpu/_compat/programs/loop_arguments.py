@@ -1,0 +1,23 @@
+"""Keeps the tracing of a loop from crashing now and then.
+
+`while_loop` holds a reference into its block's list of arguments, which moves when the body defines
+a new name. If the loop's results then get the old address, pybind11 returns that reference for one
+of them, and it points at freed memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+
+from paddle_nvgpu._patching import around
+
+
+def _copied(original: Callable[[Any], list[Any]], block: Any) -> list[Any]:
+    return [argument._clone() for argument in original(block)]
+
+
+def apply() -> None:
+    around(paddle.pir.Block, "args")(_copied)
