@@ -11,14 +11,7 @@ struct CUstream_st;
 
 namespace nvgpu {
 
-// Where a kernel reports a bad index. It lies in host memory that the device can write, so the
-// runtime looks at it after a wait that the program makes anyway.
-struct IndexFault {
-  enum State : unsigned { kClear, kBeingWritten, kRaised };
-  unsigned state;
-  const char* op;
-  int64_t value, low, high;
-};
+struct FaultRecord;
 
 // What one op needs from the framework.
 class Context {
@@ -27,7 +20,7 @@ class Context {
   CUstream_st* stream = nullptr;
   int device = 0;
   int sm_count = 0;
-  IndexFault* index_fault = nullptr;
+  FaultRecord* faults = nullptr;
 
   // Uninitialised memory, aligned to 256 bytes, that lives until the op has run.
   virtual void* scratch_bytes(size_t size) = 0;

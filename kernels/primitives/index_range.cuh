@@ -1,6 +1,7 @@
 #pragma once
 
 #include "headers/context.h"
+#include "headers/fault_record.h"
 #include "kernels/primitives/numbers/element.cuh"
 
 namespace nvgpu {
@@ -26,24 +27,24 @@ class IndexRange {
 
  private:
   IndexRange(const Context& ctx, int64_t low, int64_t high)
-      : fault_(ctx.index_fault), op_(ctx.op), low_(low), high_(high) {}
+      : fault_(ctx.faults), op_(ctx.op), low_(low), high_(high) {}
 
   // Only the first fault is kept.
-  __device__ __attribute__((noinline)) static void record(IndexFault* fault, const char* op,
+  __device__ __attribute__((noinline)) static void record(FaultRecord* fault, const char* op,
                                                           int64_t value, int64_t low,
                                                           int64_t high) {
-    volatile IndexFault* const shared = fault;
-    if (shared->state != IndexFault::kClear) return;
-    if (atomicCAS(&fault->state, IndexFault::kClear, IndexFault::kBeingWritten)) return;
+    volatile FaultRecord* const shared = fault;
+    if (shared->state != FaultRecord::kClear) return;
+    if (atomicCAS(&fault->state, FaultRecord::kClear, FaultRecord::kBeingWritten)) return;
     shared->op = op;
     shared->value = value;
     shared->low = low;
     shared->high = high;
     __threadfence_system();
-    shared->state = IndexFault::kRaised;
+    shared->state = FaultRecord::kRaised;
   }
 
-  IndexFault* fault_;
+  FaultRecord* fault_;
   const char* op_;
   int64_t low_, high_;
 };

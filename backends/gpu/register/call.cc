@@ -91,7 +91,7 @@ Call::Call(const phi::CustomContext& context, const char* op_name, int input_dev
   stream = static_cast<CUstream_st*>(context_.stream());
   device = context_.GetPlace().GetDeviceId();
   sm_count = device_properties(device).multiProcessorCount;
-  index_fault = index_fault_of(device);
+  faults = index_fault_of(device);
   // Paddle gives a graph one pool of memory, and only for the thread that began it.
   if ((Capture::of(stream) != nullptr) != Capture::is_under_way_in_this_thread()) {
     fail(ErrorKind::kUnsupported,

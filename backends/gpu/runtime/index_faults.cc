@@ -16,7 +16,7 @@ namespace {
 // Allocated by the device's first op, so that importing Paddle puts no CUDA context on any GPU.
 struct Record {
   std::once_flag allocated;
-  std::atomic<IndexFault*> fault{nullptr};
+  std::atomic<FaultRecord*> fault{nullptr};
 };
 
 Record& record_of(int device) {
@@ -27,17 +27,17 @@ Record& record_of(int device) {
 thread_local bool leaves_faults = false;
 
 // Clears the record, and returns a copy if it held a fault.
-std::optional<IndexFault> take_index_fault(int device) {
-  IndexFault* const fault = record_of(device).fault;
-  if (!fault || __atomic_load_n(&fault->state, __ATOMIC_ACQUIRE) != IndexFault::kRaised) return {};
-  const IndexFault taken = *fault;
-  unsigned raised = IndexFault::kRaised;
-  const bool first = __atomic_compare_exchange_n(&fault->state, &raised, IndexFault::kClear, false,
+std::optional<FaultRecord> take_index_fault(int device) {
+  FaultRecord* const fault = record_of(device).fault;
+  if (!fault || __atomic_load_n(&fault->state, __ATOMIC_ACQUIRE) != FaultRecord::kRaised) return {};
+  const FaultRecord taken = *fault;
+  unsigned raised = FaultRecord::kRaised;
+  const bool first = __atomic_compare_exchange_n(&fault->state, &raised, FaultRecord::kClear, false,
                                                  __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
   return first ? std::optional(taken) : std::nullopt;
 }
 
-std::string explain(const IndexFault& fault) {
+std::string explain(const FaultRecord& fault) {
   return describe("index ", fault.value, " is outside [", fault.low, ", ", fault.high, ")");
 }
 
@@ -54,14 +54,14 @@ void report_unread_faults() {
 
 }  // namespace
 
-IndexFault* index_fault_of(int device) {
+FaultRecord* index_fault_of(int device) {
   Record& record = record_of(device);
   std::call_once(record.allocated, [&] {
     void* memory = nullptr;
     check_cuda(
-        cudaHostAlloc(&memory, sizeof(IndexFault), cudaHostAllocMapped | cudaHostAllocPortable),
+        cudaHostAlloc(&memory, sizeof(FaultRecord), cudaHostAllocMapped | cudaHostAllocPortable),
         "allocate pinned memory");
-    record.fault = new (memory) IndexFault{};
+    record.fault = new (memory) FaultRecord{};
     std::atexit(report_unread_faults);
   });
   return record.fault;

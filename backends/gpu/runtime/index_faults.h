@@ -4,10 +4,11 @@
 // at the record after the waits that a program makes anyway.
 
 #include "headers/context.h"
+#include "headers/fault_record.h"
 
 namespace nvgpu {
 
-IndexFault* index_fault_of(int device);
+FaultRecord* index_fault_of(int device);
 
 // If a finished kernel met a bad index, throws that to Paddle, once.
 void raise_index_fault(int device);
