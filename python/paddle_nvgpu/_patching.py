@@ -1,47 +1,129 @@
-"""Replacing one of Paddle's functions under all the names that Paddle has imported it by."""
+"""Replacing a part of Paddle under all the names that Paddle knows it by, in a way that undoes."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import importlib
+import inspect
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any
+from types import BuiltinFunctionType, FunctionType
+from typing import Any, NamedTuple
 
-import paddle
+Function = Callable[..., Any]
+# A class or a module's namespace, and a name in it.
+Slot = tuple[Any, str]
+
+ABSENT: Any = object()
 
 
-def _namespaces() -> Iterator[dict[str, Any]]:
+class Patch(NamedTuple):
+    target: str
+    # From the original, or from None if `must_exist` is off and there is none, to its stand-in.
+    make: Callable[[Any], Any]
+    must_exist: bool = True
+    # Whether Paddle's other names for the original change too.
+    everywhere: bool = True
+
+
+def find(path: str) -> Any:
+    """A module comes before an attribute, since `paddle.amp.auto_cast` names both."""
+    if path in sys.modules:
+        return sys.modules[path]
+    parent, _, name = path.rpartition(".")
+    found = getattr(find(parent), name, ABSENT) if parent else ABSENT
+    return importlib.import_module(path) if found is ABSENT else found
+
+
+def resembling(original: Function, replacement: Function) -> Function:
+    """Gives `replacement` the name, docstring and signature of `original`."""
+    functools.update_wrapper(replacement, original)
+    # `inspect.getfullargspec` does not follow `__wrapped__`.
+    if isinstance(original, FunctionType) and not hasattr(original, "__wrapped__"):
+        vars(replacement)["__signature__"] = inspect.signature(original)
+    return replacement
+
+
+def copy_of(function: Any, namespace: dict[str, Any] | None = None) -> Function:
+    copy = FunctionType(
+        function.__code__,
+        namespace or function.__globals__,
+        None,
+        function.__defaults__,
+        function.__closure__,
+    )
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return functools.update_wrapper(copy, function, updated=())
+
+
+def wrapping(function: Function, original: Function) -> Function:
+    """A stand-in for `original` that calls `function` with it and the caller's arguments."""
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        return function(original, *args, **kwargs)
+
+    return resembling(original, wrapper)
+
+
+def _holders() -> Iterator[Any]:
+    paddle = find("paddle")
     for name, module in list(sys.modules.items()):
         if name == "paddle" or name.startswith("paddle."):
             yield getattr(module, "__dict__", {})
     # `paddle.device` is a callable copy of the module that its functions live in.
     yield paddle.device.device_guard.__init__.__globals__
+    # `paddle.tensor` is an object that stands for both a module and a function.
+    yield from (vars(paddle.tensor), paddle.Tensor, paddle.pir.Value)
 
 
-def replace(name: str, original: Any, replacement: Any) -> None:
-    for namespace in _namespaces():
-        if namespace.get(name) is original:
-            namespace[name] = replacement
-    if vars(paddle.Tensor).get(name) is original:
-        setattr(paddle.Tensor, name, replacement)
-    # `paddle.tensor` is both a module and a function, and keeps the function under this name.
-    if paddle.tensor.method is original:
-        vars(paddle.tensor)["method"] = replacement
+def _members(holder: Any) -> Any:
+    return vars(holder) if isinstance(holder, type) else holder
 
 
-def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Makes the decorated function stand for `owner.name`, which it gets as its first argument."""
+def _write(holder: Any, name: str, value: Any) -> None:
+    if not isinstance(holder, type):
+        holder.pop(name) if value is ABSENT else holder.update({name: value})
+    elif value is ABSENT:
+        delattr(holder, name)
+    else:
+        setattr(holder, name, value)
 
-    def install(function: Callable[..., Any]) -> None:
-        original = getattr(owner, name)
 
-        @functools.wraps(original)
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            return function(original, *args, **kwargs)
+class Patcher:
+    """Looks through Paddle's modules once, so it serves for one round of changes."""
 
-        if isinstance(owner, type):
-            setattr(owner, name, wrapper)
-        else:
-            replace(name, original, wrapper)
+    def __init__(self) -> None:
+        self._slots: defaultdict[int, list[Slot]] = defaultdict(list)
+        self._journal: list[tuple[Any, str, Any]] = []
+        for holder in _holders():
+            for name, value in _members(holder).items():
+                if issubclass(type(value), (FunctionType, BuiltinFunctionType, type)):
+                    self._slots[id(value)].append((holder, name))
 
-    return install
+    def apply(self, patch: Patch) -> None:
+        path, _, name = patch.target.rpartition(".")
+        owner = find(path)
+        original = getattr(owner, name) if patch.must_exist else getattr(owner, name, None)
+        replacement = patch.make(original)
+        self._set(owner if isinstance(owner, type) else vars(owner), name, replacement)
+        for holder, alias in list(self._slots[id(original)]) if patch.everywhere else ():
+            if _members(holder).get(alias) is original:
+                self._set(holder, alias, replacement)
+
+    def _set(self, holder: Any, name: str, value: Any) -> None:
+        before = _members(holder).get(name, ABSENT)
+        _write(holder, name, value)
+        self._journal.append((holder, name, before))
+        self._slots[id(value)].append((holder, name))
+
+    @contextlib.contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        self._journal.clear()
+        try:
+            yield
+        except BaseException:
+            for change in reversed(self._journal):
+                _write(*change)
+            raise

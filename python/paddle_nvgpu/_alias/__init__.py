@@ -6,6 +6,7 @@ import functools
 import os
 
 from paddle_nvgpu import _backend
+from paddle_nvgpu._fixing import Fixes
 
 SWITCH = "NVGPU_ALIAS_GPU"
 
@@ -22,8 +23,10 @@ def alias_gpu() -> None:
 
 
 @functools.cache
-def apply() -> None:
-    from paddle_nvgpu._alias import cuda_api, inference, pinned, places, questions
+def fixes() -> Fixes:
+    return Fixes(__name__)
 
-    for part in (places, questions, cuda_api, pinned, inference):
-        part.apply()
+
+@functools.cache
+def apply() -> None:
+    fixes().apply()

@@ -5,7 +5,6 @@ As on `paddlepaddle-gpu`, they mean a GPU even while the current device is the C
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +13,9 @@ from paddle.base import core
 
 from paddle_nvgpu import _places
 from paddle_nvgpu._backend import DEVICE
-from paddle_nvgpu._patching import around, replace
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 TAKING_A_DEVICE = (
     "synchronize",
@@ -34,6 +35,11 @@ NORMAL_PRIORITY = 2
 _open_ranges: list[Any] = []
 
 
+def _in_both(name: str) -> tuple[str, str]:
+    return f"paddle.device.cuda.{name}", f"paddle.cuda.{name}"
+
+
+@fix.defines(*_in_both("Stream"), "paddle.device.cuda.streams.Stream", everywhere=False)
 class Stream(paddle.device.Stream):
     def __init__(
         self, device: Any = None, priority: int | None = None, stream_base: Any = None
@@ -41,6 +47,7 @@ class Stream(paddle.device.Stream):
         super().__init__(_places.place_of(device), priority or NORMAL_PRIORITY, stream_base)
 
 
+@fix.defines(*_in_both("Event"), "paddle.device.cuda.streams.Event", everywhere=False)
 class Event(paddle.device.Event):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         with paddle.base.framework._dygraph_place_guard(_places.place_of()):
@@ -48,78 +55,75 @@ class Event(paddle.device.Event):
 
 
 def _on_a_gpu(function: Callable[[Any], Any]) -> Callable[..., Any]:
-    @functools.wraps(function)
     def wrapper(device: Any = None) -> Any:
         return function(_places.place_of(device))
 
     return wrapper
 
 
+@fix.defines(*_in_both("current_stream"))
 def _current_stream(device: Any = None) -> Stream:
     return Stream(stream_base=paddle.device.current_stream(_places.place_of(device)).stream_base)
 
 
+@fix.defines("paddle.base.core.default_cuda_generator")
 def _generator(device: Any = None) -> Any:
     return core.default_custom_device_generator(_places.place_of(device))
 
 
+@fix.defines(*_in_both("set_rng_state"))
 def _set_rng_state(new_state: Any, device: Any = None) -> None:
     _generator(device).set_state(new_state)
 
 
+@fix.defines(*_in_both("manual_seed"), everywhere=False)
 def _manual_seed(seed: int) -> None:
     _generator().manual_seed(int(seed))
 
 
+@fix.defines("paddle.cuda.set_device")
 def _set_device(device: Any) -> None:
     paddle.set_device(_places.place_of(device))
 
 
+@fix.defines("paddle.get_cuda_rng_state")
 def _all_rng_states() -> Any:
     return paddle.get_rng_state(DEVICE)
 
 
+@fix.defines("paddle.set_cuda_rng_state")
 def _set_all_rng_states(state_list: list[Any]) -> None:
     paddle.set_rng_state(state_list, DEVICE)
 
 
+@fix.around("paddle.seed")
 def _seed_everything(original: Callable[[int], Any], seed: int) -> Any:
     for device in range(_places.count()):
         _generator(device).manual_seed(int(seed))
     return original(seed)
 
 
+@fix.defines("paddle.base.core.nvprof_nvtx_push")
 def _push_range(msg: str) -> None:
     """NVTX ranges become events in Paddle's profiler."""
     _open_ranges.append(paddle.profiler.RecordEvent(msg))
     _open_ranges[-1].begin()
 
 
+@fix.defines("paddle.base.core.nvprof_nvtx_pop")
 def _pop_range() -> None:
     if _open_ranges:
         _open_ranges.pop().end()
 
 
-def apply() -> None:
-    members = {
-        **{name: _on_a_gpu(getattr(paddle.device, name)) for name in TAKING_A_DEVICE},
-        "Stream": Stream,
-        "Event": Event,
-        "current_stream": _current_stream,
-        "stream_guard": paddle.device.stream_guard,
-        "empty_cache": paddle.device.empty_cache,
-        "current_device": _places.index_of,
-        "set_device": _set_device,
-        "set_rng_state": _set_rng_state,
-        "manual_seed": _manual_seed,
-    }
-    for module in (paddle.device.cuda, paddle.cuda):
-        vars(module).update({name: members[name] for name in members.keys() & vars(module)})
-    vars(paddle.device.cuda.streams).update(Stream=Stream, Event=Event)
-    replace("get_cuda_rng_state", paddle.get_cuda_rng_state, _all_rng_states)
-    replace("set_cuda_rng_state", paddle.set_cuda_rng_state, _set_all_rng_states)
-    around(paddle, "seed")(_seed_everything)
-    core._cuda_synchronize = paddle.device.synchronize
-    paddle.base.libpaddle._ipc_collect = lambda: None  # no tensor is shared between processes
-    core.default_cuda_generator = _generator
-    core.nvprof_nvtx_push, core.nvprof_nvtx_pop = _push_range, _pop_range
+@fix.defines("paddle.base.libpaddle._ipc_collect")
+def _collect_shared_memory() -> None:
+    """No tensor is shared between processes."""
+
+
+for _name in TAKING_A_DEVICE:
+    fix.defines(*_in_both(_name))(_on_a_gpu(getattr(paddle.device, _name)))
+fix.defines(*_in_both("empty_cache"))(paddle.device.empty_cache)
+fix.defines("paddle.device.cuda.stream_guard")(paddle.device.stream_guard)
+fix.defines("paddle.cuda.current_device", everywhere=False)(_places.index_of)
+fix.defines("paddle.base.core._cuda_synchronize")(paddle.device.synchronize)

@@ -6,14 +6,18 @@ import warnings
 import weakref
 from typing import Any
 
-from paddle.inference import Config, PrecisionType
+from paddle.inference import PrecisionType
 
 from paddle_nvgpu import _places
 from paddle_nvgpu._backend import DEVICE
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 _gpu_of: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 
 
+@fix.defines("paddle.inference.Config.enable_use_gpu")
 def _enable_use_gpu(
     config: Any,
     memory_pool_init_size_mb: int,
@@ -25,12 +29,16 @@ def _enable_use_gpu(
     config.enable_custom_device(DEVICE, _gpu_of[config], precision_mode)
 
 
+@fix.defines("paddle.inference.Config.enable_tensorrt_engine")
 def _enable_tensorrt_engine(config: Any, *args: Any, **kwargs: Any) -> None:
     warnings.warn("nvgpu has no TensorRT, so the model runs without it", stacklevel=2)
 
 
-def apply() -> None:
-    Config.enable_use_gpu = _enable_use_gpu
-    Config.use_gpu = lambda config: config in _gpu_of
-    Config.gpu_device_id = lambda config: _gpu_of.get(config, 0)
-    Config.enable_tensorrt_engine = _enable_tensorrt_engine
+@fix.defines("paddle.inference.Config.use_gpu")
+def _use_gpu(config: Any) -> bool:
+    return config in _gpu_of
+
+
+@fix.defines("paddle.inference.Config.gpu_device_id")
+def _gpu_device_id(config: Any) -> int:
+    return _gpu_of.get(config, 0)

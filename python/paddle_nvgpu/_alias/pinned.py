@@ -8,7 +8,10 @@ from typing import Any
 import paddle
 from paddle.base import core
 
-from paddle_nvgpu._patching import around, replace
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
+
 
 # The others that take `pin_memory` pass it on to these.
 CREATORS = {
@@ -17,6 +20,7 @@ CREATORS = {
 }
 
 
+@fix.defines("paddle.CUDAPinnedPlace")
 class CUDAPinnedPlace:
     """Makes the CPU's place."""
 
@@ -24,16 +28,16 @@ class CUDAPinnedPlace:
         return core.CPUPlace()
 
 
+@fix.around(
+    *(f"paddle.tensor.{module}.{name}" for module, names in CREATORS.items() for name in names),
+    "paddle.audio.functional.window._apply_window_postprocess",
+)
 def _create(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     pinned = kwargs.pop("pin_memory", False) and paddle.in_dynamic_mode()
     tensor = original(*args, **kwargs)
     return tensor.cpu() if pinned else tensor
 
 
-def apply() -> None:
-    replace("CUDAPinnedPlace", core.CUDAPinnedPlace, CUDAPinnedPlace)
-    paddle.Tensor.pin_memory = lambda tensor, blocking=True: tensor.cpu()
-    for module, names in CREATORS.items():
-        for name in names:
-            around(getattr(paddle.tensor, module), name)(_create)
-    around(paddle.audio.functional.window, "_apply_window_postprocess")(_create)
+@fix.defines("paddle.Tensor.pin_memory")
+def _pin_memory(tensor: Any, blocking: bool = True) -> Any:
+    return tensor.cpu()

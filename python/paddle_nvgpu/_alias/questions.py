@@ -9,11 +9,12 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import paddle
-from paddle.base import core, framework
+from paddle.base import framework
 
 from paddle_nvgpu import _backend, _places
-from paddle_nvgpu._patching import around, replace
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 
 def _module_at(depth: int) -> str:
@@ -30,8 +31,10 @@ def application_is_asking(depth: int = 1) -> bool:
     return module.partition(".")[0] not in ("paddle", "paddle_nvgpu")
 
 
-def _answering(answer: Callable[..., Any], truth: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(truth)
+def _answering(answer: Callable[..., Any], truth: Any) -> Any:
+    if isinstance(truth, property):
+        return property(_answering(answer, truth.fget), doc=truth.__doc__)
+
     def question(*args: Any) -> Any:
         return answer(*args) if application_is_asking() else truth(*args)
 
@@ -76,25 +79,28 @@ def _cudnn_number() -> int:
     return 10_000 * major + 100 * minor + patch
 
 
-def apply() -> None:
-    for owner, name, answer in (
-        (core, "is_compiled_with_cuda", lambda: True),
-        (framework, "is_compiled_with_cuda", lambda: True),
-        (paddle.version, "cuda", _cuda_version),
-        (paddle.version, "cudnn", _cudnn_version),
-        (paddle.version, "nccl", lambda: str(_backend.native().nccl_version())),
-        (paddle.device, "get_cudnn_version", _cudnn_number),
-    ):
-        truth = getattr(owner, name)
-        replace(name, truth, _answering(answer, truth))
-    core.Place.is_gpu_place = _answering(_places.is_ours, core.Place.is_gpu_place)
-    paddle.Tensor.is_cuda = property(
-        _answering(lambda tensor: _places.is_ours(tensor.place), paddle.Tensor.is_cuda.fget)
-    )
-    paddle.pir.Value.is_cuda = property(
-        _answering(_graph_runs_on_gpu, paddle.pir.Value.is_cuda.fget)
-    )
-    core.get_cuda_device_count = _places.count
-    core.get_cuda_current_device_id = _places.index_of
-    around(paddle.device, "set_device")(_DeviceName.set)
-    around(paddle.device, "get_device")(_DeviceName.get)
+def _nccl_version() -> str:
+    return str(_backend.native().nccl_version())
+
+
+def _lies_on_gpu(tensor: Any) -> bool:
+    return _places.is_ours(tensor.place)
+
+
+ANSWERS: dict[str, Callable[..., Any]] = {
+    "paddle.base.core.is_compiled_with_cuda": lambda: True,
+    "paddle.base.framework.is_compiled_with_cuda": lambda: True,
+    "paddle.version.cuda": _cuda_version,
+    "paddle.version.cudnn": _cudnn_version,
+    "paddle.version.nccl": _nccl_version,
+    "paddle.device.get_cudnn_version": _cudnn_number,
+    "paddle.base.core.Place.is_gpu_place": _places.is_ours,
+    "paddle.Tensor.is_cuda": _lies_on_gpu,
+    "paddle.pir.Value.is_cuda": _graph_runs_on_gpu,
+}
+for _target, _answer in ANSWERS.items():
+    fix.rebuilds(_target)(functools.partial(_answering, _answer))
+fix.defines("paddle.base.core.get_cuda_device_count")(_places.count)
+fix.defines("paddle.base.core.get_cuda_current_device_id")(_places.index_of)
+fix.around("paddle.device.set_device")(_DeviceName.set)
+fix.around("paddle.device.get_device")(_DeviceName.get)

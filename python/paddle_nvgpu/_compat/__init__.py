@@ -1,17 +1,34 @@
 """Run-time fixes to Paddle's Python, applied once it has loaded our device.
 
-Each module in these folders has one fix and an `apply()`. None changes anything for CPU tensors.
-They are applied in alphabetical order, so where two wrap one function, the later is the outer.
+Each module in these folders declares one fix, as `_fix.py` shows. None affects CPU tensors.
 """
 
-import importlib
+from __future__ import annotations
+
+import functools
 import os
-import pkgutil
+
+from paddle_nvgpu._fixing import Fixes
+
+SWITCH = "NVGPU_COMPAT"
+SINGLE_SWITCHES = "NVGPU_COMPAT_OFF"
+
+
+@functools.cache
+def fixes() -> Fixes:
+    return Fixes(__name__)
+
+
+def _switched_off() -> list[str]:
+    names = os.environ.get(SINGLE_SWITCHES, "").replace(",", " ").split()
+    if unknown := [name for name in names if name not in fixes().names()]:
+        raise ValueError(
+            f"{SINGLE_SWITCHES}: there is no fix named {unknown[0]!r}. "
+            f"The fixes are {', '.join(sorted(fixes().names()))}"
+        )
+    return names
 
 
 def apply() -> None:
-    if os.environ.get("NVGPU_COMPAT") == "0":
-        return
-    for module in pkgutil.walk_packages(__path__, f"{__name__}."):
-        if not module.ispkg and not module.name.rpartition(".")[2].startswith("_"):
-            importlib.import_module(module.name).apply()
+    if os.environ.get(SWITCH) != "0":
+        fixes().apply(_switched_off())

@@ -11,7 +11,9 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu import _places
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 
 def _needs_moving(target: paddle.Tensor, source: Any) -> bool:
@@ -24,13 +26,10 @@ def _needs_moving(target: paddle.Tensor, source: Any) -> bool:
     )
 
 
+@fix.around("paddle.Tensor.copy_")
 def _copy(
     original: Callable[..., Any], self: paddle.Tensor, other: Any, *args: Any, **kwargs: Any
 ) -> Any:
     if _needs_moving(self, other):
         other = other.contiguous()._copy_to(self.place, True)
     return original(self, other, *args, **kwargs)
-
-
-def apply() -> None:
-    around(paddle.Tensor, "copy_")(_copy)

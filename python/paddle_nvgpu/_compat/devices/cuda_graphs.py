@@ -13,11 +13,12 @@ from typing import Any
 import paddle
 from paddle.base.framework import _current_expected_place_
 from paddle.device import is_current_stream_capturing
-from paddle.device.cuda.graphs import CUDAGraph
-from paddle.optimizer import Optimizer
 from paddle.optimizer.lr import LRScheduler
 
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
+
 
 Function = Callable[..., Any]
 
@@ -32,6 +33,7 @@ _host_states: weakref.WeakKeyDictionary[Any, list[tuple[Any, Any]]] = weakref.We
 _captured_optimizers: list[Any] = []
 
 
+@fix.around("paddle.device.cuda.graphs.CUDAGraph.__init__")
 def _init(original: Function, self: Any, place: Any = None, *args: Any, **kwargs: Any) -> None:
     """Paddle would take device 0, whichever is current."""
     current = _current_expected_place_()
@@ -41,6 +43,7 @@ def _init(original: Function, self: Any, place: Any = None, *args: Any, **kwargs
     self._optimizers = []
 
 
+@fix.around("paddle.optimizer.Optimizer._add_accumulator")
 def _add_state(
     original: Function, self: Any, name: str, param: Any, *args: Any, **kwargs: Any
 ) -> Any:
@@ -56,6 +59,7 @@ def _add_state(
     return state
 
 
+@fix.around("paddle.optimizer.Optimizer._create_global_learning_rate")
 def _set_rate(original: Function, self: Any) -> None:
     """A capture would record today's rate, so `_replay` writes it instead."""
     if not (is_current_stream_capturing() and paddle.in_dynamic_mode()):
@@ -66,6 +70,7 @@ def _set_rate(original: Function, self: Any) -> None:
         _captured_optimizers.append(self)
 
 
+@fix.around("paddle.device.cuda.graphs.CUDAGraph.capture_begin")
 def _begin(original: Function, self: Any) -> None:
     """Moves those states to the device, where a replay can advance them."""
     while _host_states:
@@ -75,23 +80,16 @@ def _begin(original: Function, self: Any) -> None:
     original(self)
 
 
+@fix.around("paddle.device.cuda.graphs.CUDAGraph.capture_end")
 def _end(original: Function, self: Any) -> None:
     self._optimizers = _captured_optimizers.copy()
     _captured_optimizers.clear()
     original(self)
 
 
+@fix.around("paddle.device.cuda.graphs.CUDAGraph.replay")
 def _replay(original: Function, self: Any) -> None:
     for optimizer in self._optimizers:
         if isinstance(optimizer._learning_rate, LRScheduler):
             optimizer._global_learning_rate().fill_(float(optimizer._learning_rate()))
     original(self)
-
-
-def apply() -> None:
-    around(CUDAGraph, "__init__")(_init)
-    around(CUDAGraph, "capture_begin")(_begin)
-    around(CUDAGraph, "capture_end")(_end)
-    around(CUDAGraph, "replay")(_replay)
-    around(Optimizer, "_add_accumulator")(_add_state)
-    around(Optimizer, "_create_global_learning_rate")(_set_rate)

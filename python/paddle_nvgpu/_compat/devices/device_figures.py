@@ -13,7 +13,10 @@ import paddle
 from paddle.base import core
 
 from paddle_nvgpu import _backend, _places
-from paddle_nvgpu._patching import around, replace
+from paddle_nvgpu._compat._probing import raises
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 MEMORY_FIGURES = (
     "memory_allocated",
@@ -25,28 +28,27 @@ MEMORY_FIGURES = (
 )
 
 
+@fix.defines("paddle.device._get_device_properties")
 def _properties(device: Any = None) -> Any:
     return core.get_device_properties(_backend.DEVICE, _places.index_of(device))
 
 
+@fix.around("paddle.cuda.mem_get_info")
 def _free_and_total(_: Callable[..., Any], device: Any = None) -> Any:
     return _backend.native().free_and_total_memory(_places.index_of(device))
 
 
+@fix.around(*(f"paddle.device.{name}" for name in MEMORY_FIGURES))
 def _of_device(figure: Callable[[int], Any], device: Any = None) -> Any:
     return figure(_places.index_of(device))
 
 
+@fix.around("paddle.device.reset_peak_memory_stats")
 def _reset_peaks(_: Callable[..., None], device: Any = None) -> None:
     paddle.device.reset_max_memory_allocated(device)
     paddle.device.reset_max_memory_reserved(device)
 
 
-def apply() -> None:
-    refusing = paddle.device._get_device_properties
-    for name in ("get_device_properties", "_get_device_properties"):
-        replace(name, refusing, _properties)
-    around(paddle.cuda, "mem_get_info")(_free_and_total)
-    around(paddle.device, "reset_peak_memory_stats")(_reset_peaks)
-    for name in MEMORY_FIGURES:
-        around(paddle.device, name)(_of_device)
+@fix.probe
+def _is_needed() -> bool:
+    return raises(paddle.cuda.mem_get_info, "Expected a cuda device")

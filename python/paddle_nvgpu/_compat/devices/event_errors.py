@@ -12,7 +12,9 @@ from typing import Any
 from paddle.base import core
 
 from paddle_nvgpu import _places
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 
 @functools.cache
@@ -21,11 +23,8 @@ def _idle_stream(device: int) -> Any:
     return core.CustomDeviceStream(_places.place_of(device))
 
 
+@fix.around("paddle.base.core.CustomDeviceEvent.synchronize")
 def _synchronize(original: Callable[[Any], None], event: Any) -> None:
     original(event)
     if _places.is_ours(event.place):
         _idle_stream(_places.index_of(event.place)).synchronize()
-
-
-def apply() -> None:
-    around(core.CustomDeviceEvent, "synchronize")(_synchronize)

@@ -9,7 +9,10 @@ import paddle
 from paddle.utils import dlpack
 
 from paddle_nvgpu import _exchange, _places
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._compat._probing import raises
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 Original = Callable[..., Any]
 
@@ -18,20 +21,24 @@ def _is_ours(tensor: Any) -> bool:
     return isinstance(tensor, paddle.base.core.eager.Tensor) and _places.is_ours(tensor.place)
 
 
+@fix.around("paddle.Tensor.__dlpack__")
 def _dlpack(original: Original, tensor: Any, **options: Any) -> Any:
     return (_exchange.dlpack if _is_ours(tensor) else original)(tensor, **options)
 
 
+@fix.around("paddle.Tensor.__dlpack_device__")
 def _dlpack_device(original: Original, tensor: Any) -> Any:
     if not _is_ours(tensor):
         return original(tensor)
     return dlpack.DLDeviceType.kDLCUDA, _places.index_of(tensor.place)
 
 
+@fix.around("paddle.utils.dlpack.to_dlpack")
 def _to_dlpack(original: Original, x: Any) -> Any:
     return _exchange.to_capsule(x) if _is_ours(x) else original(x)
 
 
+@fix.around("paddle.utils.dlpack.from_dlpack")
 def _from_dlpack(
     original: Original, dlpack: Any, *, device: Any = None, copy: bool | None = None
 ) -> Any:
@@ -53,6 +60,7 @@ def _from_dlpack(
     return tensor._copy_to(place, True)
 
 
+@fix.around("paddle.tensor.creation.tensor")
 def _tensor(
     original: Original,
     data: Any,
@@ -70,13 +78,14 @@ def _tensor(
     return tensor.pin_memory() if pin_memory else tensor
 
 
-def apply() -> None:
-    paddles_interface = paddle.Tensor.__cuda_array_interface__.fget
-    paddle.Tensor.__cuda_array_interface__ = property(
-        lambda x: _exchange.array_interface(x) if _is_ours(x) else paddles_interface(x)
+@fix.rebuilds("paddle.Tensor.__cuda_array_interface__")
+def _array_interface(original: Any) -> property:
+    return property(
+        lambda x: _exchange.array_interface(x) if _is_ours(x) else original.fget(x),
+        doc=original.__doc__,
     )
-    around(paddle.Tensor, "__dlpack__")(_dlpack)
-    around(paddle.Tensor, "__dlpack_device__")(_dlpack_device)
-    around(dlpack, "to_dlpack")(_to_dlpack)
-    around(dlpack, "from_dlpack")(_from_dlpack)
-    around(paddle.tensor.creation, "tensor")(_tensor)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return raises(paddle.ones([1]).__dlpack__, "CustomPlace is not supported")

@@ -9,9 +9,10 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-import paddle
+from paddle_nvgpu._fix import Fix, Kind
 
-from paddle_nvgpu._patching import around
+fix = Fix(__name__, Kind.FEATURE)
+
 
 Original = Callable[..., Any]
 
@@ -43,6 +44,7 @@ def _value(name: str) -> bool | int:
     return text[0] in "1tTyY" if isinstance(DEFAULTS[name], bool) else int(text)
 
 
+@fix.around("paddle.set_flags")
 def _set_flags(original: Original, flags: Any) -> Any:
     if not isinstance(flags, dict):
         return original(flags)
@@ -56,14 +58,10 @@ def _set_flags(original: Original, flags: Any) -> Any:
     return None
 
 
+@fix.around("paddle.get_flags")
 def _get_flags(original: Original, flags: Any) -> Any:
     if isinstance(flags, str) and flags in DEFAULTS:
         return {flags: _value(flags)}
     if not isinstance(flags, list | tuple):
         return original(flags)
     return {name: _value(name) if name in DEFAULTS else original(name)[name] for name in flags}
-
-
-def apply() -> None:
-    around(paddle.base.framework, "set_flags")(_set_flags)
-    around(paddle.base.framework, "get_flags")(_get_flags)

@@ -11,21 +11,25 @@ from collections.abc import Callable
 from typing import Any
 
 from paddle.device import is_current_stream_capturing
-from paddle.device.cuda.graphs import CUDAGraph
 
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT, after=["cuda_graphs"])
+
 
 _graphs: weakref.WeakSet[Any] = weakref.WeakSet()
 # Whose capture has begun and not ended, as after an exception.
 _unfinished: list[Any] = []
 
 
+@fix.around("paddle.device.cuda.graphs.CUDAGraph.capture_begin")
 def _begin(original: Callable[[Any], None], self: Any) -> None:
     original(self)
     _graphs.add(self)
     _unfinished.append(self)
 
 
+@fix.around("paddle.device.cuda.graphs.CUDAGraph.capture_end")
 def _end(original: Callable[[Any], None], self: Any) -> None:
     _unfinished.clear()
     original(self)
@@ -38,7 +42,6 @@ def _release() -> None:
         graph._graph = None
 
 
-def apply() -> None:
-    around(CUDAGraph, "capture_begin")(_begin)
-    around(CUDAGraph, "capture_end")(_end)
+@fix.setup()
+def _release_at_exit() -> None:
     atexit.register(_release)  # the last to be registered runs first

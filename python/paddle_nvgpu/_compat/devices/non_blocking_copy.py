@@ -12,7 +12,9 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu import _backend
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED, after=["copy_between_places"])
 
 # What may follow the source, by position and by name, to ask for a copy that does not block.
 SPELLINGS: list[tuple[tuple[bool, ...], dict[str, bool]]] = [
@@ -22,12 +24,9 @@ SPELLINGS: list[tuple[tuple[bool, ...], dict[str, bool]]] = [
 ]
 
 
+@fix.around("paddle.Tensor.copy_")
 def _copy(original: Callable[..., Any], self: paddle.Tensor, *args: Any, **kwargs: Any) -> Any:
     non_blocking = (args[1:], kwargs) in SPELLINGS
     if args and non_blocking and _backend.native().copy_alike(self, args[0]):
         return self
     return original(self, *args, **kwargs)
-
-
-def apply() -> None:
-    around(paddle.Tensor, "copy_")(_copy)

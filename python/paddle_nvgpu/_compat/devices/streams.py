@@ -7,21 +7,24 @@ from collections.abc import Callable
 from typing import Any
 
 import paddle
-from paddle.base import core
 
 from paddle_nvgpu import _backend, _places
 from paddle_nvgpu._exchange import LEGACY_DEFAULT_STREAM
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 Original = Callable[..., Any]
 
 
+@fix.defines("paddle.base.core.CustomDeviceEvent.elapsed_time")
 def _elapsed_time(start: Any, end_event: Any) -> float:
     start.synchronize()
     end_event.synchronize()
     return float(_backend.native().elapsed_milliseconds(start, end_event))
 
 
+@fix.around("paddle.device.set_stream")
 def _set_stream(original: Original, stream: Any) -> Any:
     """Paddle has one current stream for all threads, and `to_tensor` ignores its pool of memory."""
     if not _places.is_ours(stream.device):
@@ -36,23 +39,30 @@ def _set_stream(original: Original, stream: Any) -> Any:
     return previous
 
 
+@fix.around("paddle.device.get_stream_from_external")
 def _external_stream(_: Original, data_ptr: int, device: Any = None) -> Any:
     stream = paddle.device.Stream(_places.place_of(device))
     _backend.native().adopt_stream(stream.stream_base, data_ptr or LEGACY_DEFAULT_STREAM)
     return stream
 
 
+@fix.around(
+    "paddle.device.current_stream", "paddle.device.synchronize", "paddle.device.device_to_place"
+)
 def _taking_any_device(original: Original, device: Any = None) -> Any:
     """Paddle refuses a number here, and a tensor's `place`."""
     ours = isinstance(device, int) or _places.is_ours(device)
     return original(_places.place_of(device) if ours else device)
 
 
-def apply() -> None:
-    core.CustomDeviceEvent.elapsed_time = _elapsed_time
-    core.CustomDeviceStream.cuda_stream = core.CustomDeviceStream.raw_stream
-    paddle.device.Stream.cuda_stream = property(lambda stream: stream.stream_base.cuda_stream)
-    around(paddle.device, "set_stream")(_set_stream)
-    around(paddle.device, "get_stream_from_external")(_external_stream)
-    for name in ("current_stream", "synchronize", "device_to_place"):
-        around(paddle.device, name)(_taking_any_device)
+fix.defines("paddle.base.core.CustomDeviceStream.cuda_stream")(
+    property(lambda stream: stream.raw_stream)
+)
+fix.defines("paddle.device.Stream.cuda_stream")(
+    property(lambda stream: stream.stream_base.cuda_stream)
+)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return not hasattr(paddle.device.current_stream(), "cuda_stream")

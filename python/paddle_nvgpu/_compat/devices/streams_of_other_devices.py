@@ -13,11 +13,14 @@ import paddle
 from paddle.base import framework
 
 from paddle_nvgpu import _places
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT, when=lambda: _places.count() > 1)
 
 Original = Callable[..., Any]
 
 
+@fix.around("paddle.device.Stream.record_event")
 def _record_event(original: Original, self: Any, event: Any = None) -> Any:
     if event is None and _places.is_ours(self.device):
         with framework._dygraph_place_guard(_places.place_of(self.device)):
@@ -25,14 +28,9 @@ def _record_event(original: Original, self: Any, event: Any = None) -> Any:
     return original(self, event)
 
 
+@fix.around("paddle.device.Stream.wait_stream")
 def _wait_stream(original: Original, self: Any, stream: Any) -> None:
     if _places.is_ours(stream.device) and not stream.device._equals(self.device):
         self.wait_event(stream.record_event())
     else:
         original(self, stream)
-
-
-def apply() -> None:
-    if _places.count() > 1:
-        around(paddle.device.Stream, "record_event")(_record_event)
-        around(paddle.device.Stream, "wait_stream")(_wait_stream)

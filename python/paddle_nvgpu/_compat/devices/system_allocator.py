@@ -10,11 +10,14 @@ import os
 from paddle.base import core
 
 from paddle_nvgpu import _backend, _places
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT, when=lambda: core.globals()["FLAGS_use_system_allocator"])
 
 
-def apply() -> None:
-    if core.globals()["FLAGS_use_system_allocator"]:
-        # The launcher selects one device for each rank, and the others then have no allocator.
-        selected = os.environ.get(f"FLAGS_selected_{_backend.DEVICE}s")
-        for device in map(int, selected.split(",")) if selected else range(_places.count()):
-            _backend.native().allocate_exactly(device)
+@fix.setup()
+def _allocate_exactly() -> None:
+    # The launcher selects one device for each rank, and the others then have no allocator.
+    selected = os.environ.get(f"FLAGS_selected_{_backend.DEVICE}s")
+    for device in map(int, selected.split(",")) if selected else range(_places.count()):
+        _backend.native().allocate_exactly(device)

@@ -12,11 +12,14 @@ from typing import Any
 from paddle.base import core
 
 from paddle_nvgpu import _backend
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 REDUCTIONS = ("all_reduce", "reduce", "reduce_scatter", "reduce_scatter_tensor")
 
 
+@fix.defines("paddle.base.core.nccl_version")
 def _nccl_version() -> int:
     return int(_backend.native().nccl_version())
 
@@ -29,6 +32,13 @@ def _as_sum(argument: object) -> object:
     return core.ReduceOp.SUM if _is_mean(argument) else argument
 
 
+@fix.around(
+    *(
+        f"paddle.base.core.ProcessGroupCustom.{name}{stream}"
+        for name in REDUCTIONS
+        for stream in ("", "_on_calc_stream")
+    )
+)
 def _reduce(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     if not any(map(_is_mean, (*args, *kwargs.values()))):
         return original(*args, **kwargs)
@@ -39,8 +49,6 @@ def _reduce(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         _backend.native().take_sums_as_means(False)
 
 
-def apply() -> None:
-    core.nccl_version = _nccl_version
-    for name in REDUCTIONS:
-        around(core.ProcessGroupCustom, name)(_reduce)
-        around(core.ProcessGroupCustom, f"{name}_on_calc_stream")(_reduce)
+@fix.probe
+def _is_needed() -> bool:
+    return not hasattr(core, "nccl_version")

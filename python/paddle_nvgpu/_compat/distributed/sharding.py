@@ -6,21 +6,23 @@ from collections.abc import Callable
 from typing import Any
 
 import paddle
-from paddle.distributed.fleet.meta_optimizers.dygraph_optimizer import dygraph_sharding_optimizer
-from paddle.distributed.fleet.meta_parallel.sharding import group_sharded_utils
 from paddle.distributed.fleet.utils import tensor_fusion_helper
 
 from paddle_nvgpu import _places
 from paddle_nvgpu._backend import DEVICE
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 Original = Callable[..., Any]
+OPTIMIZERS = "paddle.distributed.fleet.meta_optimizers.dygraph_optimizer"
 
 
 def _on_our_device() -> bool:
     return _places.is_ours(paddle.framework._current_expected_place_())
 
 
+@fix.around("paddle.distributed.fleet.meta_parallel.sharding.group_sharded_utils.cvt_to_device")
 def _to_device(original: Original, x: paddle.Tensor, dev_id: int, blocking: bool = True) -> Any:
     """Paddle lists the devices by name."""
     if not _on_our_device():
@@ -28,6 +30,7 @@ def _to_device(original: Original, x: paddle.Tensor, dev_id: int, blocking: bool
     return x._copy_to(_places.place_of(), blocking)
 
 
+@fix.around(f"{OPTIMIZERS}.dygraph_sharding_optimizer.DygraphShardingOptimizerV2.clear_grad")
 def _clear_grad(original: Original, optimizer: Any, set_to_zero: bool = True) -> None:
     """Paddle's usual way detaches gradients from their buffer, so later steps would use zeros."""
     usual = optimizer.tensor_fusion
@@ -38,7 +41,11 @@ def _clear_grad(original: Original, optimizer: Any, set_to_zero: bool = True) ->
         optimizer.tensor_fusion = usual
 
 
-def apply() -> None:
+@fix.setup("paddle.distributed.fleet.utils.tensor_fusion_helper.alignment")
+def _align_as_on_a_gpu() -> None:
     tensor_fusion_helper.alignment[DEVICE] = tensor_fusion_helper.alignment["gpu"]
-    around(group_sharded_utils, "cvt_to_device")(_to_device)
-    around(dygraph_sharding_optimizer.DygraphShardingOptimizerV2, "clear_grad")(_clear_grad)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return DEVICE not in tensor_fusion_helper.alignment

@@ -8,14 +8,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from paddle.distributed.utils import launch_utils
+from paddle_nvgpu._fix import Fix, Kind
 
-from paddle_nvgpu._patching import around
+fix = Fix(__name__, Kind.FAULT)
+
 
 # Paddle's name for the collectives of any plugin.
 BACKEND = "xccl"
 
 
+@fix.around("paddle.distributed.utils.launch_utils._prepare_trainer_env")
 def _environment(
     original: Callable[..., dict[str, str]], cluster: Any, trainer: Any, backend: str | None = None
 ) -> dict[str, str]:
@@ -23,7 +25,3 @@ def _environment(
     if backend == BACKEND:
         environment["PADDLE_DISTRI_BACKEND"] = backend
     return environment
-
-
-def apply() -> None:
-    around(launch_utils, "_prepare_trainer_env")(_environment)

@@ -6,7 +6,6 @@ gradient of a mask. `sdpa_kernel(SDPBackend.MATH)` chooses it for everything.
 
 from __future__ import annotations
 
-import functools
 import os
 import warnings
 from collections.abc import Callable
@@ -20,7 +19,9 @@ from paddle.nn.layer.transformer import MultiHeadAttention, _convert_attention_m
 from paddle_nvgpu import _alias
 from paddle_nvgpu._compat._placement import is_autocast_on, runs_on_device
 from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, flash_module, scaled
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 Function = Callable[..., Any]
 
@@ -51,8 +52,8 @@ def _fit_together(query: Any, key: Any, value: Any, grouped: bool = True) -> boo
     return bool(q[2] == k[2] or (grouped and k[2] > 0 and q[2] % k[2] == 0))
 
 
+@fix.rebuilds("paddle.nn.functional.scaled_dot_product_attention")
 def _fusing_scaled_dot_product(original: Function) -> Function:
-    @functools.wraps(original)
     def scaled_dot_product_attention(
         query: Any,
         key: Any,
@@ -80,6 +81,7 @@ def _fusing_scaled_dot_product(original: Function) -> Function:
     return scaled_dot_product_attention
 
 
+@fix.around("paddle.nn.functional.flash_attention.flash_attention")
 def _flash_attention(
     original: Function,
     query: Any,
@@ -111,6 +113,7 @@ def _flash_attention(
     return attend(query, key, value, mask, dropout, causal, **options), None
 
 
+@fix.around("paddle.nn.functional.flash_attention.flash_attn_qkvpacked")
 def _flash_packed(original: Function, qkv: Any, *args: Any, **kwargs: Any) -> Any:
     if not (runs_on_device(qkv) and qkv.ndim == 5):
         return original(qkv, *args, **kwargs)
@@ -134,8 +137,8 @@ def _project(layer: Any, inputs: tuple[Any, Any, Any], cache: Any) -> tuple[list
     return swapped, updated[0] if updated else None
 
 
+@fix.rebuilds("paddle.nn.MultiHeadAttention.forward")
 def _fusing_layer(original: Function) -> Function:
-    @functools.wraps(original)
     def forward(
         self: Any,
         query: Any,
@@ -157,11 +160,6 @@ def _fusing_layer(original: Function) -> Function:
     return forward
 
 
-def apply() -> None:
+@fix.setup("paddle.nn.attention.sdpa._backend_enabled")
+def _choose_nothing() -> None:
     _backend_enabled[NOTHING_CHOSEN] = True
-    functional = paddle.nn.functional
-    fused = _fusing_scaled_dot_product(functional.scaled_dot_product_attention)
-    functional.scaled_dot_product_attention = functional.sdpa.scaled_dot_product_attention = fused
-    around(flash_module, "flash_attention")(_flash_attention)
-    around(flash_module, "flash_attn_qkvpacked")(_flash_packed)
-    MultiHeadAttention.forward = _fusing_layer(MultiHeadAttention.forward)

@@ -17,6 +17,9 @@ from paddle.base.framework import _dygraph_tracer
 from paddle.utils.decorator_utils import ParamAliasDecorator
 
 from paddle_nvgpu._compat._placement import is_autocast_on, is_eager_on_device
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 # The kernel's name in autocast's lists.
 OP = "softmax_with_cross_entropy"
@@ -45,8 +48,8 @@ def _mean_of_all(logits: paddle.Tensor, label: paddle.Tensor, ignore_index: int)
     return paddle._C_ops.mean_all(run(logits, label, False, True, True, ignore_index, -1)[1])
 
 
+@fix.rebuilds("paddle.nn.functional.cross_entropy")
 def _trimmed(original: Callable[..., paddle.Tensor]) -> Callable[..., paddle.Tensor]:
-    @functools.wraps(original)
     @ParamAliasDecorator({"label": ["target"]})
     def cross_entropy(
         input: paddle.Tensor,
@@ -72,8 +75,3 @@ def _trimmed(original: Callable[..., paddle.Tensor]) -> Callable[..., paddle.Ten
         return _without_autocast(loss) if _autocast_widens(input) else loss()
 
     return cast("Callable[..., paddle.Tensor]", cross_entropy)
-
-
-def apply() -> None:
-    functional = paddle.nn.functional
-    functional.cross_entropy = functional.loss.cross_entropy = _trimmed(functional.cross_entropy)

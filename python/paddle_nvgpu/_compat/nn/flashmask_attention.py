@@ -8,8 +8,10 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import is_eager_on_device
-from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, flash_module, scaled
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, scaled
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 NAME = "flashmask_attention"
 UNSUPPORTED = ("return_softmax_lse", "return_seed_offset", "block_mask")
@@ -42,6 +44,7 @@ def _inside_the_window(size: int | tuple[int, int], query: Any, key: Any) -> Any
     return (distance >= -before) & (distance <= after)
 
 
+@fix.around("paddle.nn.functional.flash_attention.flashmask_attention")
 def _flashmask_attention(
     original: Callable[..., Any],
     query: Any,
@@ -68,7 +71,3 @@ def _flashmask_attention(
         mask = triangle if mask is None else mask & triangle
     query = scaled(query, options.pop("softmax_scale", None))
     return attend(query, key, value, mask, options.pop("dropout", 0.0), causal, **options)
-
-
-def apply() -> None:
-    around(flash_module, NAME)(_flashmask_attention)

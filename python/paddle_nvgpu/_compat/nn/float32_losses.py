@@ -6,22 +6,23 @@ and a CTC loss of several hundred would have no decimals left in bfloat16.
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import paddle
 
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
+
 
 LOSSES = frozenset({"bce_loss", "kldiv_loss", "warpctc", "warprnnt"})
 Lists = tuple[set[str], set[str]]
 
 
-def apply() -> None:
-    @around(sys.modules["paddle.amp.auto_cast"], "_update_list")
-    def _(original: Callable[..., Lists], *args: Any, **kwargs: Any) -> Lists:
-        white, black = original(*args, **kwargs)
-        if isinstance(paddle.framework._current_expected_place_(), paddle.CPUPlace):
-            return white, black
-        return white, black | (LOSSES - white)
+@fix.around("paddle.amp.auto_cast._update_list")
+def _with_losses(original: Callable[..., Lists], *args: Any, **kwargs: Any) -> Lists:
+    white, black = original(*args, **kwargs)
+    if isinstance(paddle.framework._current_expected_place_(), paddle.CPUPlace):
+        return white, black
+    return white, black | (LOSSES - white)

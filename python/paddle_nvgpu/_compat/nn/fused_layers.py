@@ -9,11 +9,14 @@ import paddle
 from paddle.nn import functional
 
 from paddle_nvgpu._compat._placement import runs_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 Function = Callable[..., Any]
 
 
+@fix.around("paddle.incubate.nn.functional.fused_matmul_bias")
 def _matmul_bias(
     original: Function,
     x: Any,
@@ -31,6 +34,7 @@ def _matmul_bias(
     return product + bias.astype(product.dtype)
 
 
+@fix.around("paddle.incubate.nn.functional.fused_linear_activation")
 def _linear_activation(
     original: Function,
     x: Any,
@@ -52,6 +56,7 @@ def _linear_activation(
     return functional.relu(out) if activation == "relu" else out
 
 
+@fix.around("paddle.incubate.nn.functional.fused_bias_dropout_residual_layer_norm")
 def _bias_dropout_residual_layer_norm(
     original: Function,
     x: Any,
@@ -71,10 +76,3 @@ def _bias_dropout_residual_layer_norm(
     biased = x if bias is None else x + bias.astype(x.dtype)
     total = residual + functional.dropout(biased, dropout_rate, training=training, mode=mode)
     return functional.layer_norm(total, x.shape[-1], ln_scale, ln_bias, ln_epsilon)
-
-
-def apply() -> None:
-    fused = paddle.incubate.nn.functional
-    around(fused, "fused_matmul_bias")(_matmul_bias)
-    around(fused, "fused_linear_activation")(_linear_activation)
-    around(fused, "fused_bias_dropout_residual_layer_norm")(_bias_dropout_residual_layer_norm)

@@ -10,7 +10,9 @@ from paddle import _C_ops
 from paddle.base.data_feeder import convert_dtype
 
 from paddle_nvgpu._compat._placement import is_autocast_on, runs_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 # Eager tensors and a graph's values name their dtypes differently.
 FLOATS = frozenset(
@@ -49,6 +51,7 @@ def _may_need_second_derivatives(x: Any, weight: Any, bias: Any) -> bool:
     return not (paddle.in_dynamic_mode() and weight.stop_gradient and bias.stop_gradient)
 
 
+@fix.around("paddle.nn.functional.linear")
 def _linear(
     original: Callable[..., Any], x: Any, weight: Any, bias: Any = None, name: str | None = None
 ) -> Any:
@@ -70,6 +73,7 @@ def _refuse(_: paddle.Tensor) -> None:
     )
 
 
+@fix.around("paddle.grad")
 def _grad(
     original: Callable[..., Any], outputs: Any, inputs: Any, *args: Any, **kwargs: Any
 ) -> Any:
@@ -81,8 +85,3 @@ def _grad(
             if getattr(tensor, WAS_FUSED, False) and not getattr(gradient, "stop_gradient", True):
                 gradient.register_hook(_refuse)
     return gradients
-
-
-def apply() -> None:
-    around(paddle.nn.functional, "linear")(_linear)
-    around(paddle, "grad")(_grad)

@@ -9,7 +9,9 @@ import paddle
 from paddle.base.data_feeder import convert_dtype
 
 from paddle_nvgpu._compat._placement import runs_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 NAME = "fused_rotary_position_embedding"
 
@@ -45,6 +47,7 @@ def _quarter_turn(x: Any, pairs_neighbours: bool) -> Any:
     return paddle.concat([-back, front], 3)
 
 
+@fix.around("paddle.incubate.nn.functional.fused_rotary_position_embedding")
 def _rotate(
     original: Callable[..., Any],
     q: Any,
@@ -81,7 +84,3 @@ def _rotate(
             for table in (sin, cos)
         )
         return tuple(None if x is None else turned(x) for x in (q, k, v))
-
-
-def apply() -> None:
-    around(paddle.incubate.nn.functional, NAME)(_rotate)

@@ -8,7 +8,9 @@ from typing import Any
 
 import paddle
 
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 
 def _summed(local: Any) -> Any:
@@ -45,6 +47,7 @@ def _normalized(layer: Any, x: Any) -> Any:
     return centred * gain + layer.bias.astype(x.dtype)
 
 
+@fix.around("paddle.nn.SyncBatchNorm.forward")
 def _forward(original: Callable[..., Any], layer: Any, x: Any) -> Any:
     on_device = paddle.in_dynamic_mode() and x.place.is_custom_place()
     if not (on_device and layer.training and paddle.distributed.get_world_size() > 1):
@@ -55,7 +58,3 @@ def _forward(original: Callable[..., Any], layer: Any, x: Any) -> Any:
     with paddle.amp.auto_cast(enable=False):
         out = _normalized(layer, wide.moveaxis(channels, -1))
     return out.moveaxis(-1, channels).astype(x.dtype)
-
-
-def apply() -> None:
-    around(paddle.nn.SyncBatchNorm, "forward")(_forward)

@@ -8,7 +8,9 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import runs_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 NAME = "top_p_sampling"
 MODES = ("truncated", "non-truncated")
@@ -20,6 +22,7 @@ def _uniform(like: Any, seed: int) -> Any:
     return paddle.uniform(paddle.shape(like), "float32", 0.0, 1.0, own_seed)
 
 
+@fix.around("paddle.tensor.top_p_sampling")
 def _sample(
     original: Callable[..., Any],
     x: Any,
@@ -54,7 +57,3 @@ def _sample(
         rank = paddle.minimum(rank, (allowed - 1).clip(0))
     chosen = (falling.take_along_axis(rank, 1), tokens.take_along_axis(rank, 1))
     return (*chosen, falling[:, :k], tokens[:, :k]) if return_top else chosen
-
-
-def apply() -> None:
-    around(paddle.tensor, NAME)(_sample)

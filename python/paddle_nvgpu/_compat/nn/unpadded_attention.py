@@ -9,8 +9,10 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import is_eager_on_device
-from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, flash_module, scaled
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, scaled
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 NAME = "flash_attn_unpadded"
 
@@ -27,6 +29,7 @@ def _sequences(x: Any, offsets: list[int], argument: str) -> list[Any]:
     return list(x.unsqueeze(0).split(lengths, 1))
 
 
+@fix.around("paddle.nn.functional.flash_attention.flash_attn_unpadded")
 def _attend_each(
     original: Callable[..., Any],
     query: Any,
@@ -74,7 +77,3 @@ def _attend_each(
         for q, out in zip(queries, results, strict=True)
     ]
     return paddle.concat(parts, 1).squeeze(0), None
-
-
-def apply() -> None:
-    around(flash_module, NAME)(_attend_each)

@@ -8,7 +8,9 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu import _backend
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 # What clip_grad_norm_ adds to the norm before it divides by it.
 EPSILON = 1e-6
@@ -22,6 +24,7 @@ def _clip(gradients: list[paddle.Tensor], limit: float, epsilon: float) -> paddl
     return norm if _backend.native().clip_by_global_norm(gradients, limit, epsilon, norm) else None
 
 
+@fix.around("paddle.nn.ClipGradByGlobalNorm._dygraph_clip")
 def _clip_for_an_optimizer(original: Callable[..., Any], self: Any, params_grads: Any) -> Any:
     pairs = [(parameter, grad) for parameter, grad in params_grads if grad is not None]
     clipped = [grad for owner, grad in pairs if getattr(owner, "need_clip", True) is not False]
@@ -30,6 +33,7 @@ def _clip_for_an_optimizer(original: Callable[..., Any], self: Any, params_grads
     return pairs
 
 
+@fix.around("paddle.nn.utils.clip_grad_norm_")
 def _clip_grad_norm(
     original: Callable[..., Any],
     parameters: Iterable[paddle.Tensor] | paddle.Tensor,
@@ -43,8 +47,3 @@ def _clip_grad_norm(
         if (norm := _clip(gradients, float(max_norm), EPSILON)) is not None:
             return norm
     return original(parameters, max_norm, norm_type, error_if_nonfinite)
-
-
-def apply() -> None:
-    around(paddle.nn.ClipGradByGlobalNorm, "_dygraph_clip")(_clip_for_an_optimizer)
-    around(paddle.nn.utils, "clip_grad_norm_")(_clip_grad_norm)

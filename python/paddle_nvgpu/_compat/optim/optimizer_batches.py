@@ -15,7 +15,9 @@ from paddle.optimizer import Optimizer
 from paddle.regularizer import L2Decay
 
 from paddle_nvgpu import _backend
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 Parameters = Sequence[paddle.Tensor]
 Pairs = Sequence[tuple[paddle.Tensor, paddle.Tensor]]
@@ -190,6 +192,7 @@ def _update(
     return [pairs[position] for position in declined]
 
 
+@fix.around("paddle.optimizer.Optimizer._create_optimization_pass")
 def _create_pass(
     original: Callable[..., Any],
     self: Optimizer,
@@ -208,7 +211,3 @@ def _create_pass(
     if left := _update(self, recipe_for, pairs):
         return original(self, left if group is None else group | {"params": left}, param_group_idx)
     return []
-
-
-def apply() -> None:
-    around(Optimizer, "_create_optimization_pass")(_create_pass)

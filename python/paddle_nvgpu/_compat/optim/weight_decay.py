@@ -10,11 +10,14 @@ from paddle.optimizer import Optimizer
 from paddle.regularizer import L2Decay
 
 from paddle_nvgpu import _backend
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 Pairs = list[tuple[Any, Any]]
 
 
+@fix.around("paddle.optimizer.Optimizer.append_regularization_ops")
 def _together(
     original: Callable[..., Pairs],
     self: Optimizer,
@@ -40,7 +43,3 @@ def _together(
     if rows and not _backend.native().add_weight_decay(rows):
         return original(self, pairs, regularization)
     return results
-
-
-def apply() -> None:
-    around(Optimizer, "append_regularization_ops")(_together)

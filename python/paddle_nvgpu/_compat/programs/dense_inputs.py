@@ -9,27 +9,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from paddle import inference
-from paddle.io.dataloader import dataloader_iter
-
 from paddle_nvgpu._compat._placement import dense_copy, is_eager_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 
 def _dense(value: Any) -> Any:
     return dense_copy(value) if is_eager_on_device(value) and not value.is_contiguous() else value
 
 
+@fix.around("paddle.io.dataloader.dataloader_iter._flatten_batch")
 def _flatten_batch(original: Callable[[Any], Any], batch: Any) -> Any:
     fields, structure = original(batch)
     return [_dense(field) for field in fields], structure
 
 
+@fix.around("paddle.inference.Tensor.share_external_data")
 def _share(original: Callable[[Any, Any], None], handle: Any, data: Any) -> None:
     """The predictor keeps only an address, so the tensor itself becomes dense."""
     original(handle, data.contiguous() if is_eager_on_device(data) else data)
-
-
-def apply() -> None:
-    around(dataloader_iter, "_flatten_batch")(_flatten_batch)
-    around(inference.Tensor, "share_external_data")(_share)

@@ -16,9 +16,11 @@ from collections.abc import Callable
 from typing import Any
 
 import paddle
-from paddle.io.dataloader import worker
 
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+from paddle_nvgpu._patching import wrapping
+
+fix = Fix(__name__, Kind.FAULT)
 
 
 def _storage_that_holds_its_tensor(original: Callable[..., Any], tensor: paddle.Tensor) -> Any:
@@ -27,11 +29,12 @@ def _storage_that_holds_its_tensor(original: Callable[..., Any], tensor: paddle.
     return storage
 
 
+@fix.around("paddle.io.dataloader.worker._worker_loop")
 def _work(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
-    around(paddle.Tensor, "get_tensor")(_storage_that_holds_its_tensor)
+    paddle.Tensor.get_tensor = wrapping(_storage_that_holds_its_tensor, paddle.Tensor.get_tensor)
     original(*args, **kwargs)
 
 
-def apply() -> None:
-    around(worker, "_worker_loop")(_work)
+@fix.setup()
+def _freeze_in_forks() -> None:
     os.register_at_fork(after_in_child=gc.freeze)

@@ -10,14 +10,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import paddle
+from paddle_nvgpu._fix import Fix, Kind
 
-from paddle_nvgpu._patching import around
+fix = Fix(__name__, Kind.FAULT)
 
 
+@fix.around("paddle.pir.Block.args")
 def _copied(original: Callable[[Any], list[Any]], block: Any) -> list[Any]:
     return [argument._clone() for argument in original(block)]
-
-
-def apply() -> None:
-    around(paddle.pir.Block, "args")(_copied)

@@ -8,19 +8,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from paddle.inference import Predictor
-
 from paddle_nvgpu._backend import native
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 
+@fix.around("paddle.inference.Predictor.run")
 def _run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     previous = native().set_in_predictor(True)
     try:
         return original(*args, **kwargs)
     finally:
         native().set_in_predictor(previous)
-
-
-def apply() -> None:
-    around(Predictor, "run")(_run)

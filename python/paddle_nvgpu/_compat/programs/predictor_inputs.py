@@ -14,7 +14,9 @@ import paddle
 from paddle import inference
 
 from paddle_nvgpu import _places
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT, after=["predictor"])
 
 Original = Callable[..., Any]
 
@@ -22,6 +24,7 @@ Original = Callable[..., Any]
 _place_of: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
 
+@fix.around("paddle.inference.Config.enable_custom_device")
 def _enable_device(
     original: Original, config: Any, device_type: str, device_id: int = 0, *args: Any, **kwargs: Any
 ) -> None:
@@ -29,18 +32,21 @@ def _enable_device(
     _place_of[config] = paddle.CustomPlace(device_type, device_id)
 
 
+@fix.around("paddle.inference.Config.__init__")
 def _configure(original: Original, config: Any, *args: Any, **kwargs: Any) -> None:
     original(config, *args, **kwargs)
     if args and isinstance(args[0], inference.Config) and args[0] in _place_of:  # a copy
         _place_of[config] = _place_of[args[0]]
 
 
+@fix.around("paddle.inference.create_predictor")
 def _create(original: Original, config: Any) -> Any:
     predictor = original(config)
     _place_of[predictor] = _place_of.get(config, paddle.CPUPlace())
     return predictor
 
 
+@fix.around("paddle.inference.Predictor.clone")
 def _clone(original: Original, predictor: Any, *args: Any) -> Any:
     clone = original(predictor, *args)
     _place_of[clone] = _place_of.get(predictor)
@@ -54,17 +60,10 @@ def _moved(tensor: Any, place: Any) -> Any:
     return tensor._copy_to(place, True) if ours else tensor
 
 
+@fix.around("paddle.inference.Predictor.run")
 def _run(original: Original, predictor: Any, inputs: Any = None) -> Any:
     if inputs is None:
         return original(predictor)
     if (place := _place_of.get(predictor)) is not None and isinstance(inputs, list | tuple):
         inputs = [_moved(tensor, place) for tensor in inputs]
     return original(predictor, inputs)
-
-
-def apply() -> None:
-    around(inference.Config, "__init__")(_configure)
-    around(inference.Config, "enable_custom_device")(_enable_device)
-    around(inference, "create_predictor")(_create)
-    around(inference.Predictor, "clone")(_clone)
-    around(inference.Predictor, "run")(_run)

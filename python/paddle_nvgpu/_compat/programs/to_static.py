@@ -8,8 +8,12 @@ import os
 import paddle
 
 import paddle_nvgpu
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 
-def apply() -> None:
+@fix.setup()
+def _skip_our_frames() -> None:
     package = os.path.dirname(paddle_nvgpu.__file__)
     paddle.framework.core.eval_frame_skip_file_prefix((package + os.sep,))

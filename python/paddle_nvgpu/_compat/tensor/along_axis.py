@@ -12,9 +12,9 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu import _backend
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
 
-NAMES = ("take_along_axis", "put_along_axis", "put_along_axis_")
+fix = Fix(__name__, Kind.SPEED)
 
 
 def _records_gradient(arguments: tuple[Any, ...]) -> bool:
@@ -23,6 +23,9 @@ def _records_gradient(arguments: tuple[Any, ...]) -> bool:
     )
 
 
+@fix.around(
+    "paddle.take_along_axis", "paddle.put_along_axis", "paddle.tensor.manipulation.put_along_axis_"
+)
 def _borrowing(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     if not paddle.in_dynamic_mode() or _records_gradient((*args, *kwargs.values())):
         return original(*args, **kwargs)
@@ -32,8 +35,3 @@ def _borrowing(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return original(*args, **kwargs)
     finally:
         let_expand_borrow(previous)
-
-
-def apply() -> None:
-    for name in NAMES:
-        around(paddle.tensor.manipulation, name)(_borrowing)

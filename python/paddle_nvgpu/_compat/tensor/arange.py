@@ -14,7 +14,9 @@ from paddle import _C_ops
 from paddle.base.framework import _current_expected_place_
 
 from paddle_nvgpu import _places
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 DTYPES = {
     spelling: getattr(paddle, name)
@@ -28,6 +30,7 @@ def _on_host(number: int, dtype: Any) -> Any:
     return _C_ops.full([1], number, DTYPES[dtype], paddle.CPUPlace())
 
 
+@fix.around("paddle.arange")
 def _arange(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     dtype, place = kwargs.get("dtype"), _current_expected_place_()
     if not (
@@ -42,7 +45,3 @@ def _arange(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     start, end, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
     bounds = _on_host(start, dtype), _on_host(end, dtype), _on_host(step, dtype)
     return _C_ops.arange(*bounds, DTYPES[dtype], place)
-
-
-def apply() -> None:
-    around(paddle, "arange")(_arange)

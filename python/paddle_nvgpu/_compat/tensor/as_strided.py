@@ -11,9 +11,12 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu import _places
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 
+@fix.around("paddle.as_strided")
 def _as_strided(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     view = original(*args, **kwargs)
     if not paddle.in_dynamic_mode() or view.size == 0 or not _places.is_ours(view.place):
@@ -28,8 +31,3 @@ def _as_strided(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
             f"{first} to {last}, outside the memory's [0, {count})"
         )
     return view
-
-
-def apply() -> None:
-    around(paddle, "as_strided")(_as_strided)
-    around(paddle.Tensor, "as_strided")(_as_strided)

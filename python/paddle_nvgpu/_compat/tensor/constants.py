@@ -5,7 +5,6 @@ Paddle's own functions make such constants, as `where(mask, x, 0.0)`, `lerp` and
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +12,9 @@ import paddle
 from paddle import _C_ops
 
 from paddle_nvgpu import _places
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 Original = Callable[..., Any]
 # Those whose values reach `full` exactly.
@@ -29,6 +30,7 @@ def _is_one_number(data: Any) -> bool:
     return isinstance(data, int | float)
 
 
+@fix.around("paddle.tensor.creation._to_tensor_non_static")
 def _to_tensor(
     original: Original, data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True
 ) -> Any:
@@ -39,7 +41,3 @@ def _to_tensor(
             constant.stop_gradient = stop_gradient
             return constant
     return original(data, dtype, place, stop_gradient)
-
-
-def apply() -> None:
-    around(sys.modules["paddle.tensor.creation"], "_to_tensor_non_static")(_to_tensor)

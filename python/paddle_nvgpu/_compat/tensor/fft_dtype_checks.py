@@ -6,30 +6,25 @@ takes longer than a small transform does.
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
-import paddle
-
 from paddle_nvgpu._compat._placement import is_eager_on_device
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 
-def _remembering(check: Callable[[Any], bool]) -> Callable[[Any], bool]:
+@fix.rebuilds("paddle.fft.is_integer", "paddle.fft.is_floating_point")
+def _remembering(check: Callable[..., bool]) -> Callable[..., bool]:
     answers: dict[int, bool] = {}
 
-    @functools.wraps(check)
-    def remembered(x: Any) -> bool:
-        if not is_eager_on_device(x):
-            return check(x)
+    def remembered(*args: Any, **kwargs: Any) -> bool:
+        if kwargs or len(args) != 1 or not is_eager_on_device(x := args[0]):
+            return check(*args, **kwargs)
         dtype = int(x.dtype)
         if dtype not in answers:
             answers[dtype] = check(x)
         return answers[dtype]
 
     return remembered
-
-
-def apply() -> None:
-    for name in ("is_integer", "is_floating_point"):
-        setattr(paddle.fft, name, _remembering(getattr(paddle.fft, name)))

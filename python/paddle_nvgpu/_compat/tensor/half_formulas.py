@@ -12,17 +12,19 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import is_autocast_on, is_eager_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 HALVES = (paddle.float16, paddle.bfloat16)
 FORMULAS = {
-    paddle: (
+    "paddle": (
         *("cumulative_trapezoid", "frac", "frexp", "hypot", "logaddexp", "nanmean"),
         *("nanquantile", "quantile", "sinc", "trapezoid"),
     ),
-    paddle.compat: ("max", "min"),
-    paddle.linalg: ("corrcoef", "cov", "matrix_exp"),
-    paddle.nn.functional: ("cosine_similarity", "local_response_norm"),
+    "paddle.compat": ("max", "min"),
+    "paddle.linalg": ("corrcoef", "cov", "matrix_exp"),
+    "paddle.nn.functional": ("cosine_similarity", "local_response_norm"),
 }
 
 
@@ -50,6 +52,7 @@ def _half_type_of(arguments: tuple[Any, ...]) -> paddle.dtype | None:
     return dtypes.pop() if len(dtypes) == 1 else None
 
 
+@fix.around(*(f"{module}.{name}" for module, names in FORMULAS.items() for name in names))
 def _in_float32(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     dtype = _half_type_of((*args, *kwargs.values()))
     if dtype is None or kwargs.get("out") is not None:
@@ -58,6 +61,7 @@ def _in_float32(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return _rounded(original(*map(_widened, args), **options), dtype)
 
 
+@fix.around("paddle.linalg.vector_norm")
 def _vector_norm(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Over one axis or all it is a kernel."""
     axis = args[2] if len(args) > 2 else kwargs.get("axis", kwargs.get("dim"))
@@ -66,6 +70,7 @@ def _vector_norm(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any
     return original(*args, **kwargs)
 
 
+@fix.around("paddle.nn.functional.normalize")
 def _normalize(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Its epsilon is 0 in float16, but bfloat16 holds it. A fifth argument is `out`."""
     if 0 < len(args) < 5 and _is_half(args[0]) and args[0].dtype == paddle.float16:
@@ -73,6 +78,7 @@ def _normalize(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return original(*args, **kwargs)
 
 
+@fix.around("paddle.nan_to_num")
 def _within_its_range(
     original: Callable[..., Any],
     x: Any,
@@ -87,12 +93,3 @@ def _within_its_range(
     largest = paddle.finfo(x.dtype).max
     limits = (largest if posinf is None else posinf, -largest if neginf is None else neginf)
     return original(_widened(x), nan, *limits, name).astype(x.dtype)
-
-
-def apply() -> None:
-    for module, names in FORMULAS.items():
-        for name in names:
-            around(module, name)(_in_float32)
-    around(paddle, "nan_to_num")(_within_its_range)
-    around(paddle.linalg, "vector_norm")(_vector_norm)
-    around(paddle.nn.functional, "normalize")(_normalize)

@@ -6,13 +6,14 @@ Paddle's own code runs, with a `paddle` whose `get_device` answers "cpu".
 
 from __future__ import annotations
 
-import functools
-import types
 from typing import Any
 
 import paddle
 
-from paddle_nvgpu import _patching
+from paddle_nvgpu._fix import Fix, Kind
+from paddle_nvgpu._patching import copy_of
+
+fix = Fix(__name__, Kind.FEATURE)
 
 
 class _AsIfOnTheCpu:
@@ -23,14 +24,6 @@ class _AsIfOnTheCpu:
         return "cpu"
 
 
-def apply() -> None:
-    original = paddle.linalg.lstsq
-    names = original.__globals__ | {"paddle": _AsIfOnTheCpu()}
-    copy = types.FunctionType(original.__code__, names, argdefs=original.__defaults__)
-
-    @functools.wraps(original)
-    def lstsq(*args: Any, **kwargs: Any) -> Any:
-        return copy(*args, **kwargs)
-
-    _patching.replace("lstsq", original, lstsq)
-    paddle.Tensor.lstsq = lstsq
+@fix.rebuilds("paddle.linalg.lstsq")
+def _as_if_on_the_cpu(original: Any) -> Any:
+    return copy_of(original, original.__globals__ | {"paddle": _AsIfOnTheCpu()})

@@ -6,23 +6,21 @@ scale in this way, and would raise at the first overflow.
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import paddle
 
+from paddle_nvgpu._fix import Fix, Kind
 
+fix = Fix(__name__, Kind.FAULT)
+
+
+@fix.rebuilds("paddle.Tensor.__float__", "paddle.Tensor.__int__", "paddle.Tensor.__complex__")
 def _of_any_rank(original: Callable[[paddle.Tensor], Any]) -> Callable[[paddle.Tensor], Any]:
-    @functools.wraps(original)
     def convert(tensor: paddle.Tensor) -> Any:
         if tensor.ndim and tensor.size == 1 and tensor.place.is_custom_place():
             tensor = tensor.detach().reshape([])
         return original(tensor)
 
     return convert
-
-
-def apply() -> None:
-    for name in ("__float__", "__int__", "__complex__"):
-        setattr(paddle.Tensor, name, _of_any_rank(getattr(paddle.Tensor, name)))

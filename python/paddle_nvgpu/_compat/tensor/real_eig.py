@@ -10,8 +10,10 @@ from typing import Any
 
 import paddle
 
-from paddle_nvgpu import _patching
 from paddle_nvgpu._compat._placement import is_eager_on_device
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FEATURE)
 
 
 class _RealEig(paddle.autograd.PyLayer):
@@ -34,11 +36,8 @@ class _RealEig(paddle.autograd.PyLayer):
         return paddle.linalg.solve(adjoint, mixing @ adjoint).real()
 
 
+@fix.around("paddle._C_ops.eig")
 def _eig(original: Callable[[Any], Any], a: Any) -> Any:
     if is_eager_on_device(a) and not a.stop_gradient and not a.is_complex():
         return _RealEig.apply(original, a)
     return original(a)
-
-
-def apply() -> None:
-    _patching.around(paddle._C_ops, "eig")(_eig)

@@ -14,7 +14,9 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import dense_copy, is_eager_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 Hook = Callable[[Any], Any]
 
@@ -50,9 +52,6 @@ def _unpack(hook: Hook, packed: Any) -> Any:
     return restored
 
 
+@fix.around("paddle.base.core.eager.register_saved_tensors_hooks")
 def _register(original: Callable[[Hook, Hook], None], pack: Hook, unpack: Hook) -> None:
     original(lambda saved: _pack(pack, saved), lambda packed: _unpack(unpack, packed))
-
-
-def apply() -> None:
-    around(paddle.base.core.eager, "register_saved_tensors_hooks")(_register)

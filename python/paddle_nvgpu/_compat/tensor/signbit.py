@@ -12,9 +12,12 @@ import paddle
 from paddle import _C_ops
 
 from paddle_nvgpu._compat._placement import is_eager_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 
+@fix.around("paddle.signbit")
 def _signbit(original: Callable[..., Any], x: Any, name: str | None = None) -> Any:
     if not is_eager_on_device(x) or x.is_complex() or x.dtype == paddle.bool:
         return original(x, name)
@@ -22,7 +25,3 @@ def _signbit(original: Callable[..., Any], x: Any, name: str | None = None) -> A
     if x.is_floating_point():
         x = _C_ops.copysign(_C_ops.full([], 1, x.dtype, x.place), x)
     return x < 0
-
-
-def apply() -> None:
-    around(paddle, "signbit")(_signbit)

@@ -14,11 +14,14 @@ from paddle.optimizer import Optimizer
 from paddle.utils.decorator_utils import param_one_alias
 
 from paddle_nvgpu._compat._placement import runs_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT, after=["optimizer_batches"])
 
 MARK = "_nvgpu_asked_for_sparse_gradients"
 
 
+@fix.around("paddle.nn.functional.embedding")
 @param_one_alias(["x", "input"])
 def _embedding(
     original: Callable[..., Any],
@@ -47,6 +50,7 @@ def _tables(optimizer: Optimizer, weight: paddle.Tensor) -> Iterator[paddle.Tens
             yield each
 
 
+@fix.around("paddle.optimizer.Optimizer._create_optimization_pass")
 def _lazily(
     original: Callable[..., Any],
     self: Optimizer,
@@ -74,8 +78,3 @@ def _lazily(
         for table, before, touched in kept:
             table[...] = paddle.where(touched, table, before)
     return result
-
-
-def apply() -> None:
-    around(paddle.nn.functional, "embedding")(_embedding)
-    around(Optimizer, "_create_optimization_pass")(_lazily)

@@ -17,6 +17,9 @@ import numpy as np
 import paddle
 
 from paddle_nvgpu._compat._placement import is_eager_on_device
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 Parts = tuple[Any, ...]
 
@@ -152,12 +155,14 @@ def _would_be_misread(x: paddle.Tensor, parts: Parts) -> bool:
     )
 
 
+@fix.defines("paddle.Tensor._getitem_dygraph")
 def _getitem(x: paddle.Tensor, parts: Any) -> Any:
     if _needs_a_look(x, parts) and _would_be_misread(x, parts):
         return _with_indexed_axes_first(x, _one_part_an_axis(x, parts))
     return _paddle_getitem(x, parts)
 
 
+@fix.defines("paddle.Tensor._setitem_dygraph")
 def _setitem(x: paddle.Tensor, parts: Any, value: Any) -> Any:
     if not _needs_a_look(x, parts):
         return _paddle_setitem(x, parts, value)
@@ -173,8 +178,3 @@ def _setitem(x: paddle.Tensor, parts: Any, value: Any) -> Any:
     if isinstance(value, _NUMBERS) and any(_is_index_array(p) and _is_mask(p) for p in parts[1:]):
         value = paddle.to_tensor(value, x.dtype, x.place)
     return _paddle_setitem(x, parts, value)
-
-
-def apply() -> None:
-    paddle.Tensor._getitem_dygraph = _getitem
-    paddle.Tensor._setitem_dygraph = _setitem

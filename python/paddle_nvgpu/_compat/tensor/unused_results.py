@@ -11,8 +11,10 @@ from typing import Any
 
 import paddle
 
-from paddle_nvgpu import _patching
 from paddle_nvgpu._compat._placement import is_eager_on_device
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 OPS = ("qr", "lu_unpack", "slogdet_v2", "meshgrid", "unstack", "broadcast_tensors")
 
@@ -28,6 +30,7 @@ class _WithEveryGradient(paddle.autograd.PyLayer):
         return gradients
 
 
+@fix.around(*(f"paddle._C_ops.{name}" for name in OPS))
 def _run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     results = original(*args, **kwargs)
     tracked = [each for each in results if is_eager_on_device(each) and not each.stop_gradient]
@@ -35,8 +38,3 @@ def _run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return results
     replaced = dict(zip(map(id, tracked), _WithEveryGradient.apply(*tracked), strict=True))
     return type(results)(replaced.get(id(each), each) for each in results)
-
-
-def apply() -> None:
-    for name in OPS:
-        _patching.around(paddle._C_ops, name)(_run)

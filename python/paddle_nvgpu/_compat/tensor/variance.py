@@ -14,7 +14,9 @@ from paddle import _C_ops
 from paddle.utils.decorator_utils import ParamAliasDecorator
 
 from paddle_nvgpu._compat._placement import is_autocast_on, is_eager_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.SPEED)
 
 Original = Callable[..., Any]
 
@@ -40,6 +42,7 @@ def _spread(x: Any, axis: Any, keepdim: bool, correction: float, root: bool) -> 
     return (variance.sqrt() if root else variance).astype(x.dtype)
 
 
+@fix.around("paddle.var")
 @ParamAliasDecorator({"x": ["input"], "axis": ["dim"]})
 def _var(
     original: Original,
@@ -59,6 +62,7 @@ def _var(
     return original(x, axis, unbiased, keepdim, name, correction=correction, out=out)
 
 
+@fix.around("paddle.std")
 def _std(
     original: Original,
     x: Any,
@@ -69,8 +73,3 @@ def _std(
 ) -> Any:
     result = _spread(x, axis, keepdim, 1 if unbiased is None else unbiased, root=True)
     return original(x, axis, unbiased, keepdim, name) if result is None else result
-
-
-def apply() -> None:
-    around(paddle, "var")(_var)
-    around(paddle, "std")(_std)

@@ -7,15 +7,15 @@ reads a dense copy of any strided tensor.
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import paddle
-from paddle import _C_ops
 
 from paddle_nvgpu._compat._placement import dense_copy, is_eager_on_device
-from paddle_nvgpu._patching import around
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT)
 
 
 def _is_channels_last(x: Any) -> bool:
@@ -28,8 +28,8 @@ def _is_channels_last(x: Any) -> bool:
     )
 
 
+@fix.rebuilds("paddle._C_ops.view_shape", "paddle._C_ops.view_dtype")
 def _retrying_dense(original: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(original)
     def view(x: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             return original(x, *args, **kwargs)
@@ -41,12 +41,7 @@ def _retrying_dense(original: Callable[..., Any]) -> Callable[..., Any]:
     return view
 
 
+@fix.around("paddle.Tensor.item")
 def _item(original: Callable[..., Any], x: paddle.Tensor, *position: int) -> Any:
     is_strided = len(position) == 1 and is_eager_on_device(x) and not x.is_contiguous()
     return original(dense_copy(x) if is_strided else x, *position)
-
-
-def apply() -> None:
-    around(paddle.Tensor, "item")(_item)
-    for name in ("view_shape", "view_dtype"):
-        setattr(_C_ops, name, _retrying_dense(getattr(_C_ops, name)))
