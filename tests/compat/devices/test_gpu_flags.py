@@ -18,10 +18,6 @@ class TestGpuFlags(unittest.TestCase):
             self.assertEqual(os.environ[name], str(int(value)))
             self.assertIs(paddle.get_flags(name)[name], value)
 
-    def test_paddle_still_needs_the_fix(self):
-        with self.assertRaisesRegex(ValueError, "FLAGS_cudnn_allow_tf32"):
-            paddle.set_flags.__wrapped__({"FLAGS_cudnn_allow_tf32": True})
-
     def test_they_mix_with_paddles_own(self):
         flags = {"FLAGS_conv_workspace_size_limit": 4000, "FLAGS_check_nan_inf": False}
         paddle.set_flags(flags)

@@ -20,18 +20,9 @@ UNFINISHED = """
     z = y + y
     raise SystemExit(3)
 """
-WITHOUT_THE_FIX = """
-    import atexit
-    from paddle_nvgpu._compat.devices import graphs_at_exit
-
-    atexit.unregister(graphs_at_exit._release)
-"""
 
 
 class TestGraphsAtExit(unittest.TestCase):
     def test_a_global_graph_and_an_unfinished_one(self):
         done = run_python(PROGRAM + UNFINISHED)
         self.assertEqual((done.returncode, done.stdout), (3, "[2.0, 2.0]\n"), done.stderr)
-
-    def test_paddle_alone_aborts(self):
-        self.assertIn("nvgpu interface not found", run_python(PROGRAM + WITHOUT_THE_FIX).stderr)

@@ -25,6 +25,3 @@ class TestSystemAllocator(unittest.TestCase):
 
     def test_a_tensor_takes_a_block_of_its_own_size(self):
         self.assertEqual(self.bytes_taken(), 1000)
-
-    def test_paddle_still_needs_the_fix(self):
-        self.assertGreater(self.bytes_taken(NVGPU_COMPAT="0", NVGPU_ALIAS_GPU=None), 1 << 20)

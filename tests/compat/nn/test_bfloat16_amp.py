@@ -1,4 +1,3 @@
-import inspect
 import itertools
 import sys
 
@@ -37,7 +36,3 @@ class TestAutocast(DeviceCase):
         with on_cpu(), self.assertWarns(UserWarning), paddle.amp.auto_cast(dtype="bfloat16"):
             x = paddle.ones([2, 2])
             self.assertEqual(dtype_of(x @ x), "float32")
-
-    def test_paddle_still_needs_the_fix(self):
-        check = sys.modules["paddle.amp.auto_cast"]._is_custom_device_bfloat16_supported
-        self.assertFalse(inspect.unwrap(check)())

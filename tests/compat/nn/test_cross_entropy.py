@@ -35,10 +35,6 @@ class TestCrossEntropy(DeviceCase):
         self.assert_close(grad, (special.softmax(self.logits, -1) - hot) / 6, scale=0)
         self.assertEqual([calls[name] for name in ("cast", "not_equal", "multiply")], [0, 0, 0])
 
-    def test_paddle_still_needs_the_fix(self):
-        calls = self.run_loss(ORIGINAL)[2]
-        self.assertEqual([calls[name] for name in ("cast", "not_equal", "multiply")], [3, 1, 1])
-
     def check_same(self, *arguments, **options):
         ours, theirs = (self.run_loss(f, *arguments, **options)[:2] for f in (FIXED, ORIGINAL))
         for got, want in zip(ours, theirs, strict=True):

@@ -56,8 +56,3 @@ class TestFlashmaskAttention(DeviceCase):
             flashmask_attention(x, x, x, paddle.ones([1, 1, 3, 1], "int32"))
         with self.assertRaisesRegex(NotImplementedError, "return_softmax_lse"):
             flashmask_attention(x, x, x, return_softmax_lse=True)
-
-    def test_paddle_still_needs_it(self):
-        x, bounds = paddle.ones([1, 3, 1, 8]), paddle.ones([1, 1, 3, 2], "int32")
-        with self.assertRaisesRegex((ValueError, RuntimeError), "FLAGS_|not registered"):
-            flashmask_attention.__wrapped__(x, x, x, bounds)

@@ -1,5 +1,4 @@
 import numpy as np
-import paddle
 import paddle.incubate.nn.functional as fused
 
 from tests.support.device import DeviceCase, to_device
@@ -25,8 +24,3 @@ class TestFusedLayers(DeviceCase):
             want = centred / np.sqrt(total.var(-1, keepdims=True) + 1e-3) * scale + shift
             got = fused.fused_bias_dropout_residual_layer_norm(*tensors, 1.0, 1e-3, training)
             self.assert_close(got, want, slack=4)
-
-    def test_paddle_still_lacks_the_kernel(self):
-        x = paddle.ones([2, 2])
-        with self.assertRaisesRegex(RuntimeError, "not registered"):
-            fused.fused_matmul_bias.__wrapped__(x, x, x[0])

@@ -12,11 +12,6 @@ class TestLinear(DeviceCase):
         self.tensors = [to_device(each, "float32", grad=True) for each in self.arrays]
         self.exact = self.arrays[0] @ self.arrays[1] + self.arrays[2]
 
-    def test_paddle_still_needs_the_fix(self):
-        with counting_calls() as calls:
-            F.linear.__wrapped__(*self.tensors)
-        self.assertNotIn("linear_v2", calls)
-
     def test_one_kernel_each_way(self):
         def linear(x, weight, bias):
             return F.linear(x, weight, bias)

@@ -58,7 +58,3 @@ class TestRotary(DeviceCase):
             rotate(paddle.ones([1, 2, 1, 3]))
         with self.assertRaisesRegex(ValueError, r"sin and cos .* \[2, 2\]"):
             rotate(paddle.ones([1, 2, 1, 4]), sin=paddle.ones([2, 2]), cos=paddle.ones([2, 2]))
-
-    def test_paddle_still_lacks_the_kernel(self):
-        with self.assertRaisesRegex(RuntimeError, "not registered"):
-            rotate.__wrapped__(paddle.ones([1, 1, 1, 2]))

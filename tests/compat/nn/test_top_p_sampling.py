@@ -56,7 +56,3 @@ class TestTopPSampling(RandomCase):
             self.assertEqual(
                 [t.tolist() for t in results], [[[0.5]], [[1]], [[0.5, 0.3125]], [[1, 3]]]
             )
-
-    def test_paddle_still_lacks_the_kernel(self):
-        with self.assertRaisesRegex(RuntimeError, "not registered"):
-            top_p_sampling.__wrapped__(paddle.ones([1, 1]), paddle.ones([1]))

@@ -33,8 +33,3 @@ class TestUnpaddedAttention(DeviceCase):
         x, offsets = paddle.ones([3, 1, 8]), to_device([0, 4], "int32")
         with self.assertRaisesRegex(ValueError, r"cu_seqlens_q .* \[0, 4\]"):
             flash_attn_unpadded(x, x, x, offsets, offsets, 4, 4, 1.0)
-
-    def test_paddle_still_lacks_the_kernel(self):
-        qkv, offsets = [paddle.ones([1, 1, 8])] * 3, [to_device([0, 1], "int32")] * 2
-        with self.assertRaisesRegex(RuntimeError, "not registered"):
-            flash_attn_unpadded.__wrapped__(*qkv, *offsets, 1, 1, 1.0)

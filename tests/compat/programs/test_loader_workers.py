@@ -1,11 +1,9 @@
 import gc
-import inspect
 import os
 
 import numpy as np
 import paddle
 from paddle import io
-from paddle.io.dataloader import worker
 
 from tests.support.device import DeviceCase
 
@@ -32,9 +30,6 @@ class Collecting(Tensors):
 
 
 class TestLoaderWorkers(DeviceCase):
-    def test_paddle_still_sends_tensors_that_it_does_not_hold(self):
-        self.assertIn("else b.get_tensor()", inspect.getsource(worker._worker_loop))
-
     def test_many_quick_batches_of_tensors(self):
         batches = list(io.DataLoader(Tensors(), batch_size=2, num_workers=1, timeout=60))
         got = paddle.concat([batch["image"] for batch in batches])

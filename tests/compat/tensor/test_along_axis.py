@@ -1,5 +1,3 @@
-import inspect
-
 import paddle
 
 from tests.support.device import DeviceCase, native
@@ -24,10 +22,6 @@ class TestAlongAxis(DeviceCase):
             self.assertLess(peak_bytes(take, self.x, self.index, 1), LENGTH)
         put = paddle.Tensor.put_along_axis_
         self.assertLess(peak_bytes(put, self.x, self.index[:1], self.x[:, :1] * 2, 0), 2 * LENGTH)
-
-    def test_paddle_still_needs_the_fix(self):
-        take = inspect.unwrap(paddle.take_along_axis)
-        self.assertGreater(peak_bytes(take, self.x, self.index, 1), 8 * LENGTH)
 
     def test_other_calls_of_expand_still_copy_after_an_error(self):
         with self.assertRaises(ValueError):

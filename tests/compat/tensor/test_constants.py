@@ -9,11 +9,6 @@ NUMBERS = (True, -3, 2**62 + 1, 0.1, -0.0, 1e-320, 1e39, np.inf, np.nan, [2.5], 
 
 
 class TestConstants(DeviceCase):
-    def test_paddle_still_waits(self):
-        copying = paddle.tensor.creation._to_tensor_non_static.__wrapped__
-        with self.assertRaises(IndexError), never_waiting():
-            copying(1.0, None, paddle.CustomPlace("nvgpu", 0))
-
     def test_every_bit_is_that_of_the_cpu(self):
         cases = [(number, None) for number in NUMBERS]
         cases += [(number, dtype) for number in NUMBERS[:-1] for dtype in (*FLOATS, "bool")]

@@ -44,10 +44,6 @@ CASES = (
 
 
 class TestHalfFormulas(DeviceCase):
-    def test_paddle_still_overflows(self):
-        x = to_device([300], "float16")
-        self.assertEqual(paddle.hypot.__wrapped__(x, x).item(), np.inf)
-
     def test_values(self):
         values = rounded(self.rng.integers(-100, 400, (2, 3, 999)), "bfloat16")
         for dtype in HALVES:

@@ -9,10 +9,6 @@ def solution(a, b):
 
 
 class TestLstsq(DeviceCase):
-    def test_paddle_still_needs_the_fix(self):
-        with self.assertRaisesRegex(RuntimeError, "Only support lstsq api for CPU or CUDA"):
-            paddle.linalg.lstsq.__wrapped__(paddle.eye(2), paddle.eye(2))
-
     def test_every_form_runs_on_the_device(self):
         a, b = 2 * paddle.eye(2), paddle.ones([2, 1])
         for form in (solution, as_graph(solution), lambda a, b: a.lstsq(b)[0]):

@@ -1,6 +1,3 @@
-import inspect
-import warnings
-
 import numpy as np
 import paddle
 
@@ -17,9 +14,3 @@ class TestPythonNumbers(DeviceCase):
     def test_more_elements_are_refused(self):
         with self.assertRaisesRegex(AssertionError, "one element"):
             float(paddle.ones([2]))
-
-    def test_paddle_still_needs_the_fix(self):
-        # Older releases of NumPy only warn.
-        with self.assertRaises((TypeError, DeprecationWarning)), warnings.catch_warnings():
-            warnings.simplefilter("error")
-            inspect.unwrap(paddle.Tensor.__float__)(paddle.ones([1]))

@@ -28,10 +28,6 @@ class TestRealEig(DeviceCase):
         self.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore", paddle_nvgpu.FallbackWarning)
 
-    def test_paddle_still_needs_the_fix(self):
-        with self.assertRaisesRegex(NotImplementedError, "casting data type from complex128"):
-            gradient(np.eye(2), of_both, paddle._C_ops.eig.__wrapped__)
-
     def test_against_finite_differences(self):
         def exact(a):
             values, vectors = np.linalg.eig(a)

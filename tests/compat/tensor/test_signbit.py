@@ -6,11 +6,6 @@ from tests.support.dtypes import FLOATS
 
 
 class TestSignbit(DeviceCase):
-    def test_paddle_still_waits(self):
-        x = to_device([-1.0, 2.0])
-        with self.assertRaises(IndexError), never_waiting():
-            paddle.signbit.__wrapped__(x)
-
     def test_it_does_not_wait(self):
         x = to_device([-np.inf, -2.0])
         with never_waiting():

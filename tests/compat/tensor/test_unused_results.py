@@ -1,11 +1,10 @@
 import itertools
-import signal
 
 import numpy as np
 import paddle
 from paddle import linalg
 
-from tests.support.device import DeviceCase, run_python, to_device, to_host
+from tests.support.device import DeviceCase, to_device, to_host
 
 OPS = (
     linalg.qr,
@@ -18,16 +17,6 @@ OPS = (
 
 
 class TestUnusedResults(DeviceCase):
-    def test_paddle_still_needs_the_fix(self):
-        program = """
-            import paddle
-            a = paddle.eye(2)
-            a.stop_gradient = False
-            q, _ = paddle._C_ops.qr.__wrapped__(a, "reduced")
-            q.backward()
-        """
-        self.assertEqual(run_python(program).returncode, -signal.SIGSEGV)
-
     def test_an_unused_result_counts_as_one_with_a_gradient_of_zero(self):
         real, imag = self.rng.normal(size=(2, 3, 3))
         for op, values, used in itertools.product(OPS, (real, real + 1j * imag), (0, 1)):

@@ -12,9 +12,6 @@ class TestVariance(DeviceCase):
         super().setUp()
         self.values = rounded(self.rng.normal(50, 150, (5, 30, 20)), "bfloat16")
 
-    def test_paddle_still_overflows(self):
-        self.assertEqual(paddle.var.__wrapped__(to_device(self.values, "float16")).item(), np.inf)
-
     def test_values(self):
         for name, dtype, axis, unbiased, grad in itertools.product(
             ("var", "std"), FLOATS, (None, 1, (0, -1)), (True, False), (True, False)

@@ -11,6 +11,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu import _places
+from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
@@ -33,3 +34,9 @@ def _copy(
     if _needs_moving(self, other):
         other = other.contiguous()._copy_to(self.place, True)
     return original(self, other, *args, **kwargs)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    target = paddle.ones([2, 2]).cpu()
+    return raises(lambda: target.copy_(paddle.ones([2, 2]).T), "is not on the device")

@@ -15,6 +15,7 @@ from paddle.base.framework import _current_expected_place_
 from paddle.device import is_current_stream_capturing
 from paddle.optimizer.lr import LRScheduler
 
+from paddle_nvgpu._compat._probing import with_gradients
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
@@ -93,3 +94,10 @@ def _replay(original: Function, self: Any) -> None:
         if isinstance(optimizer._learning_rate, LRScheduler):
             optimizer._global_learning_rate().fill_(float(optimizer._learning_rate()))
     original(self)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    adam = paddle.optimizer.Adam(parameters=with_gradients(1))
+    adam.step()
+    return any(power.place.is_cpu_place() for power in adam._accumulators["beta1_pow_acc"].values())

@@ -9,9 +9,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import paddle
 from paddle.base import core
 
 from paddle_nvgpu import _places
+from paddle_nvgpu._compat._probing import waits
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
@@ -28,3 +30,8 @@ def _synchronize(original: Callable[[Any], None], event: Any) -> None:
     original(event)
     if _places.is_ours(event.place):
         _idle_stream(_places.index_of(event.place)).synchronize()
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return not waits(lambda: paddle.device.current_stream().record_event().synchronize())

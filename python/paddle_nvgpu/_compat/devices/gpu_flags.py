@@ -9,6 +9,9 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import paddle
+
+from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FEATURE)
@@ -65,3 +68,8 @@ def _get_flags(original: Original, flags: Any) -> Any:
     if not isinstance(flags, list | tuple):
         return original(flags)
     return {name: _value(name) if name in DEFAULTS else original(name)[name] for name in flags}
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return raises(lambda: paddle.get_flags("FLAGS_cudnn_allow_tf32"), "FLAGS_cudnn_allow_tf32")

@@ -12,6 +12,7 @@ from typing import Any
 
 from paddle.device import is_current_stream_capturing
 
+from paddle_nvgpu._compat._probing import output_of
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT, after=["cuda_graphs"])
@@ -45,3 +46,15 @@ def _release() -> None:
 @fix.setup()
 def _release_at_exit() -> None:
     atexit.register(_release)  # the last to be registered runs first
+
+
+@fix.probe
+def _is_needed() -> bool:
+    program = """
+        import paddle
+        graph, x = paddle.device.cuda.graphs.CUDAGraph(), paddle.ones([2])
+        graph.capture_begin()
+        y = x + x
+        graph.capture_end()
+    """
+    return "interface not found" in output_of(program)

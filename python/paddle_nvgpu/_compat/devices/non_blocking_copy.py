@@ -12,6 +12,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu import _backend
+from paddle_nvgpu._compat._probing import binary_mentions
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED, after=["copy_between_places"])
@@ -30,3 +31,8 @@ def _copy(original: Callable[..., Any], self: paddle.Tensor, *args: Any, **kwarg
     if args and non_blocking and _backend.native().copy_alike(self, args[0]):
         return self
     return original(self, *args, **kwargs)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return binary_mentions("IncreaseTensorReferenceCountUntilCopyComplete")

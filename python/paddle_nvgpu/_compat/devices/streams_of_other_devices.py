@@ -13,6 +13,7 @@ import paddle
 from paddle.base import framework
 
 from paddle_nvgpu import _places
+from paddle_nvgpu._compat._probing import mentions
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT, when=lambda: _places.count() > 1)
@@ -34,3 +35,8 @@ def _wait_stream(original: Original, self: Any, stream: Any) -> None:
         self.wait_event(stream.record_event())
     else:
         original(self, stream)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return mentions(paddle.device.Stream.record_event, "Event()")

@@ -6,7 +6,10 @@ Paddle picks them, but does not pass the choice on, so each process would move t
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
+
+from paddle.distributed.utils import launch_utils
 
 from paddle_nvgpu._fix import Fix, Kind
 
@@ -25,3 +28,12 @@ def _environment(
     if backend == BACKEND:
         environment["PADDLE_DISTRI_BACKEND"] = backend
     return environment
+
+
+@fix.probe
+def _is_needed() -> bool:
+    cluster = SimpleNamespace(trainers_nranks=lambda: 1, trainers_endpoints=lambda: ["here"])
+    trainer = SimpleNamespace(gpus=[0], rank=0, endpoint="here")
+    return "PADDLE_DISTRI_BACKEND" not in launch_utils._prepare_trainer_env(
+        cluster, trainer, BACKEND
+    )

@@ -6,6 +6,7 @@ For plugins Paddle starts them one by one, so two ranks that both send first wai
 from __future__ import annotations
 
 from paddle_nvgpu import _backend, _places
+from paddle_nvgpu._compat._probing import binary_mentions
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
@@ -19,3 +20,10 @@ def _start(group: object) -> None:
 @fix.defines("paddle.base.core.ProcessGroupCustom._end_coalescing")
 def _end(group: object, tasks: object = None) -> None:
     _backend.native().end_transfer_batch(_places.index_of(), _places.stream_handle())
+
+
+@fix.probe
+def _is_needed() -> bool:
+    """The mangled names of a method that the group has, and of the one that it lacks."""
+    group = "18ProcessGroupCustom"
+    return binary_mentions(f"{group}7Barrier") and not binary_mentions(f"{group}15StartCoalescing")

@@ -18,6 +18,7 @@ from paddle.nn.layer.transformer import MultiHeadAttention, _convert_attention_m
 
 from paddle_nvgpu import _alias
 from paddle_nvgpu._compat._placement import is_autocast_on, runs_on_device
+from paddle_nvgpu._compat._probing import kernels_run
 from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, flash_module, scaled
 from paddle_nvgpu._fix import Fix, Kind
 
@@ -163,3 +164,10 @@ def _fusing_layer(original: Function) -> Function:
 @fix.setup("paddle.nn.attention.sdpa._backend_enabled")
 def _choose_nothing() -> None:
     _backend_enabled[NOTHING_CHOSEN] = True
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x = paddle.ones([1, 2, 1, 8], "float16")
+    attention = paddle.nn.functional.scaled_dot_product_attention
+    return "flash_attn" not in kernels_run(lambda: attention(x, x, x))

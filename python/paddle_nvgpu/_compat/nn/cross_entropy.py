@@ -17,6 +17,7 @@ from paddle.base.framework import _dygraph_tracer
 from paddle.utils.decorator_utils import ParamAliasDecorator
 
 from paddle_nvgpu._compat._placement import is_autocast_on, is_eager_on_device
+from paddle_nvgpu._compat._probing import kernels_run
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -75,3 +76,9 @@ def _trimmed(original: Callable[..., paddle.Tensor]) -> Callable[..., paddle.Ten
         return _without_autocast(loss) if _autocast_widens(input) else loss()
 
     return cast("Callable[..., paddle.Tensor]", cross_entropy)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    logits, label = paddle.ones([1, 2]), paddle.zeros([1], "int64")
+    return "not_equal" in kernels_run(lambda: paddle.nn.functional.cross_entropy(logits, label))

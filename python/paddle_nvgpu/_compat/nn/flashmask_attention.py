@@ -8,7 +8,8 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import is_eager_on_device
-from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, scaled
+from paddle_nvgpu._compat._probing import raises
+from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, flash_module, scaled
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FEATURE)
@@ -71,3 +72,9 @@ def _flashmask_attention(
         mask = triangle if mask is None else mask & triangle
     query = scaled(query, options.pop("softmax_scale", None))
     return attend(query, key, value, mask, options.pop("dropout", 0.0), causal, **options)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x, bounds = paddle.ones([1, 3, 1, 8]), paddle.ones([1, 1, 3, 2], "int32")
+    return raises(lambda: flash_module.flashmask_attention(x, x, x, bounds), "FLAGS_")

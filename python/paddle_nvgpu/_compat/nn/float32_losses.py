@@ -6,6 +6,7 @@ and a CTC loss of several hundred would have no decimals left in bfloat16.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -26,3 +27,8 @@ def _with_losses(original: Callable[..., Lists], *args: Any, **kwargs: Any) -> L
     if isinstance(paddle.framework._current_expected_place_(), paddle.CPUPlace):
         return white, black
     return white, black | (LOSSES - white)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return not sys.modules["paddle.amp.auto_cast"]._update_list(None, None)[1] >= LOSSES

@@ -9,6 +9,7 @@ import paddle
 from paddle.nn import functional
 
 from paddle_nvgpu._compat._placement import runs_on_device
+from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FEATURE)
@@ -76,3 +77,11 @@ def _bias_dropout_residual_layer_norm(
     biased = x if bias is None else x + bias.astype(x.dtype)
     total = residual + functional.dropout(biased, dropout_rate, training=training, mode=mode)
     return functional.layer_norm(total, x.shape[-1], ln_scale, ln_bias, ln_epsilon)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x = paddle.ones([2, 2])
+    return raises(
+        lambda: paddle.incubate.nn.functional.fused_matmul_bias(x, x, x[0]), "not registered"
+    )

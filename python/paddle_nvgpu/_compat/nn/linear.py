@@ -10,6 +10,7 @@ from paddle import _C_ops
 from paddle.base.data_feeder import convert_dtype
 
 from paddle_nvgpu._compat._placement import is_autocast_on, runs_on_device
+from paddle_nvgpu._compat._probing import kernels_run
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -85,3 +86,9 @@ def _grad(
             if getattr(tensor, WAS_FUSED, False) and not getattr(gradient, "stop_gradient", True):
                 gradient.register_hook(_refuse)
     return gradients
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x = paddle.ones([2, 2])
+    return "linear_v2" not in kernels_run(lambda: paddle.nn.functional.linear(x, x, x[0]))

@@ -9,6 +9,7 @@ import paddle
 from paddle.base.data_feeder import convert_dtype
 
 from paddle_nvgpu._compat._placement import runs_on_device
+from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FEATURE)
@@ -84,3 +85,9 @@ def _rotate(
             for table in (sin, cos)
         )
         return tuple(None if x is None else turned(x) for x in (q, k, v))
+
+
+@fix.probe
+def _is_needed() -> bool:
+    rotate = getattr(paddle.incubate.nn.functional, NAME)
+    return raises(lambda: rotate(paddle.ones([1, 1, 1, 2])), "not registered")

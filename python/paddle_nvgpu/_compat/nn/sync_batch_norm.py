@@ -8,6 +8,7 @@ from typing import Any
 
 import paddle
 
+from paddle_nvgpu._compat._probing import mentions
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FEATURE)
@@ -58,3 +59,9 @@ def _forward(original: Callable[..., Any], layer: Any, x: Any) -> Any:
     with paddle.amp.auto_cast(enable=False):
         out = _normalized(layer, wide.moveaxis(channels, -1))
     return out.moveaxis(-1, channels).astype(x.dtype)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    """Paddle's layer calls the kernel alone, and gives it no group of ranks."""
+    return not mentions(paddle.nn.SyncBatchNorm.forward, "all_reduce")

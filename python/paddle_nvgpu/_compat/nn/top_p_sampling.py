@@ -8,6 +8,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import runs_on_device
+from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FEATURE)
@@ -57,3 +58,9 @@ def _sample(
         rank = paddle.minimum(rank, (allowed - 1).clip(0))
     chosen = (falling.take_along_axis(rank, 1), tokens.take_along_axis(rank, 1))
     return (*chosen, falling[:, :k], tokens[:, :k]) if return_top else chosen
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x, ps = paddle.ones([1, 1]), paddle.ones([1])
+    return raises(lambda: paddle.tensor.top_p_sampling(x, ps), "not registered")

@@ -9,7 +9,8 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import is_eager_on_device
-from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, scaled
+from paddle_nvgpu._compat._probing import raises
+from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, flash_module, scaled
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FEATURE)
@@ -77,3 +78,10 @@ def _attend_each(
         for q, out in zip(queries, results, strict=True)
     ]
     return paddle.concat(parts, 1).squeeze(0), None
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x, offsets = paddle.ones([1, 1, 8]), paddle.to_tensor([0, 1], "int32")
+    arguments = (x, x, x, offsets, offsets, 1, 1, 1.0)
+    return raises(lambda: flash_module.flash_attn_unpadded(*arguments), "not registered")

@@ -8,6 +8,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu import _backend
+from paddle_nvgpu._compat._probing import kernels_run, with_gradients
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -47,3 +48,9 @@ def _clip_grad_norm(
         if (norm := _clip(gradients, float(max_norm), EPSILON)) is not None:
             return norm
     return original(parameters, max_norm, norm_type, error_if_nonfinite)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    parameters = with_gradients(20)
+    return kernels_run(lambda: paddle.nn.utils.clip_grad_norm_(parameters, 1.0)).total() >= 20

@@ -15,6 +15,7 @@ from paddle.optimizer import Optimizer
 from paddle.regularizer import L2Decay
 
 from paddle_nvgpu import _backend
+from paddle_nvgpu._compat._probing import kernels_run, with_gradients
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -211,3 +212,8 @@ def _create_pass(
     if left := _update(self, recipe_for, pairs):
         return original(self, left if group is None else group | {"params": left}, param_group_idx)
     return []
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return kernels_run(optimizers.SGD(parameters=with_gradients(3)).step)["sgd"] == 3

@@ -10,6 +10,7 @@ from paddle.optimizer import Optimizer
 from paddle.regularizer import L2Decay
 
 from paddle_nvgpu import _backend
+from paddle_nvgpu._compat._probing import kernels_run, with_gradients
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -43,3 +44,9 @@ def _together(
     if rows and not _backend.native().add_weight_decay(rows):
         return original(self, pairs, regularization)
     return results
+
+
+@fix.probe
+def _is_needed() -> bool:
+    sgd = paddle.optimizer.SGD(parameters=with_gradients(3), weight_decay=0.5)
+    return kernels_run(sgd.step)["add_n"] == 3

@@ -16,7 +16,9 @@ from collections.abc import Callable
 from typing import Any
 
 import paddle
+from paddle.io.dataloader import worker
 
+from paddle_nvgpu._compat._probing import mentions
 from paddle_nvgpu._fix import Fix, Kind
 from paddle_nvgpu._patching import wrapping
 
@@ -38,3 +40,8 @@ def _work(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
 @fix.setup()
 def _freeze_in_forks() -> None:
     os.register_at_fork(after_in_child=gc.freeze)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return mentions(worker._worker_loop, "else b.get_tensor()")

@@ -10,6 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import paddle
+
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
@@ -18,3 +20,13 @@ fix = Fix(__name__, Kind.FAULT)
 @fix.around("paddle.pir.Block.args")
 def _copied(original: Callable[[Any], list[Any]], block: Any) -> list[Any]:
     return [argument._clone() for argument in original(block)]
+
+
+@fix.probe
+def _is_needed() -> bool:
+    paddle.enable_static()
+    with paddle.static.program_guard(paddle.static.Program()):
+        build_loop = paddle.base.libpaddle.pir.build_while_op
+        body = build_loop(paddle.full([], True, "bool"), [paddle.ones([1])]).body()
+        first, second = *body.args(), *body.args()
+        return first is second

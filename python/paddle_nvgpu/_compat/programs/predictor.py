@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import paddle
+
 from paddle_nvgpu._backend import native
 from paddle_nvgpu._fix import Fix, Kind
 
@@ -21,3 +23,8 @@ def _run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return original(*args, **kwargs)
     finally:
         native().set_in_predictor(previous)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return not any("tf32" in name.lower() for name in dir(paddle.inference.Config))

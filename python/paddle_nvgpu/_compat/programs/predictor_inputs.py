@@ -6,6 +6,7 @@ installed, so a program that has always run its predictor on the CPU would crash
 
 from __future__ import annotations
 
+import tempfile
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,8 @@ import paddle
 from paddle import inference
 
 from paddle_nvgpu import _places
+from paddle_nvgpu._backend import DEVICE
+from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT, after=["predictor"])
@@ -67,3 +70,15 @@ def _run(original: Original, predictor: Any, inputs: Any = None) -> Any:
     if (place := _place_of.get(predictor)) is not None and isinstance(inputs, list | tuple):
         inputs = [_moved(tensor, place) for tensor in inputs]
     return original(predictor, inputs)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        paddle.jit.save(
+            paddle.nn.Linear(1, 1), f"{folder}/model", [paddle.static.InputSpec([1, 1])]
+        )
+        config = inference.Config(f"{folder}/model.json", f"{folder}/model.pdiparams")
+        config.enable_custom_device(DEVICE)
+        predictor = inference.create_predictor(config)
+    return raises(lambda: predictor.run([paddle.ones([1, 1]).cpu()]), "is not on the device")

@@ -3,6 +3,7 @@
 It would otherwise translate their frames as if they were the user's, and crash on a tensor's place.
 """
 
+import importlib
 import os
 
 import paddle
@@ -17,3 +18,9 @@ fix = Fix(__name__, Kind.FAULT)
 def _skip_our_frames() -> None:
     package = os.path.dirname(paddle_nvgpu.__file__)
     paddle.framework.core.eval_frame_skip_file_prefix((package + os.sep,))
+
+
+@fix.probe
+def _is_needed() -> bool:
+    skipped = importlib.import_module("paddle.jit.sot.opcode_translator.skip_files")
+    return skipped.skip_file_name_re.match(paddle_nvgpu.__file__) is None

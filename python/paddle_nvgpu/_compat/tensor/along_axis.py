@@ -12,6 +12,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu import _backend
+from paddle_nvgpu._compat._probing import kernels_run
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -35,3 +36,9 @@ def _borrowing(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return original(*args, **kwargs)
     finally:
         let_expand_borrow(previous)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x, index = paddle.ones([2, 2]), paddle.zeros([2, 2], "int64")
+    return "expand" in kernels_run(lambda: paddle.take_along_axis(x, index, 1))

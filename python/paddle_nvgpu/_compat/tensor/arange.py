@@ -14,6 +14,7 @@ from paddle import _C_ops
 from paddle.base.framework import _current_expected_place_
 
 from paddle_nvgpu import _places
+from paddle_nvgpu._compat._probing import mentions
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -45,3 +46,8 @@ def _arange(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     start, end, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
     bounds = _on_host(start, dtype), _on_host(end, dtype), _on_host(step, dtype)
     return _C_ops.arange(*bounds, DTYPES[dtype], place)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return mentions(paddle.arange, "fill_constant([1]")

@@ -11,6 +11,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu import _places
+from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
@@ -31,3 +32,8 @@ def _as_strided(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
             f"{first} to {last}, outside the memory's [0, {count})"
         )
     return view
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return not raises(lambda: paddle.ones([4]).as_strided([1000], [1000]), "")

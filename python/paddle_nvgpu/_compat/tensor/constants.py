@@ -12,6 +12,7 @@ import paddle
 from paddle import _C_ops
 
 from paddle_nvgpu import _places
+from paddle_nvgpu._compat._probing import waits
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -41,3 +42,8 @@ def _to_tensor(
             constant.stop_gradient = stop_gradient
             return constant
     return original(data, dtype, place, stop_gradient)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return waits(lambda: paddle.to_tensor(1.0))

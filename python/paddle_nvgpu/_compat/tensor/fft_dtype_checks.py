@@ -9,7 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import paddle
+
 from paddle_nvgpu._compat._placement import is_eager_on_device
+from paddle_nvgpu._compat._probing import mentions
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -28,3 +31,8 @@ def _remembering(check: Callable[..., bool]) -> Callable[..., bool]:
         return answers[dtype]
 
     return remembered
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return mentions(paddle.is_integer, "dtype ==")

@@ -93,3 +93,9 @@ def _within_its_range(
     largest = paddle.finfo(x.dtype).max
     limits = (largest if posinf is None else posinf, -largest if neginf is None else neginf)
     return original(_widened(x), nan, *limits, name).astype(x.dtype)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x = paddle.full([], 300, "float16")
+    return bool(paddle.hypot(x, x).isinf())

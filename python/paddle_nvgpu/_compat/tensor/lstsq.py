@@ -10,6 +10,7 @@ from typing import Any
 
 import paddle
 
+from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 from paddle_nvgpu._patching import copy_of
 
@@ -27,3 +28,8 @@ class _AsIfOnTheCpu:
 @fix.rebuilds("paddle.linalg.lstsq")
 def _as_if_on_the_cpu(original: Any) -> Any:
     return copy_of(original, original.__globals__ | {"paddle": _AsIfOnTheCpu()})
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return raises(lambda: paddle.linalg.lstsq(paddle.eye(2), paddle.eye(2)), "Only support lstsq")

@@ -6,11 +6,13 @@ scale in this way, and would raise at the first overflow.
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import paddle
 
+from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
@@ -24,3 +26,10 @@ def _of_any_rank(original: Callable[[paddle.Tensor], Any]) -> Callable[[paddle.T
         return original(tensor)
 
     return convert
+
+
+@fix.probe
+def _is_needed() -> bool:
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")  # older releases of NumPy only warn
+        return raises(lambda: float(paddle.ones([1])), "scalar")

@@ -11,6 +11,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._placement import is_eager_on_device
+from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FEATURE)
@@ -41,3 +42,10 @@ def _eig(original: Callable[[Any], Any], a: Any) -> Any:
     if is_eager_on_device(a) and not a.stop_gradient and not a.is_complex():
         return _RealEig.apply(original, a)
     return original(a)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    a = paddle.eye(2).requires_grad_()
+    values, vectors = paddle.linalg.eig(a)
+    return raises((values.abs().sum() + vectors.abs().sum()).backward, "casting data type")

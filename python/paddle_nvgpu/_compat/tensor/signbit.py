@@ -12,6 +12,7 @@ import paddle
 from paddle import _C_ops
 
 from paddle_nvgpu._compat._placement import is_eager_on_device
+from paddle_nvgpu._compat._probing import waits
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -25,3 +26,9 @@ def _signbit(original: Callable[..., Any], x: Any, name: str | None = None) -> A
     if x.is_floating_point():
         x = _C_ops.copysign(_C_ops.full([], 1, x.dtype, x.place), x)
     return x < 0
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x = paddle.ones([2])
+    return waits(x.signbit)

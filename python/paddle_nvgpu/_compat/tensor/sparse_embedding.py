@@ -78,3 +78,10 @@ def _lazily(
         for table, before, touched in kept:
             table[...] = paddle.where(touched, table, before)
     return result
+
+
+@fix.probe
+def _is_needed() -> bool:
+    table = paddle.nn.Embedding(2, 2, sparse=True)
+    table(paddle.zeros([1], "int64")).sum().backward()
+    return bool(table.weight._grad_ivar().is_selected_rows())

@@ -178,3 +178,9 @@ def _setitem(x: paddle.Tensor, parts: Any, value: Any) -> Any:
     if isinstance(value, _NUMBERS) and any(_is_index_array(p) and _is_mask(p) for p in parts[1:]):
         value = paddle.to_tensor(value, x.dtype, x.place)
     return _paddle_setitem(x, parts, value)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    values, index = np.arange(27.0).reshape(3, 3, 3), np.array([0, 0])
+    return not np.array_equal(paddle.to_tensor(values)[None, index].numpy(), values[None, index])

@@ -38,3 +38,9 @@ def _run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return results
     replaced = dict(zip(map(id, tracked), _WithEveryGradient.apply(*tracked), strict=True))
     return type(results)(replaced.get(id(each), each) for each in results)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    paddle.linalg.qr(paddle.eye(2).requires_grad_())[0].backward()
+    return False

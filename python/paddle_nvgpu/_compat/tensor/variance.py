@@ -14,6 +14,7 @@ from paddle import _C_ops
 from paddle.utils.decorator_utils import ParamAliasDecorator
 
 from paddle_nvgpu._compat._placement import is_autocast_on, is_eager_on_device
+from paddle_nvgpu._compat._probing import kernels_run
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -73,3 +74,9 @@ def _std(
 ) -> Any:
     result = _spread(x, axis, keepdim, 1 if unbiased is None else unbiased, root=True)
     return original(x, axis, unbiased, keepdim, name) if result is None else result
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x = paddle.ones([2])
+    return "var" not in kernels_run(x.var)
