@@ -1,1 +1,1 @@
-"""Timings beside PyTorch, in one process. docs/performance.md gives the method."""
+"""Timings beside PyTorch and ONNX Runtime. docs/performance.md gives the method."""

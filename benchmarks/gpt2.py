@@ -2,77 +2,116 @@
 
 from __future__ import annotations
 
-import argparse
-import statistics
 import sys
-import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import torch
-from transformers import GPT2LMHeadModel
+import numpy as np
 
-from benchmarks.harness import use_gpu
-from examples import gpt2
+from benchmarks import command
+from benchmarks.frameworks import Array, Paddle, PyTorch
+from benchmarks.harness import Program, job
+from benchmarks.results import COMPILE, NVGPU, NVGPU_GRAPH, PYTORCH
+from benchmarks.worker import Contender
 
-RUNS = 3
 # "The best way to learn a new language is"
 PROMPT = [464, 1266, 835, 284, 2193, 257, 649, 3303, 318]
+TOKENS = 64
+CONFIG: dict[str, Any] = {
+    **{"n_layer": 12, "n_embd": 768, "n_head": 12},
+    **{"vocab_size": 50257, "n_positions": 1024, "layer_norm_epsilon": 1e-5},
+}
+# Large enough for the layers to outweigh the embedding, or the model would repeat one token.
+WEIGHT_REACH = 0.15
 
 
-@torch.inference_mode()
-def library_generate(model: Any, count: int) -> list[int]:
-    prompt = torch.tensor([PROMPT], device="cuda")
-    text = model.generate(
-        prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=count, do_sample=False
-    )
-    return list(text[0, len(PROMPT) :].tolist())
+def random_weights(shapes: dict[str, Any]) -> dict[str, Array]:
+    """The time does not depend on the weights, so these spare a download."""
+    rng = np.random.default_rng(0)
+    return {
+        name: (2 * rng.random(tuple(shapes[name]), np.float32) - 1) * np.float32(WEIGHT_REACH)
+        for name in sorted(shapes)
+        if len(shapes[name]) == 2
+    }
 
 
-@torch.inference_mode()
-def bare_loop(model: Any, count: int) -> list[int]:
-    """Without the bookkeeping of `generate`, and like ours never waiting for a token."""
-    tokens, cache = [torch.tensor([PROMPT], device="cuda")], None
-    for _ in range(count):
-        result = model(tokens[-1], past_key_values=cache, use_cache=True)
-        cache = result.past_key_values
-        tokens.append(result.logits[:, -1:].argmax(-1))
-    return list(torch.cat(tokens[1:], 1)[0].tolist())
+def ours(model_name: str | None, count: int, graph: bool) -> Callable[[], list[int]]:
+    Paddle()
+    from examples import gpt2
+
+    if model_name:
+        model = gpt2.load_model(gpt2.find_model(model_name))
+    else:
+        model = gpt2.GPT2(CONFIG)
+        model.eval()
+        parameters = dict(model.named_parameters())
+        for name, values in random_weights({n: p.shape for n, p in parameters.items()}).items():
+            parameters[name].set_value(values)
+    return partial(gpt2.generate, model, PROMPT, count, graph=graph)
 
 
-def seconds(generate: Callable[[], list[int]]) -> float:
-    start = time.perf_counter()
-    generate()
-    return time.perf_counter() - start
+def theirs(model_name: str | None, count: int, graph: bool) -> Callable[[], list[int]]:
+    """A bare loop, which is faster than `generate` and like ours never waits for a token."""
+    from transformers import DynamicCache, GPT2Config, GPT2LMHeadModel, StaticCache
+
+    framework = PyTorch()
+    torch = framework.api
+    torch.set_grad_enabled(False)
+    if model_name:
+        model = GPT2LMHeadModel.from_pretrained(model_name).float().to(framework.device).eval()
+    else:
+        with torch.device(framework.device):
+            model = GPT2LMHeadModel(GPT2Config(**CONFIG)).eval()
+        parameters = dict(model.transformer.named_parameters())
+        for name, values in random_weights({n: p.shape for n, p in parameters.items()}).items():
+            parameters[name].copy_(torch.from_numpy(values))
+    static = StaticCache(model.config, len(PROMPT) + count)
+
+    def step(tokens: Any, cache: Any) -> Any:
+        return model(tokens, past_key_values=cache, logits_to_keep=1).logits.argmax(-1)
+
+    decode = framework.compiled(step) if graph else step
+
+    def generate() -> list[int]:
+        static.reset()
+        cache = static if graph else DynamicCache(config=model.config)
+        # The prompt runs eagerly, which fixes the cache's addresses before any capture.
+        tokens = [step(torch.tensor([PROMPT], device=framework.device), cache)]
+        for _ in range(count - 1):
+            tokens.append(decode(tokens[-1], cache).clone())
+        return list(torch.cat(tokens, 1)[0].tolist())
+
+    return generate
+
+
+DECODERS = {
+    NVGPU: partial(ours, graph=False),
+    NVGPU_GRAPH: partial(ours, graph=True),
+    PYTORCH: partial(theirs, graph=False),
+    COMPILE: partial(theirs, graph=True),
+}
+
+
+def contender(name: str, model_name: str | None, count: int) -> Contender:
+    generate = DECODERS[name](model_name, count)
+    return Contender(lambda: {"tokens": np.array([generate(), generate()]).astype(str)}, generate)
+
+
+def programs(model_name: str | None = None, count: int = TOKENS) -> list[Program]:
+    row = f"{model_name or 'GPT-2'}, {count} tokens"
+    jobs = [job(row, name, partial(contender, name, model_name, count), 1.5) for name in DECODERS]
+    return [Program("gpt2", row, jobs, calls=1)]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="openai-community/gpt2", help="a name or a folder")
-    parser.add_argument("--tokens", type=int, default=128)
+    parser = command.parser(__doc__)
+    parser.add_argument("--model", help="a name or a folder (default: GPT-2 with random weights)")
+    parser.add_argument("--tokens", type=int, default=TOKENS)
     arguments = parser.parse_args()
-    use_gpu()
-
-    folder, count = gpt2.find_model(arguments.model), arguments.tokens
-    ours = gpt2.load_model(folder)
-    theirs = GPT2LMHeadModel.from_pretrained(folder).float().cuda().eval()
-    theirs.generation_config.eos_token_id = None  # so that all make the same number of tokens
-    contenders: dict[str, Callable[[], list[int]]] = {
-        "transformers, `generate`": lambda: library_generate(theirs, count),
-        "transformers, a bare loop": lambda: bare_loop(theirs, count),
-        "nvgpu, eager": lambda: gpt2.generate(ours, PROMPT, count, graph=False),
-        "nvgpu, CUDA graph": lambda: gpt2.generate(ours, PROMPT, count),
-    }
-    texts = [generate() for generate in contenders.values()]
-    runs = [[seconds(generate) for generate in contenders.values()] for _ in range(RUNS)]
-    speeds = [count / statistics.median(times) for times in zip(*runs, strict=True)]
-
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, {count} tokens")
-    print("\n| Decoder | Tokens a second | Times PyTorch's best | Same tokens |\n|---|--:|--:|---|")
-    for name, speed, text in zip(contenders, speeds, texts, strict=True):
-        same = "yes" if text == texts[0] else "no"
-        print(f"| {name} | {speed:.0f} | {speed / max(speeds[:2]):.2f} | {same} |")
-    return 0 if all(text == texts[0] for text in texts) else 1
+    if arguments.tokens < 1:
+        parser.error(f"--tokens must be at least 1, not {arguments.tokens}")
+    return command.run(arguments, programs(arguments.model, arguments.tokens))
 
 
 if __name__ == "__main__":

@@ -2,62 +2,73 @@
 
 from __future__ import annotations
 
-import argparse
-import functools
 import os
 import random
+import statistics
 import sys
+import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import paddle
-import paddle.nn.functional as F
-
-from benchmarks.harness import seconds_each, use_gpu
+from benchmarks import command
+from benchmarks.frameworks import Paddle
+from benchmarks.harness import RUNS
+from benchmarks.results import Row, rounded
 
 WIDTH = 1000
 # The smaller tensor is already several times an H100's cache, which would flatter it.
 ROWS = (40_000, 400_000)
 MOST_GROWTH = 12
+CALLS = 3
+STEPS = 10_000
 BATCH_SIZES, LENGTHS = 8, 20  # how many of each the training steps draw from
 
-OPS: dict[str, Callable[[Any, Any], Any]] = {
-    "add": lambda x, _: x + x[0],
-    "transpose": lambda x, _: x.T.contiguous(),
-    "sum": lambda x, _: x.sum(),
-    "column sums": lambda x, _: x.sum(0),
-    "softmax": lambda x, _: F.softmax(x),
-    "cumsum": lambda x, _: x.flatten().cumsum(),
-    "sort rows": lambda x, _: x.sort(),
-    "sort all": lambda x, _: x.flatten().sort(),
-    "top 10": lambda x, _: x.flatten().topk(10),
-    "nonzero": lambda x, _: (x > 0.9).nonzero(),
-    "gather": lambda x, index: x.take_along_axis(index, 1, broadcast=False),
-    "scatter add": lambda x, index: x.put_along_axis(index, x, 1, "add", broadcast=False),
-    "rand": lambda x, _: paddle.rand(x.shape),
+OPS: dict[str, Callable[[Any, Any, Any], Any]] = {
+    "add": lambda _, x, index: x + x[0],
+    "transpose": lambda _, x, index: x.T.contiguous(),
+    "sum": lambda _, x, index: x.sum(),
+    "column sums": lambda _, x, index: x.sum(0),
+    "softmax": lambda paddle, x, index: paddle.nn.functional.softmax(x),
+    "cumsum": lambda _, x, index: x.flatten().cumsum(),
+    "sort rows": lambda _, x, index: x.sort(),
+    "sort all": lambda _, x, index: x.flatten().sort(),
+    "top 10": lambda _, x, index: x.flatten().topk(10),
+    "nonzero": lambda _, x, index: (x > 0.9).nonzero(),
+    "gather": lambda _, x, index: x.take_along_axis(index, 1, broadcast=False),
+    "scatter add": lambda _, x, index: x.put_along_axis(index, x, 1, "add", broadcast=False),
+    "rand": lambda paddle, x, index: paddle.rand(x.shape),
 }
 
 
-def times_at(rows: int) -> list[float]:
+def _milliseconds(rows: int) -> list[float]:
+    paddle = Paddle().api
     x, index = paddle.rand([rows, WIDTH]), paddle.randint(0, WIDTH, [rows, WIDTH], "int32")
-    return [seconds_each(functools.partial(op, x, index))[0] for op in OPS.values()]
+
+    def run(op: Callable[[Any, Any, Any], Any]) -> None:
+        for _ in range(CALLS):
+            op(paddle, x, index)
+        paddle.device.synchronize()
+
+    runs = [timeit.repeat(partial(run, op), repeat=RUNS, number=1) for op in OPS.values()]
+    return [rounded(1e3 * statistics.median(seconds) / CALLS) for seconds in runs]
 
 
-def print_scaling() -> bool:
-    print("| Op | 4e7 elements, ms | 4e8 elements, ms | Ratio |\n|---|--:|--:|--:|")
-    rows = list(zip(OPS, *map(times_at, ROWS), strict=True))
-    for name, small, large in rows:
-        print(f"| {name} | {small * 1e3:.3g} | {large * 1e3:.3g} | {large / small:.1f} |")
-    return all(large <= MOST_GROWTH * small for _, small, large in rows)
+def scaling() -> list[Row]:
+    times = zip(OPS, *map(_milliseconds, ROWS), strict=True)
+    return [
+        Row("scaling", name, figures={"ms": [small, large], "failed": large > MOST_GROWTH * small})
+        for name, small, large in times
+    ]
 
 
-def print_memory(steps: int) -> None:
+def memory(steps: int = STEPS) -> list[Row]:
     """Trains a convolution and a linear layer on a batch of another shape each step."""
+    paddle = Paddle().api
     conv, linear = paddle.nn.Conv1D(16, 16, 3), paddle.nn.Linear(16, 16)
     optimizer = paddle.optimizer.AdamW(parameters=conv.parameters() + linear.parameters())
-    sizes = random.Random(0)
-    print("\n| Step | Host MiB resident | Device MiB reserved |\n|--:|--:|--:|")
+    sizes, readings = random.Random(0), []
     for step in range(1, steps + 1):
         x = paddle.rand([sizes.randint(1, BATCH_SIZES), 16, 8 * sizes.randint(1, LENGTHS)])
         linear(conv(x).mT).square().mean().backward()
@@ -65,21 +76,18 @@ def print_memory(steps: int) -> None:
         optimizer.clear_grad()
         if step % (steps // 5) == 0:
             host = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
-            device = paddle.device.memory_reserved()
-            print(f"| {step} | {host / 2**20:.1f} | {device / 2**20:.1f} |", flush=True)
+            mib = [round(size / 2**20, 1) for size in (host, paddle.device.memory_reserved())]
+            readings.append([step, *mib])
+    return [Row("memory", "changing shapes", figures={"step, host MiB, device MiB": readings})]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=10_000, help="at least 5")
-    steps = parser.parse_args().steps
-    if steps < 5:
-        parser.error(f"--steps is {steps}, and must be at least 5")
-    use_gpu()
-    scales = print_scaling()
-    paddle.device.empty_cache()
-    print_memory(steps)
-    return 0 if scales else 1
+    parser = command.parser(__doc__)
+    parser.add_argument("--steps", type=int, default=STEPS, help="at least 5")
+    arguments = parser.parse_args()
+    if arguments.steps < 5:
+        parser.error(f"--steps is {arguments.steps}, and must be at least 5")
+    return command.run(arguments, [], [scaling, partial(memory, arguments.steps)])
 
 
 if __name__ == "__main__":

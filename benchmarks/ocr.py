@@ -1,102 +1,106 @@
-"""python -m benchmarks.ocr: PaddleOCR's pages a second, on the GPU and on Paddle's CPU.
+"""python -m benchmarks.ocr: whole pages through PaddleOCR, unmodified, on each of its engines.
 
-Each device reads the same pages in a new process. No two pages are the same size, so a warm
-reader still meets only shapes that are new to it.
+No two pages are the same size, so a warm reader still meets only shapes that are new to it.
 """
 
 from __future__ import annotations
 
-import argparse
-import json
 import os
-import subprocess
 import sys
-import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.ocr_pages import draw_page
+import numpy as np
 
-READER = Path(__file__).with_name("ocr_reader.py")
+from benchmarks import command
+from benchmarks.frameworks import Array
+from benchmarks.harness import RUNS, Program, job
+from benchmarks.ocr_pages import draw_page
+from benchmarks.results import CPU, NVGPU, ONNX
+from benchmarks.worker import Contender
+
 THREADS = len(os.sched_getaffinity(0))
+STAGES = {"text_detection": "*_det", "text_recognition": "*_rec"}
 # PaddleOCR's default, oneDNN, raises NotImplementedError in Paddle 3.3.1.
-PLAIN_CPU = {"enable_mkldnn": False, "cpu_threads": THREADS}
+PLAIN_CPU: dict[str, Any] = {"enable_mkldnn": False, "cpu_threads": THREADS}
 # It does run under Paddle's old IR, which cannot read today's models.
-ONEDNN_CPU = {
+ONEDNN_CPU: dict[str, Any] = {
     "engine": "paddle_static",
     "engine_config": {"run_mode": "mkldnn", "enable_new_ir": False, "cpu_threads": THREADS},
 }
+ONNX_GPU: dict[str, Any] = {
+    "engine": "onnxruntime",
+    "engine_config": {
+        "providers": ["CUDAExecutionProvider"],
+        "provider_options": {"cudnn_conv_algo_search": "HEURISTIC"},
+    },
+}
+PAGES_COMPARED = 2
 
 
-@dataclass(frozen=True)
-class Reading:
-    clock: list[float]  # at the start, once the models are loaded, and after each page
-    texts: list[list[str]]
+def reader(device: str, models: Path | None, **options: Any) -> Callable[[Any], list[str]]:
+    """An ordinary PaddleOCR program, which knows nothing of the plugin."""
+    from paddleocr import PaddleOCR
 
-    def warm(self) -> float:
-        return (len(self.texts) - 1) / (self.clock[-1] - self.clock[2])
-
-
-def read(device: str, pages: Sequence[Path], models: Path | None, **options: Any) -> Reading:
-    """On "gpu", an op with no native kernel is an error."""
-    report = pages[0].with_name("report.json")
-    command = [READER, report, device, *pages, "--options", json.dumps(options)]
-    if models:
-        command += ["--models", models]
-    if device == "gpu":
-        command = ["-m", "paddle_nvgpu", "run", *command]
-    done = subprocess.run(
-        [sys.executable, *map(str, command)],
-        env=os.environ | {"FLAGS_enable_api_kernel_fallback": "0"},
-        capture_output=True,
-        text=True,
+    for stage, pattern in STAGES.items() if models else ():
+        if not models or len(found := list(models.glob(pattern))) != 1:
+            raise ValueError(f"{models} must hold exactly one {pattern} folder")
+        options |= {f"{stage}_model_name": found[0].name, f"{stage}_model_dir": str(found[0])}
+    ocr = PaddleOCR(
+        device=device,
+        use_doc_orientation_classify=False,
+        use_doc_unwarping=False,
+        use_textline_orientation=False,
+        **options,
     )
-    if done.returncode:
-        raise RuntimeError(f"PaddleOCR failed on the {device}:\n{done.stderr}")
-    return Reading(**json.loads(report.read_text()))
+    return lambda page: list(ocr.predict(page)[0]["rec_texts"])
 
 
-def print_row(name: str, reading: Reading, gpu: Reading) -> None:
-    start, loaded, first = reading.clock[:3]
-    pages = zip(reading.texts, gpu.texts, strict=True)
-    same = sum(a == b for page, ours in pages for a, b in zip(page, ours, strict=False))
-    print(
-        f"| {name} | {loaded - start:.1f} | {1 / (first - loaded):.2f} | {reading.warm():.2f} "
-        f"| {gpu.warm() / reading.warm():.1f} | {same} of {sum(map(len, reading.texts))} |",
-        flush=True,
-    )
+def _engine(name: str, models: Path | None) -> Callable[[Any], list[str]]:
+    if name == NVGPU:
+        import paddle_nvgpu
+
+        os.environ["FLAGS_enable_api_kernel_fallback"] = "0"
+        paddle_nvgpu.alias_gpu()
+        return reader("gpu", models)
+    if name == ONNX:
+        import onnxruntime
+
+        onnxruntime.preload_dlls(directory="")
+        return reader("gpu", models, **ONNX_GPU)
+    old_format = models and any(models.glob("*/*.pdmodel"))
+    return reader("cpu", models, **(ONEDNN_CPU if old_format else PLAIN_CPU))
+
+
+def contender(name: str, models: Path | None) -> Contender:
+    read = _engine(name, models)
+    pages = iter([np.asarray(draw_page(seed)[0]) for seed in range(PAGES_COMPARED + RUNS + 1)])
+
+    def start() -> dict[str, Array]:
+        return {
+            "text": np.array([line for _ in range(PAGES_COMPARED) for line in read(next(pages))])
+        }
+
+    return Contender(start, lambda: read(next(pages)))
+
+
+def programs(models: Path | None = None) -> list[Program]:
+    row = "PaddleOCR, a page"
+    jobs = [job(row, name, partial(contender, name, models), 3) for name in (NVGPU, CPU, ONNX)]
+    return [Program("ocr", row, jobs, calls=1)]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=8, help="the first is cold, the rest warm")
+    parser = command.parser(__doc__)
     parser.add_argument(
         "--models",
         type=Path,
         help="a folder with a NAME_det and a NAME_rec model (default: PaddleOCR downloads its own)",
     )
     arguments = parser.parse_args()
-    models = arguments.models
-    if arguments.pages < 2:
-        parser.error(f"--pages must be at least 2, not {arguments.pages}")
-
-    with tempfile.TemporaryDirectory() as folder:
-        pages = [Path(folder, f"{number}.png") for number in range(arguments.pages)]
-        for number, page in enumerate(pages):
-            draw_page(page, seed=number)
-        gpu = read("gpu", pages, models)
-        print(
-            "| Device | Load, s | Cold pages/s | Warm pages/s | GPU's lead | Lines as on the GPU |"
-        )
-        print("|---|--:|--:|--:|--:|--:|")
-        print_row("nvgpu", gpu, gpu)
-        cpu = read("cpu", pages, models, **PLAIN_CPU)
-        print_row(f"CPU, {THREADS} threads", cpu, gpu)
-        if models and any(models.glob("*/*.pdmodel")):
-            print_row("CPU, oneDNN, old IR", read("cpu", pages, models, **ONEDNN_CPU), gpu)
-    return 0 if gpu.texts == cpu.texts else 1
+    return command.run(arguments, programs(arguments.models))
 
 
 if __name__ == "__main__":

@@ -3,65 +3,17 @@
 from __future__ import annotations
 
 import random
-from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-WORDS = [
-    "account",
-    "amount",
-    "balance",
-    "branch",
-    "carried",
-    "customer",
-    "delivery",
-    "department",
-    "discount",
-    "during",
-    "each",
-    "following",
-    "freight",
-    "goods",
-    "included",
-    "interest",
-    "invoice",
-    "March",
-    "monthly",
-    "notice",
-    "number",
-    "October",
-    "office",
-    "order",
-    "payable",
-    "payment",
-    "period",
-    "price",
-    "quantity",
-    "receipt",
-    "reference",
-    "returned",
-    "service",
-    "shipped",
-    "statement",
-    "subject",
-    "supplier",
-    "terms",
-    "the",
-    "total",
-    "transfer",
-    "until",
-    "value",
-    "warehouse",
-    "weight",
-    "with",
-    "within",
-    "12",
-    "48",
-    "305",
-    "2019",
-    "7640",
-    "98125",
-]
+TEXT = """
+account amount balance branch carried customer delivery department discount during each following
+freight goods included interest invoice March monthly notice number October office order payable
+payment period price quantity receipt reference returned service shipped statement subject
+supplier terms the total transfer until value warehouse weight with within 12 48 305 2019 7640
+98125
+"""
+WORDS = TEXT.split()
 # From A5 to A4 at 150 dots an inch.
 WIDTHS = (874, 1240)
 HEIGHTS = (1240, 1754)
@@ -70,8 +22,8 @@ LINE_SPACING = 1.8
 MARGIN = 60
 
 
-def draw_page(path: Path, seed: int, size: tuple[int, int] | None = None) -> list[str]:
-    """Returns the page's lines."""
+def draw_page(seed: int, size: tuple[int, int] | None = None) -> tuple[Image.Image, list[str]]:
+    """Returns the page and its lines."""
     rng = random.Random(seed)
     width, height = size or (rng.randint(*WIDTHS), rng.randint(*HEIGHTS))
     type_size = rng.randint(*TYPE_SIZES)
@@ -85,5 +37,4 @@ def draw_page(path: Path, seed: int, size: tuple[int, int] | None = None) -> lis
             line = longer
         ImageDraw.Draw(page).text((MARGIN, top), line, "black", font)
         lines.append(line)
-    page.save(path)
-    return lines
+    return page, lines

@@ -1,108 +1,108 @@
-"""Whole training steps under bfloat16 autocast: step time, host time and peak memory."""
+"""Whole training steps with AdamW: under bfloat16 autocast, but for the Poisson residual."""
 
 from __future__ import annotations
 
-import dataclasses
-import gc
-import statistics
-import time
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
+from typing import Any
 
-from benchmarks.chart import bar_chart
-from benchmarks.training_paddle import PaddleTrainer
-from benchmarks.training_setup import Setup, Trainer
-from benchmarks.training_torch import TorchTrainer, initial_weights, kernel_times
+import numpy as np
 
-WARM_UP_STEPS = 3
-RUNS = 5
-STEPS_PER_RUN = 4
-# The frameworks start from the same weights, and then round in different places.
-MOST_LOSS_DIFFERENCE = 0.03
-KERNELS_LISTED = 30
+from benchmarks import models
+from benchmarks.frameworks import Framework, Paddle, PyTorch
+from benchmarks.harness import REFERENCE, Job, Program
+from benchmarks.models import Bert, ImageClassifier, Llama, Model, Poisson, Transformer
+from benchmarks.results import COMPILE, NVGPU, PYTORCH, TO_STATIC
+from benchmarks.worker import Contender, Key, Outputs
 
-
-@dataclasses.dataclass(frozen=True)
-class Measurement:
-    losses: list[float]
-    step_seconds: float
-    host_seconds: float
-    peak_bytes: int
-
-    def agrees_with(self, other: Measurement) -> bool:
-        pairs = zip(self.losses, other.losses, strict=True)
-        return all(abs(mine - theirs) <= MOST_LOSS_DIFFERENCE * theirs for mine, theirs in pairs)
-
-
-def _time(trainer: Trainer, steps: int) -> tuple[float, float]:
-    """Seconds a step until the device has finished, and until the host has issued it."""
-    trainer.synchronize()
-    start = time.perf_counter()
-    for _ in range(steps):
-        trainer.step()
-    issued = time.perf_counter()
-    trainer.synchronize()
-    return (time.perf_counter() - start) / steps, (issued - start) / steps
+# With the GiB that one contender needs.
+MODELS: dict[str, tuple[Model, float]] = {
+    "ResNet-50, batch 128": (ImageClassifier("resnet50", 128), 9),
+    "BERT-base, 32 x 128": (Bert(32, 128, 30522), 6),
+    "small transformer, 16 x 64": (Transformer(16, 64, 8000, layers=6, width=256), 1.5),
+    "Llama, 8 x 1024": (Llama(8, 1024, 32000, width=1024), 16),
+    "Poisson residual, 8192 points": (Poisson(8192), 1.5),
+    "MobileNetV3, batch 128": (ImageClassifier("mobilenet_v3_large", 128), 6),
+    "decoder, 8 x 1024": (Transformer(8, 1024, 50304, causal=True), 11),
+    "encoder, 64 x 128": (Transformer(64, 128, 30528), 9),
+}
+RATE = 1e-4
+# torch.compile's first pass is a trial and its second a capture, so the third is what it repeats.
+PASSES_BEFORE_COMPARING = 3
+SAMPLED = 1024  # elements of each gradient
 
 
-def measure(trainer: Trainer) -> Measurement:
-    losses = [float(trainer.step()) for _ in range(WARM_UP_STEPS)]
-    trainer.reset_peak_bytes()
-    step = statistics.median(_time(trainer, STEPS_PER_RUN)[0] for _ in range(RUNS))
-    # One step at a time, or the host would wait for room in the launch queue.
-    host = statistics.median(_time(trainer, 1)[1] for _ in range(RUNS))
-    return Measurement(losses, step, host, trainer.peak_bytes())
+class Trainer:
+    def __init__(self, framework: Framework, model: Model, compiled: bool = False) -> None:
+        class WithLoss(framework.api.nn.Module):  # type: ignore[name-defined]
+            def __init__(self) -> None:
+                super().__init__()
+                self.network = model.build(framework)
+
+            def forward(self, inputs: Any, labels: Any) -> Any:
+                return model.loss(framework, self.network, inputs, labels)
+
+        self.framework, self.whole = framework, WithLoss()
+        self.loss = framework.compiled(self.whole) if compiled else self.whole
+        self.optimizer = framework.adamw(self.whole, RATE)
+        self.inputs, self.labels = map(framework.tensor, model.batch())
+        self.mixed_precision = not isinstance(model, Poisson)
+        self.inputs.requires_grad = isinstance(model, Poisson)
+
+    def backward(self, mixed_precision: bool) -> Any:
+        self.framework.clear_gradients(self.optimizer)
+        with self.framework.autocast(mixed_precision):
+            loss = self.loss(self.inputs, self.labels)
+        loss.backward()
+        return loss
+
+    def step(self) -> None:
+        self.backward(self.mixed_precision)
+        self.optimizer.step()
+
+    def outputs(self, mixed_precision: bool) -> Outputs:
+        """Dropout changes the gradients' elements, but hardly their norms."""
+        sample, loss = self.framework.sample, self.backward(mixed_precision)
+        gradients = models.gradients(self.framework, self.whole)
+        norms = self.framework.api.stack([each.square().sum().sqrt() for each in gradients])
+        return {
+            "loss": sample(loss, 1),
+            "gradients": np.concatenate([sample(each, SAMPLED) for each in gradients]),
+            "gradient norms": sample(norms, len(gradients)),
+        }
+
+    def reference(self) -> Outputs:
+        """In float32. It is not timed, so cuDNN need not search."""
+        with self.framework.api.backends.cudnn.flags(enabled=True, benchmark=False):
+            return self.outputs(mixed_precision=False)
+
+    def start(self) -> Outputs:
+        for _ in range(PASSES_BEFORE_COMPARING - 1):
+            self.backward(self.mixed_precision)
+        outputs = self.outputs(self.mixed_precision)
+        self.optimizer.step()
+        self.step()
+        return outputs
 
 
-def _trainers(setup: Setup, compiled: bool) -> Iterator[tuple[str, Trainer]]:
-    """Makes one at a time, so that each one's peak memory is its own."""
-    yield "nvgpu", PaddleTrainer(setup, initial_weights(setup))
-    yield "PyTorch", TorchTrainer(setup)
-    if compiled:
-        yield "torch.compile", TorchTrainer(setup, compiled=True)
+def contenders(row: str, model: Model, name: str) -> Iterator[tuple[Key, Contender]]:
+    framework = PyTorch() if name in (PYTORCH, COMPILE) else Paddle()
+    trainer = Trainer(framework, model, compiled=name in (TO_STATIC, COMPILE))
+    if name == PYTORCH:
+        yield (row, REFERENCE), Contender(trainer.reference, framework=framework)
+    yield (row, name), Contender(trainer.start, trainer.step, framework)
 
 
-def _kernel_table(title: str, trainer: Trainer) -> str:
-    kernels = kernel_times(trainer)
-    total = sum(seconds for _, _, seconds in kernels)
-    launches = sum(count for _, count, _ in kernels)
-    rows = [f"| `{name[:150]}` | {n} | {seconds * 1e3:.3f} |" for name, n, seconds in kernels]
-    head = [f"\n| {title} | Launches | ms |", "|---|--:|--:|"]
-    return "\n".join([*head, f"| All | {launches} | {total * 1e3:.3f} |", *rows[:KERNELS_LISTED]])
+def program(row: str, model: Model, gib: float) -> Program:
+    # torch.compile cannot differentiate twice.
+    names = [NVGPU, TO_STATIC, PYTORCH, *([] if isinstance(model, Poisson) else [COMPILE])]
+    convolves = isinstance(model, ImageClassifier)
+    jobs = [
+        Job(partial(contenders, row, model, name), (name,), gib, convolves and name in names[2:])
+        for name in names
+    ]
+    return Program("training", row, jobs, run_seconds=0.12)
 
 
-def write_chart(path: Path, card: str, milliseconds: dict[str, dict[str, float]]) -> None:
-    title = f"Milliseconds a training step, bfloat16 autocast, {card}"
-    path.write_text(bar_chart(title, milliseconds))
-
-
-def print_table(
-    setups: list[Setup], compiled: bool, profile: bool
-) -> tuple[bool, dict[str, dict[str, float]]]:
-    """Returns whether the frameworks agreed on the losses, and each step's milliseconds."""
-    print("\n| Step | Framework | ms | Host ms | Peak GiB | Times nvgpu's time | Third loss |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    agreed, profiles, milliseconds = True, [], {}
-    for setup in setups:
-        results: dict[str, Measurement] = {}
-        for framework, trainer in _trainers(setup, compiled):
-            result = results[framework] = measure(trainer)
-            agrees = result.agrees_with(results["nvgpu"])
-            agreed &= agrees
-            cells = [
-                setup.name,
-                framework,
-                f"{result.step_seconds * 1e3:.1f}",
-                f"{result.host_seconds * 1e3:.1f}",
-                f"{result.peak_bytes / 2**30:.2f}",
-                f"{result.step_seconds / results['nvgpu'].step_seconds:.2f}",
-                f"{result.losses[-1]:.3f}" + ("" if agrees else ", which disagrees"),
-            ]
-            print("|", " | ".join(cells), "|", flush=True)
-            if profile:
-                profiles.append(_kernel_table(f"{setup.name}, {framework}", trainer))
-            del trainer
-            gc.collect()
-        milliseconds[setup.name] = {name: each.step_seconds * 1e3 for name, each in results.items()}
-    print(*profiles, sep="\n")
-    return agreed, milliseconds
+def programs() -> list[Program]:
+    return [program(row, *how) for row, how in MODELS.items()]

@@ -8,7 +8,7 @@ from typing import Any
 import paddle
 import torch
 
-from benchmarks.harness import Case, Pair, uniform
+from benchmarks.ops.case import Case, Pair, uniform
 
 CHANNELS = 128
 IMAGES = (64, CHANNELS, 56, 56)
@@ -34,64 +34,39 @@ IMAGE_LAYERS: dict[str, tuple[Layer, list[tuple[int, ...]]]] = {
 }
 
 
-class OwnGradient(paddle.autograd.PyLayer):
-    """Hands back its input as the gradient. Paddle would copy one that is passed to `grad`."""
-
-    @staticmethod
-    def forward(context: Any, out: Any) -> Any:
-        context.gradient = out.detach()
-        return paddle.empty([])
-
-    @staticmethod
-    def backward(context: Any, _: Any) -> Any:
-        return context.gradient
+def channels_last(images: Pair) -> Pair:
+    """Paddle has no way to ask for that order. Ours is what a half-precision convolution leaves."""
+    identity = paddle.eye(CHANNELS)[:, :, None, None].astype(images.ours.dtype)
+    return Pair(
+        paddle.nn.functional.conv2d(images.ours, identity),
+        images.theirs.contiguous(memory_format=torch.channels_last),
+    )
 
 
-def _channels_last(images: Pair) -> Pair:
-    ours = images.ours.transpose([0, 2, 3, 1]).contiguous().transpose([0, 3, 1, 2])
-    return Pair(ours, images.theirs.contiguous(memory_format=torch.channels_last))
-
-
-def _tracked(values: Pair) -> Pair:
-    ours = values.ours.detach()
-    ours.stop_gradient = False
-    return Pair(ours, values.theirs.detach().requires_grad_())
-
-
-def _both_ways(name: str, layer: Layer, x: Pair, parameters: list[Pair]) -> Case:
-    """The last two parameters are learnt. The output serves as its own gradient."""
-    operands = [_tracked(x), *parameters[:-2], *map(_tracked, parameters[-2:])]
-
-    def ours() -> Any:
-        tensors = [operand.ours for operand in operands]
-        out = layer(paddle.nn.functional, *tensors)
-        paddle.grad(OwnGradient.apply(out), [t for t in tensors if not t.stop_gradient])
-        return out
-
-    def theirs() -> Any:
-        tensors = [operand.theirs for operand in operands]
-        out = layer(torch.nn.functional, *tensors)
-        torch.autograd.grad(out, [t for t in tensors if t.requires_grad], out.detach())
-        return out
-
-    return Case(name, ours, theirs)
+def case(name: str, layer: Layer, x: Pair, parameters: list[Pair]) -> Case:
+    """The input and the last two parameters get gradients."""
+    learnt = [0, *range(1, 1 + len(parameters))[-2:]]
+    return Case(
+        name, lambda api, *rest: layer(api.nn.functional, *rest), [x, *parameters], 0, learnt
+    )
 
 
 def cases() -> Iterator[Case]:
     for order, dtype in ORDERS.items():
         images = uniform(IMAGES, dtype, -1, 2)
-        images = _channels_last(images) if order.endswith("last") else images
+        images = channels_last(images) if order.endswith("last") else images
         for name, (layer, shapes) in IMAGE_LAYERS.items():
             own_dtype = "float32" if name == "batch norm" else dtype
-            parameters = [uniform(shape, own_dtype, 0.5, 1) for shape in shapes]
-            yield _both_ways(f"{name} {order}", layer, images, parameters)
-        yield _both_ways(
+            reach = (-0.05, 0.05) if "conv" in name else (0.5, 1)
+            parameters = [uniform(shape, own_dtype, *reach) for shape in shapes]
+            yield case(f"{name} {order}", layer, images, parameters)
+        yield case(
             f"depthwise conv of sequences {dtype}",
             lambda f, x, w: f.conv1d(x, w, padding=TAPS // 2, groups=SEQUENCES[1]),
             uniform(SEQUENCES, dtype, -1, 2),
-            [uniform((SEQUENCES[1], 1, TAPS), dtype, 0.5, 1)],
+            [uniform((SEQUENCES[1], 1, TAPS), dtype, -0.2, 0.2)],
         )
-        yield _both_ways(
+        yield case(
             f"layer norm {dtype}",
             lambda f, x, w, b: f.layer_norm(x, ROWS[1:], w, b),
             uniform(ROWS, dtype, -1, 2),

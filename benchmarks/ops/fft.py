@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import paddle
 import torch
 
-from benchmarks.harness import Case, pair
+from benchmarks.ops.case import DEVICE, Case, pair
 
 TRANSFORMS = [
     ("fft2", (64, 512, 512), "complex64"),
@@ -22,13 +21,11 @@ TRANSFORMS = [
 
 
 def case(name: str, shape: tuple[int, ...], dtype: str) -> Case:
-    values = torch.randn(shape, dtype=getattr(torch, dtype), device="cuda")
+    values = torch.randn(shape, dtype=getattr(torch, dtype), device=DEVICE)
     if name == "irfft2":  # PyTorch's result is undefined unless this is a real signal's spectrum
         values = torch.fft.rfft2(torch.fft.irfft2(values)).contiguous()
-    x = pair(values)
-    ours, theirs = getattr(paddle.fft, name), getattr(torch.fft, name)
     size = " x ".join(map(str, shape))
-    return Case(f"{name} {size} {dtype}", lambda: ours(x.ours), lambda: theirs(x.theirs))
+    return Case(f"{name} {size} {dtype}", lambda api, x: getattr(api.fft, name)(x), [pair(values)])
 
 
 def cases() -> Iterator[Case]:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import paddle
 import torch
 
-from benchmarks.harness import Case, pair, uniform
+from benchmarks.ops.case import DEVICE, Case, Pair, pair, uniform
 
 
 class Attention(NamedTuple):
@@ -38,65 +37,44 @@ ATTENTIONS = [
 
 
 def attention_cases(size: Attention) -> Iterator[Case]:
-    trains = size.queries > 1
-    query_shape = (size.batch, size.queries, size.heads, size.width)
+    q = uniform((size.batch, size.queries, size.heads, size.width), size.dtype, -2, 2)
     key_shape = (size.batch, size.keys, size.key_heads, size.width)
-    q, k, v, dout = (
-        uniform(shape, size.dtype, -1, 1, trains)
-        for shape in (query_shape, key_shape, key_shape, query_shape)
-    )
-    hidden = torch.rand(size.batch, 1, 1, size.keys, device="cuda") < 0.2
-    mask = pair((hidden * -1e4).to(q.theirs.dtype)) if size.masked else None
-    our_inputs = [x.ours for x in (q, k, v)]
-    their_inputs = [x.theirs.transpose(1, 2) for x in (q, k, v)]
+    k, v = (uniform(key_shape, size.dtype, -2, 2) for _ in "kv")
+    hidden = torch.rand(size.batch, 1, 1, size.keys, device=DEVICE) < 0.2
+    operands = [q, k, v, *([pair((hidden * -1e4).to(q.theirs.dtype))] if size.masked else [])]
 
-    def ours() -> Any:
-        return paddle.nn.functional.scaled_dot_product_attention(
-            *our_inputs, mask and mask.ours, is_causal=size.causal
-        )
+    def ours(paddle: Any, *tensors: Any) -> Any:
+        return paddle.nn.functional.scaled_dot_product_attention(*tensors, is_causal=size.causal)
 
-    def theirs() -> Any:
+    def theirs(torch: Any, q: Any, k: Any, v: Any, mask: Any = None) -> Any:
         return torch.nn.functional.scaled_dot_product_attention(
-            *their_inputs,
-            mask and mask.theirs,
+            *(each.transpose(1, 2) for each in (q, k, v)),
+            mask,
             is_causal=size.causal,
             enable_gqa=size.heads != size.key_heads,
         ).transpose(1, 2)
 
     name = f"attention {size.name} {size.dtype}"
-    yield Case(name, ours, theirs, 0 if trains else k.nbytes + v.nbytes)
-    if trains:
-        yield Case(
-            f"{name}, with backward",
-            lambda: paddle.grad(ours(), our_inputs, dout.ours),
-            lambda: [
-                gradient.transpose(1, 2)
-                for gradient in torch.autograd.grad(theirs(), their_inputs, dout.theirs)
-            ],
-        )
+    if size.queries == 1:
+        yield Case(name, ours, operands, k.nbytes + v.nbytes, their_op=theirs)
+    else:
+        yield from Case(name, ours, operands, their_op=theirs).and_backward(0, 1, 2)
 
 
 def product_cases(dtype: str) -> Iterator[Case]:
     x, weight, bias = (uniform(s, dtype, -1, 1) for s in [(8192, 768), (768, 3072), (3072,)])
-    their_weight = weight.theirs.T.contiguous()
     yield Case(
         f"linear 8192 x 768 x 3072 {dtype}",
-        lambda: paddle.nn.functional.linear(x.ours, weight.ours, bias.ours),
-        lambda: torch.nn.functional.linear(x.theirs, their_weight, bias.theirs),
+        lambda api, *operands: api.nn.functional.linear(*operands),
+        [x, Pair(weight.ours, weight.theirs.T.contiguous()), bias],
     )
-    q, k = (uniform((16, 512, 12, 64), dtype, -1, 1) for _ in "qk")
     yield Case(
         f"einsum bqhd,bkhd->bhqk {dtype}",
-        lambda: paddle.einsum("bqhd,bkhd->bhqk", q.ours, k.ours),
-        lambda: torch.einsum("bqhd,bkhd->bhqk", q.theirs, k.theirs),
+        lambda api, q, k: api.einsum("bqhd,bkhd->bhqk", q, k),
+        [uniform((16, 512, 12, 64), dtype, -1, 1) for _ in "qk"],
     )
     a, b = (uniform((2**26,), dtype, 0, 1) for _ in "ab")
-    yield Case(
-        f"dot {dtype}",
-        lambda: paddle.dot(a.ours, b.ours),
-        lambda: torch.dot(a.theirs, b.theirs),
-        2 * a.nbytes,
-    )
+    yield Case(f"dot {dtype}", lambda api, a, b: api.dot(a, b), [a, b], 2 * a.nbytes)
 
 
 def cases() -> Iterator[Case]:
