@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -33,31 +34,38 @@ def addition(tree: Tree, source: Path) -> tuple[Path, Edit] | None:
     """Lists `source` beside its nearest relative, in a target linked with its includers."""
     users = tree.includer_entries(source)
     project = tree.project
-    texts = {entry.text for entry in users}
-    owners = {name for name in project.targets if any(e.text in texts for e in project.lists[name])}
+    owners = {name for entry in users for name in project.owners.get(entry.text, ())}
+    # Sources that agree in these have the same relatives, and finding them reads every list.
+    conditions = frozenset((e.guard, e.origin.file, e.origin.branches) for e in users)
+    key = frozenset(owners), conditions, source.parent
+    if key not in tree.placements:
+        peers = _peers(tree, owners, users, source.parent)
+        paths = [anchor.path for anchor in peers]
+        tree.placements[key] = peers, paths if paths == sorted(paths) else []
+    peers, sorted_paths = tree.placements[key]
+    if not peers:
+        return None
+    anchor = peers[bisect_left(sorted_paths, source) - 1]  # or the last
+    origin = anchor.entry.origin
+    return origin.file.path, argument_after(origin, _spelling(tree, anchor, source))
+
+
+def _peers(tree: Tree, owners: set[str], users: list[Entry], folder: Path) -> list[_Anchor]:
+    project = tree.project
     lists = sorted(project.linked_with(owners) or project.lists, key=lambda n: (n not in owners, n))
     anchors = list(
         _anchors(tree, (entry for name in lists for entry in project.lists[name]), users)
     )
-    if not anchors:
-        return None
-
-    folder = source.parent
     likeness = [
         (shared_depth(a.folder, folder), a.path.suffix == ".cu", a.folder == folder)
         for a in anchors
     ]
-    most = max(likeness)
+    most = max(likeness, default=None)
     best = [anchor for anchor, value in zip(anchors, likeness, strict=True) if value == most]
-    peers = sorted(
+    return sorted(
         (anchor for anchor in best if anchor.entry.home == best[0].entry.home),
         key=lambda anchor: anchor.entry.origin.start,
     )
-    paths = [anchor.path for anchor in peers]
-    preceding = [anchor for anchor in peers if anchor.path < source]
-    anchor = preceding[-1] if preceding and paths == sorted(paths) else peers[-1]
-    origin = anchor.entry.origin
-    return origin.file.path, argument_after(origin, _spelling(tree, anchor, source))
 
 
 def _anchors(tree: Tree, entries: Iterable[Entry], users: list[Entry]) -> Iterator[_Anchor]:
@@ -75,7 +83,7 @@ def _anchors(tree: Tree, entries: Iterable[Entry], users: list[Entry]) -> Iterat
             yield anchor
 
 
-@functools.lru_cache(maxsize=1 << 12)  # each new source looks at the whole list again
+@functools.lru_cache(maxsize=1 << 12)  # each new folder looks at the whole list again
 def _anchor(entry: Entry) -> _Anchor | None:
     path = entry.pattern or entry.text
     written = _WRITTEN_PATH.fullmatch(entry.origin.text)

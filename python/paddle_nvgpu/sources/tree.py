@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from .cmake.interpreter import read_project
 from .cmake.project import real_path
@@ -29,9 +30,10 @@ class Tree:
             dict.fromkeys([*self.project.include_folders, *self.project.trees.values()])
         )
         self._parsed: dict[Path, CppFile] = {}
+        self.placements: dict[Hashable, Any] = {}  # what placement.py has worked out
 
     @cached_property
-    def own_files(self) -> list[Path]:
+    def own_files(self) -> Collection[Path]:
         """The real paths of the project's C++ and CUDA files, without Paddle's."""
         paddle = [path for name, path in self.project.trees.items() if name == "PADDLE_SOURCE_DIR"]
         paths = {
@@ -39,7 +41,7 @@ class Tree:
             for path in walk(self.root, skipped=paddle)
             if path.name.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES) and os.path.isfile(path)
         }
-        return sorted(path for path in paths if path.is_relative_to(self.root))
+        return dict.fromkeys(sorted(path for path in paths if path.is_relative_to(self.root)))
 
     def cpp(self, path: Path) -> CppFile:
         if path not in self._parsed:
@@ -79,7 +81,8 @@ class Tree:
             if path := self.resolve(include):
                 paths = [path]
             else:
-                paths = [path for path in self.own_files if str(path).endswith(f"/{include.name}")]
+                named = map(real_path, self.index.named(Path(include.name).name, self.root))
+                paths = [path for path in named if str(path).endswith(f"/{include.name}")]
             for path in paths:
                 includers.setdefault(path, []).append(include)
         return includers

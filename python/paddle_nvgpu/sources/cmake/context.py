@@ -20,6 +20,8 @@ class Context:
         self.variables = Variables(defines)
         self.expand = Expander(self.variables)
         self.folder = root  # CMAKE_CURRENT_SOURCE_DIR
+        # The last join of each list in each folder, and its entries by path, for the next APPEND.
+        self.joins: dict[tuple[str, Path], tuple[Value, dict[str, list[Entry]]]] = {}
 
     def is_overridden(self, name: str, command: Command) -> bool:
         """Whether -D has set `name` and `command` would discard that value.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from .context import Context
@@ -20,17 +20,19 @@ def join(
     context: Context,
     command: Command,
     name: str,
-    parts: Iterable[Value],
+    parts: Sequence[Value],
     *,
     is_target: bool = False,
 ) -> Value:
     """Concatenates `parts`, each already checked within itself, into the list `name`."""
-    groups = list(_without_generator_expressions(parts))
+    start, earlier = context.joins.pop((name, context.folder), ((), {}))
+    if not (start and parts and parts[0] is start):
+        start, earlier = (), {}
+    groups = list(_without_generator_expressions(parts[1:] if start else parts))
     entries = tuple(entry for group in groups for entry in group)
-    if not is_target and not is_file_list(entries):
-        return entries
-    joined: list[Entry] = []
-    earlier: dict[str, list[Entry]] = {}
+    if not is_target and not is_file_list(entries, extends_one=bool(start)):
+        return start + entries
+    joined = list(start)
     for group in groups:
         known_before = len(joined)
         paths = [absolute(entry.text, context.folder) for entry in group]
@@ -43,7 +45,9 @@ def join(
                 earlier.setdefault(path, []).append(joined[-1])
         for entry, path in zip(joined[known_before:], paths, strict=True):
             earlier.setdefault(path, []).append(entry)
-    return tuple(joined)
+    result = tuple(joined)
+    context.joins[name, context.folder] = result, earlier
+    return result
 
 
 def _arrive_again(

@@ -57,8 +57,10 @@ def _list(context: Context, command: Command) -> None:
     if len(command.arguments) < 2:
         return
     action, name = map(context.expand.word, command.arguments[:2])
-    value = tuple(e.written_at(command.arguments[1]) for e in context.variables.get(name) or ())
-    if [entry.text for entry in value] == [""]:
+    value = context.variables.get(name) or ()
+    if value is not context.joins.get((name, context.folder), [None])[0]:
+        value = tuple(entry.written_at(command.arguments[1]) for entry in value)
+    if len(value) == 1 and not value[0].text:
         value = ()
     parts = [context.expand.entries(argument) for argument in command.arguments[2:]]
     items = tuple(entry for part in parts for entry in part)

@@ -71,6 +71,15 @@ class Project:
         return files
 
     @cached_property
+    def owners(self) -> dict[str, set[str]]:
+        """The targets that have each entry."""
+        owners: dict[str, set[str]] = {}
+        for name in self.targets:
+            for entry in self.lists[name]:
+                owners.setdefault(entry.text, set()).add(name)
+        return owners
+
+    @cached_property
     def _unknown_paths(self) -> dict[str, set[str]]:
         """Paths with an unknown part, by file name; under "" where that is open too."""
         paths: dict[str, set[str]] = {}

@@ -124,7 +124,7 @@ class Entry:
 Value = tuple[Entry, ...]
 
 
-@lru_cache(maxsize=1 << 14)  # each list(APPEND) looks at the whole list again
+@lru_cache(maxsize=1 << 14)  # each set(A ${A} ...) looks at the whole list again
 def absolute(text: str, folder: Path) -> str:
     if UNKNOWN.match(text):
         # The unknown part may stand for many folders, so ".." must not cancel it.
@@ -146,9 +146,9 @@ def split_list(text: str) -> list[str]:
     return items
 
 
-def is_file_list(value: Value) -> bool:
+def is_file_list(value: Value, *, extends_one: bool = False) -> bool:
     """Tells a list of files from a command line or a table that happens to name one."""
-    return any(entry.is_code for entry in value) and all(
+    return (extends_one or any(entry.is_code for entry in value)) and all(
         not entry.text.startswith("-") and re.search("^$|[./\ue000]|\\$<", entry.text)
         for entry in value
     )

@@ -111,10 +111,10 @@ class Variables:
 
 def _bounded(name: str, value: Value) -> Value:
     """`value`, or an unknown if it names no file and has too many variants to follow."""
+    if any(entry.is_code for entry in value):
+        return value
     fact_count = sum(map(len, {entry.guard for entry in value}))
-    if fact_count > _MAX_FACTS and not any(entry.is_code for entry in value):
-        return literal(unknown(name))
-    return value
+    return literal(unknown(name)) if fact_count > _MAX_FACTS else value
 
 
 def _merge(fact: Fact, if_true: Value, if_false: Value) -> Value:
