@@ -19,7 +19,7 @@ void take_along_axis_grad(Context& ctx, const View& index, const View& dout, int
 void put_along_axis(Context& ctx, const View& x, const View& index, const View& values, int axis,
                     const std::string& reduce, bool include_self, const View& out);
 
-// `dvalues` has the shape of `index`.
+// `dvalues` has the shape of `values`.
 void put_along_axis_grad(Context& ctx, const View& x, const View& index, const View& values,
                          const View& out, const View& dout, int axis, const std::string& reduce,
                          bool include_self, const OptionalView& dx, const OptionalView& dvalues);

@@ -1,5 +1,6 @@
 #include "headers/indexing/along_axis_kernel.h"
 #include "headers/math/where_kernel.h"
+#include "kernels/math/scaled.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
@@ -86,42 +87,11 @@ struct Average {
   }
 };
 
-// An extreme ignores the NaNs that arrive, unless nothing else does.
-enum Arrival : int32_t { kNothing, kOnlyNans, kNumber };
-
-struct KindOfArrival {
-  static constexpr int kLanes = 1;
-  template <class A>
-  __device__ int32_t operator()(A value) const {
-    return is_nan(value) ? kOnlyNans : kNumber;
-  }
-};
-
-struct NanIfOnlyNans {
-  static constexpr int kLanes = 1;
-  template <class A>
-  __device__ A operator()(A extreme, int32_t arrival) const {
-    return arrival == kOnlyNans ? A(NAN) : extreme;
-  }
-};
-
-void restore_lone_nans(Context& ctx, const View& index, const View& values, int axis,
-                       const View& out) {
-  const View of_values = ctx.scratch(DType::kInt32, index.shape);
-  const View of_cells = ctx.scratch(DType::kInt32, out.shape);
-  dispatch<Floats>(out.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    map_as<int32_t, T>(ctx, KindOfArrival{}, of_values, values);
-    scatter(ctx, constant(ctx, int{kNothing}, DType::kInt32), axis, index, of_values,
-            ScatterMode::kMaximum, of_cells);
-    map_as<T, T, int32_t>(ctx, NanIfOnlyNans{}, out, out, of_cells);
-  });
-}
-
+// The extreme of a group that holds a NaN is that NaN.
 struct Equals {
   template <class A>
   __device__ int32_t operator()(A a, A b) const {
-    return a == b;
+    return a == b || (is_nan(a) && is_nan(b));
   }
 };
 
@@ -134,14 +104,14 @@ struct GroupGradient {
 
   template <class A>
   __device__ A of_member(A share, A member, A out) const {
-    return reduce == Reduce::kMean || member == out ? share : 0;
+    return reduce == Reduce::kMean || Equals{}(member, out) ? share : 0;
   }
 
   template <class A>
   __device__ void operator()(A& share, A& dx, A x, A out, A dout, int32_t arrivals,
                              int32_t tied) const {
-    const int32_t members =
-        reduce == Reduce::kMean ? arrivals + include_self : tied + (include_self && x == out);
+    const int32_t members = reduce == Reduce::kMean ? arrivals + include_self
+                                                    : tied + (include_self && Equals{}(x, out));
     share = dout / members;
     dx = arrivals == 0 ? dout : include_self ? of_member(share, x, out) : 0;
   }
@@ -176,65 +146,66 @@ void group_gradients(Context& ctx, const GroupGradient& op, const View& x, const
   copy(ctx, of_values, *dvalues);
 }
 
-// No division takes a zero out of a product again, so zeros are counted apart.
-struct SetZeroApart {
-  template <class A>
-  __device__ void operator()(A& factor, int32_t& is_zero, A member) const {
-    is_zero = member == 0;
-    factor = is_zero ? 1 : member;
+struct TakeApart {
+  static constexpr int kLanes = 1;
+
+  __device__ void operator()(double& factor, int64_t& power, int64_t& odd, double member) const {
+    const Scaled<double> scaled = OddFactors::ordinary(member);
+    factor = scaled.factor;
+    power = scaled.power;
+    odd = OddFactors::in(member);
   }
 };
 
-struct ProductOfOthers {
-  static constexpr int kLanes = 2;
+struct FactorGradient {
+  static constexpr int kLanes = 1;
+  bool is_member;
 
-  template <class A>
-  __device__ A operator()(A member, A dout, A product_of_nonzeros, int32_t zeros) const {
-    if (zeros > (member == 0)) return 0;
-    return dout * (member == 0 ? product_of_nonzeros : product_of_nonzeros / member);
-  }
-};
-
-struct OldFactorGradient {
-  static constexpr int kLanes = 2;
-  bool include_self;
-
-  template <class A>
-  __device__ A operator()(A x, A dout, A product_of_nonzeros, int32_t zeros,
-                          int32_t arrivals) const {
+  __device__ double operator()(double x, double dout, double factor, int64_t power, int64_t odd,
+                               int32_t arrivals) const {
     if (arrivals == 0) return dout;
-    return include_self ? ProductOfOthers{}(x, dout, product_of_nonzeros, zeros) : 0;
+    return is_member ? OddFactors::gradient(dout, x, Scaled<double>::of(factor, power), odd) : 0;
   }
 };
 
-template <class A>
+// In float64 and with the powers of two apart, since a cell's product may be out of range although
+// its gradients are not.
 void product_gradients(Context& ctx, bool include_self, const View& x, const View& index,
                        const View& values, const View& dout, int axis, const OptionalView& dx,
                        const OptionalView& dvalues) {
-  const auto wide = [&](const View& view) { return converted(ctx, view, kDType<A>); };
-  const auto zeros_apart = [&](const View& members, const Dims& shape) {
-    const View factors = ctx.scratch(kDType<A>, shape), zeros = ctx.scratch(DType::kInt32, shape);
-    for_each(ctx, SetZeroApart{}, write<A>(factors), write<int32_t>(zeros),
-             read<A>(members.broadcast_to(shape)));
-    return std::pair{factors, zeros};
+  struct Parts {
+    View factors, powers, odd;
+  };
+  const auto wide = [&](const View& view) { return converted(ctx, view, DType::kFloat64); };
+  const auto parts_of = [&](const View& members, const Dims& shape) {
+    const Parts parts{ctx.scratch(DType::kFloat64, shape), ctx.scratch(DType::kInt64, shape),
+                      ctx.scratch(DType::kInt64, shape)};
+    for_each(ctx, TakeApart{}, write<double>(parts.factors), write<int64_t>(parts.powers),
+             write<int64_t>(parts.odd), read<double>(members.broadcast_to(shape)));
+    return parts;
+  };
+  const auto write_gradient = [&](bool is_member, const View& members, const View& incoming,
+                                  const Parts& group, const View& arrivals, const View& gradient) {
+    map_as<double, double, double, double, int64_t, int64_t, int32_t>(
+        ctx, FactorGradient{is_member}, group.factors, members, incoming, group.factors,
+        group.powers, group.odd, arrivals);
+    copy(ctx, group.factors, gradient);
   };
   const View old = wide(x), members = wide(values), incoming = wide(dout);
-  const auto [products, zeros] =
-      zeros_apart(include_self ? old : constant(ctx, 1, kDType<A>), x.shape);
-  const auto [factors, is_zero] = zeros_apart(members, index.shape);
-  scatter(ctx, products, axis, index, factors, ScatterMode::kMultiply, products);
-  scatter(ctx, zeros, axis, index, is_zero, ScatterMode::kAdd, zeros);
+  const View one = constant(ctx, 1, DType::kInt32);
+  const Parts cells = parts_of(include_self ? old : wide(one), x.shape);
+  const Parts sent = parts_of(members, index.shape);
+  scatter(ctx, cells.factors, axis, index, sent.factors, ScatterMode::kMultiply, cells.factors);
+  scatter(ctx, cells.powers, axis, index, sent.powers, ScatterMode::kAdd, cells.powers);
+  scatter(ctx, cells.odd, axis, index, sent.odd, ScatterMode::kAdd, cells.odd);
   if (dvalues) {
-    const auto met = [&](const View& cells) { return gathered(ctx, cells, axis, index); };
-    map_as<A, A, A, A, int32_t>(ctx, ProductOfOthers{}, factors, members, met(incoming),
-                                met(products), met(zeros));
-    copy(ctx, factors, *dvalues);
+    const auto met = [&](const View& of_cells) { return gathered(ctx, of_cells, axis, index); };
+    write_gradient(true, members, met(incoming),
+                   {met(cells.factors), met(cells.powers), met(cells.odd)}, one, *dvalues);
   }
   if (!dx) return;
-  const View arrivals = sum_by_cell(ctx, x.shape, axis, index, constant(ctx, 1, DType::kInt32));
-  map_as<A, A, A, A, int32_t, int32_t>(ctx, OldFactorGradient{include_self}, products, old,
-                                       incoming, products, zeros, arrivals);
-  copy(ctx, products, *dx);
+  write_gradient(include_self, old, incoming, cells, sum_by_cell(ctx, x.shape, axis, index, one),
+                 *dx);
 }
 
 // The ids of multiplex, as an index into the inputs stacked along a new first axis.
@@ -278,9 +249,6 @@ void ops::put_along_axis(Context& ctx, const View& x, const View& index, const V
   }
   scatter(ctx, initial, axis, positions, converted(ctx, used, result.dtype), scatter_mode(reduce),
           result);
-  if (is_extreme(reduce) && !include_self && is_floating(out.dtype)) {
-    restore_lone_nans(ctx, positions, used, axis, out);
-  }
   if (reduce != Reduce::kMean) return;
 
   const View arrivals = sum_by_cell(ctx, x.shape, axis, positions, constant(ctx, 1, DType::kInt32));
@@ -293,21 +261,22 @@ void ops::put_along_axis(Context& ctx, const View& x, const View& index, const V
 void ops::put_along_axis_grad(Context& ctx, const View& x, const View& index, const View& values,
                               const View& out, const View& dout, int axis,
                               const std::string& reduce_name, bool include_self,
-                              const OptionalView& dx, const OptionalView& dvalues) {
+                              const OptionalView& dx, const OptionalView& all_dvalues) {
   const Reduce reduce = parse_reduce(reduce_name);
   axis = checked_axis(x, index, axis);
+  if (all_dvalues && (x.empty() || all_dvalues->shape != index.shape)) fill(ctx, 0, *all_dvalues);
   if (index.empty() || x.empty()) {
     if (dx) copy(ctx, dout, *dx);
-    if (dvalues) fill(ctx, 0, *dvalues);
     return;
   }
-  const bool in_float = compute_dtype(x.dtype) == DType::kFloat32;
+  OptionalView dvalues;
+  if (all_dvalues) dvalues = values_in_use(*all_dvalues, index.shape);
   if (reduce == Reduce::kMultiply) {
-    const auto run = in_float ? product_gradients<float> : product_gradients<double>;
-    return run(ctx, include_self, x, index, values_in_use(values, index.shape), dout, axis, dx,
-               dvalues);
+    return product_gradients(ctx, include_self, x, index, values_in_use(values, index.shape), dout,
+                             axis, dx, dvalues);
   }
   if (reduce != Reduce::kAssign && reduce != Reduce::kAdd) {
+    const bool in_float = compute_dtype(x.dtype) == DType::kFloat32;
     const auto run = in_float ? group_gradients<float> : group_gradients<double>;
     return run(ctx, {reduce, include_self}, x, index, values_in_use(values, index.shape), out, dout,
                axis, dx, dvalues);

@@ -77,7 +77,6 @@ void ops::send_and_receive(Context& ctx, const Messages& messages, const Edges& 
     if (arrivals) copy(ctx, counts, *arrivals);
     return copy(ctx, divided(ctx, totals, counts), out);
   }
-  // Atomic extremes would keep or drop a NaN by the order of the edges.
   pool_by_id(ctx, sent, edges.targets, pooling, out);
 }
 

@@ -85,11 +85,17 @@ struct SoftLabelLoss {
   }
 };
 
-// As in Paddle, each row of labels is taken to sum to 1.
+// A row of labels need not sum to 1.
+template <class T>
 struct SoftLabelGrad {
-  template <class A>
-  __device__ A operator()(A p, A y, A dloss) const {
-    return (p - y) * dloss;
+  using A = Compute<T>;
+  PerRow<T> dloss;
+
+  template <class Row>
+  __device__ void operator()(Row& row) const {
+    const A total = row.reduce(Plus{}, [](auto, A, A y) { return y; });
+    const A scale = dloss.get(row.index());
+    row.write([=](auto, A p, A y) { return (p * total - y) * scale; });
   }
 };
 
@@ -183,13 +189,13 @@ void ops::cross_entropy_with_softmax_grad(Context& ctx, const View& label, const
                     converted(ctx, dloss, wide.dtype));
     return copy(ctx, wide, dlogits);
   }
-  if (options.soft_label) {
-    return map<Floats>(ctx, SoftLabelGrad{}, dlogits, softmax, converted(ctx, label, dtype),
-                       converted(ctx, dloss, dtype));
-  }
   dispatch<Floats>(dtype, [&](auto zero) {
     using T = decltype(zero);
     const PerRow<T> scales(densified(ctx, unaliased(ctx, dloss, dlogits)));
+    if (options.soft_label) {
+      return for_each_row<T>(ctx, SoftLabelGrad<T>{scales}, labels.axis, dlogits, softmax,
+                             converted(ctx, label, dtype));
+    }
     const HardLabelGrad<T> op{labels.values.as<int64_t>(), labels.classes, scales};
     for_each_long_row<T>(ctx, op, labels.axis, dlogits, softmax);
   });

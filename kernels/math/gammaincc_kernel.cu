@@ -1,7 +1,8 @@
-// Q(a, x) by one of three methods, each where it needs few terms:
+// Q(a, x) or P = 1 - Q by one of four methods, each where it needs few terms:
 //   large a, x near a:  Temme's uniform expansion, whose cost does not grow with a
-//   x below a:          the power series of P = 1 - Q
-//   x above a:          Legendre's continued fraction
+//   tiny a, small x:    a power series of Q
+//   x below a:          the power series of P
+//   x above a:          Legendre's continued fraction of Q
 
 #include "headers/math/gammaincc_kernel.h"
 #include "kernels/primitives/gradients.cuh"
@@ -15,17 +16,18 @@ struct Terms;
 template <>
 struct Terms<float> {
   static constexpr float kLargeA = 4;
-  static constexpr int kStirling = 4, kAtanh = 5, kTemme = 14;
+  static constexpr int kStirling = 4, kAtanh = 5, kTemme = 14, kZeta = 6;
   // The fraction has kDepthAtOne / x + kLeastDepth levels.
   static constexpr int kDepthAtOne = 20, kLeastDepth = 5;
 };
 template <>
 struct Terms<double> {
   static constexpr double kLargeA = 10;
-  static constexpr int kStirling = 7, kAtanh = 11, kTemme = 26;
+  static constexpr int kStirling = 7, kAtanh = 11, kTemme = 26, kZeta = 13;
   static constexpr int kDepthAtOne = 100, kLeastDepth = 12;
 };
 
+constexpr double kTinyA = 1.0 / 16;
 constexpr double kTwoPi = 6.283185307179586;
 
 // log Gamma(a + 1) - log(sqrt(2 pi a) (a / e)^a), for large a.
@@ -62,9 +64,10 @@ __device__ A log_leading_term(A a, A x) {
 }
 
 // Q = erfc(eta sqrt(a / 2)) / 2 + exp(-a eta^2 / 2) B(eta) / (sqrt(2 pi a) (1 + b[1] / a)), where
-// B's coefficients follow from b[m] = d[m + 1] + (m + 2) b[m + 2] / a. For |eta| <= 1.
+// B's coefficients follow from b[m] = d[m + 1] + (m + 2) b[m + 2] / a. For |eta| <= 1. P has
+// the opposite signs.
 template <class A>
-__device__ A uniform_expansion(A a, A x, A distance) {
+__device__ A uniform_expansion(A a, A x, A distance, bool lower) {
   // d[1] onwards: the Taylor series of eta / (lambda - 1) in eta.
   constexpr double kTaylor[] = {
       -0.3333333333333333,     0.08333333333333333,     -0.014814814814814815,
@@ -86,7 +89,8 @@ __device__ A uniform_expansion(A a, A x, A distance) {
     polynomial = polynomial * eta + b;
   }
   const A bell = exp(-a * distance) * rsqrt(A(kTwoPi) * a) / (1 + b_next * inverse);
-  return erfc(eta * sqrt(a / 2)) / 2 + bell * polynomial;
+  const A sign = lower ? -1 : 1;
+  return erfc(sign * eta * sqrt(a / 2)) / 2 + sign * bell * polynomial;
 }
 
 // P divided by the leading term.
@@ -114,22 +118,60 @@ __device__ A continued_fraction(A a, A x) {
   return a * denominator / numerator;
 }
 
+// log Gamma(1 + a) for a below kTinyA, where rounding 1 + a would lose it.
+template <class A>
+__device__ A log_gamma_near_one(A a) {
+  // Euler's constant, and then zeta(2) onwards.
+  constexpr double kZeta[] = {0.5772156649015329, 1.6449340668482264, 1.2020569031595942,
+                              1.0823232337111381, 1.03692775514337,   1.0173430619844492,
+                              1.008349277381923,  1.0040773561979444, 1.0020083928260821,
+                              1.000994575127818,  1.0004941886041194, 1.000246086553308,
+                              1.0001227133475785};
+  A sum = 0;
+#pragma unroll
+  for (int k = Terms<A>::kZeta; k >= 1; --k) sum = (sum + A(kZeta[k - 1] / k)) * -a;
+  return sum;
+}
+
+// Q = 1 - x^a / Gamma(1 + a) (1 + a sum((-x)^k / (k! (a + k)))), with the two ones cancelled.
+template <class A>
+__device__ A upper_for_tiny_a(A a, A x) {
+  A sum = 0, term = 1;
+  for (A k = 1; fabs(term) > std::numeric_limits<A>::epsilon() / 4; ++k) {
+    term *= -x / k;
+    sum += term / (a + k);
+  }
+  const A exponent = a * log(x) - log_gamma_near_one(a);
+  return -expm1(exponent) - exp(exponent) * a * sum;
+}
+
+// P if `lower`, and otherwise Q. Whichever is small is computed directly.
+template <class A>
+__device__ A incomplete_gamma(A a, A x, bool lower) {
+  const auto from_upper = [=](A q) { return lower ? 1 - q : q; };
+  if (is_nan(a) || is_nan(x) || (isinf(a) && isinf(x))) return not_a_number<A>();
+  if (x <= 0 || a < 0 || isinf(a)) return from_upper(1);
+  if (a == 0 || isinf(x)) return from_upper(0);
+  if (a >= Terms<A>::kLargeA) {
+    const A distance = distance_from_peak(a, x);
+    if (distance <= A(0.5)) return uniform_expansion(a, x, distance, lower);
+  }
+  if (!lower && a < A(kTinyA) && x < a + 1) return upper_for_tiny_a(a, x);
+  const A leading = exp(log_leading_term(a, x));
+  if (leading == 0) return from_upper(x < a);
+  if (x >= a + 1) return from_upper(leading * continued_fraction(a, x));
+  const A p = fmin(leading * power_series(a, x), A(1));
+  return lower ? p : 1 - p;
+}
+
 struct UpperGamma {
   static constexpr int kLanes = 1;
 
   template <class A>
   __device__ A operator()(A a, A x) const {
-    if (is_nan(a) || is_nan(x) || (isinf(a) && isinf(x))) return not_a_number<A>();
-    if (x <= 0 || a < 0 || isinf(a)) return 1;
-    if (a == 0 || isinf(x)) return 0;
-    if (a >= Terms<A>::kLargeA) {
-      const A distance = distance_from_peak(a, x);
-      if (distance <= A(0.5)) return uniform_expansion(a, x, distance);
-    }
-    const A leading = exp(log_leading_term(a, x));
-    if (leading == 0) return x < a;
-    if (x < a + 1) return fmax(1 - leading * power_series(a, x), A(0));
-    return leading * continued_fraction(a, x);
+    const bool lower = a < 0 && x < 0;
+    const A result = incomplete_gamma(lower ? -a : a, lower ? -x : x, lower);
+    return lower ? -result : result;
   }
 };
 

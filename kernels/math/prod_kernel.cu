@@ -1,53 +1,82 @@
-#include "headers/math/compare_kernel.h"
 #include "headers/math/prod_kernel.h"
+#include "kernels/math/scaled.cuh"
 #include "kernels/math/working_dtype.h"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/reduce.cuh"
-#include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace {
 
 template <class A>
-struct Product : Fold<A, Times> {
-  explicit Product(bool skips_zeros) : skips_zeros(skips_zeros) {}
-  bool skips_zeros;
+using IntegerProduct = Fold<A, Times>;
 
-  __device__ A load(A x, int64_t) const { return skips_zeros && x == A(0) ? A(1) : x; }
+template <class A>
+struct Product {
+  using State = Scaled<A>;
+  bool only_ordinary = false;
+
+  __device__ State identity() const { return {1, 0}; }
+  __device__ State load(A x, int64_t) const {
+    return only_ordinary ? OddFactors::ordinary(x) : State::of(x);
+  }
+  __device__ State combine(State a, State b) const { return a * b; }
+  __device__ A finish(State total, int64_t) const {
+    return only_ordinary ? total.factor : total.value();
+  }
 };
 
-using Factors = Join<Inexact, Indices>;
+// What the factor that Product gives for the gradient lacks, as the two halves of a complex number:
+// its power of two, and the counts of odd factors. Those stop at 2, so that a double holds them.
+template <class A>
+struct PowerAndCounts {
+  struct State {
+    Scaled<A> product;
+    int64_t counts;
+  };
 
-// The gradient times the product of all the other elements. No division could take a zero out of
-// a product again, so the zeros are counted apart.
+  __device__ State identity() const { return {{1, 0}, 0}; }
+  __device__ State load(A x, int64_t) const { return {OddFactors::ordinary(x), OddFactors::in(x)}; }
+  __device__ State combine(State a, State b) const {
+    const auto capped = [sum = a.counts + b.counts](int64_t unit) {
+      return minimum(sum & OddFactors::kField * unit, 2 * unit);
+    };
+    return {a.product * b.product,
+            capped(OddFactors::kZero) + capped(OddFactors::kInfinity) + capped(OddFactors::kNan)};
+  }
+  __device__ Complex<double> finish(State total, int64_t) const {
+    return {static_cast<double>(total.product.power), static_cast<double>(total.counts)};
+  }
+};
+
 struct ProductGrad {
-  static constexpr int kLanes = 2;
+  static constexpr int kLanes = 1;
 
   template <class A>
-  __device__ A operator()(A dout, A x, A product_of_nonzeros, int64_t zeros) const {
-    if (zeros > (x == A(0))) return 0;
-    return dout * conjugate(x == A(0) ? product_of_nonzeros : product_of_nonzeros / x);
+  __device__ A operator()(A dout, A x, A factor, Complex<double> rest) const {
+    return OddFactors::gradient(dout, x, {factor, static_cast<int64_t>(rest.re)},
+                                static_cast<int64_t>(rest.im));
   }
 };
 
 }  // namespace
 
 void ops::prod(Context& ctx, const View& x, const View& out) {
-  reduce<Factors, Product>(ctx, out, x, /*skips_zeros=*/false);
+  if (is_floating(x.dtype) || is_complex(x.dtype)) return reduce<Inexact, Product>(ctx, out, x);
+  reduce<Indices, IntegerProduct>(ctx, out, x);
 }
 
 void ops::prod_grad(Context& ctx, const View& x, const View& dout, const View& dx) {
-  const View factors = widened(ctx, x), is_zero = ctx.scratch(DType::kBool, x.shape);
+  const View factors = widened(ctx, x);
   const View product = ctx.scratch(factors.dtype, dout.shape);
-  const View zeros = ctx.scratch(DType::kInt64, dout.shape);
-  reduce<Factors, Product>(ctx, product, factors, /*skips_zeros=*/true);
-  equal(ctx, factors, constant(ctx, 0, factors.dtype), is_zero);
-  sum_to(ctx, is_zero, zeros);
+  const View rest = ctx.scratch(DType::kComplex128, dout.shape);
   write_as(ctx, factors.dtype, dx, [&](const View& gradient) {
     dispatch<Join<WideFloats, Complexes>>(factors.dtype, [&](auto zero) {
       using A = decltype(zero);
-      map_as<A, A, A, A, int64_t>(ctx, ProductGrad{}, gradient, widened(ctx, dout), factors,
-                                  product, zeros);
+      // Both reductions multiply in the same order, so their results belong together.
+      reduce_as<A, A>(ctx, Product<A>{/*only_ordinary=*/true}, product, factors);
+      reduce_as<Complex<double>, A>(ctx, PowerAndCounts<A>{}, rest, factors);
+      map_as<A, A, A, A, Complex<double>>(ctx, ProductGrad{}, gradient, widened(ctx, dout), factors,
+                                          product, rest);
     });
   });
 }

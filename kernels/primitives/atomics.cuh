@@ -1,8 +1,7 @@
 #pragma once
 
 // Atomic updates of any element type, in global or shared memory. Integers wrap.
-// Minimum and maximum keep a NaN that is stored and ignore one that arrives, as Paddle's
-// scatter ops do.
+// Minimum and maximum pass a NaN on.
 
 #include "kernels/primitives/numbers/math.cuh"
 #include "kernels/primitives/numbers/pack.cuh"
@@ -60,7 +59,7 @@ __device__ void atomic_max(T* target, Compute<T> value) {
   if constexpr (std::is_same_v<T, int32_t> || std::is_same_v<T, int64_t>) {
     atomicMax(reinterpret_cast<NativeInteger<T>*>(target), static_cast<NativeInteger<T>>(value));
   } else {
-    atomic_update(target, [=](Compute<T> old) { return value > old ? value : old; });
+    atomic_update(target, [=](Compute<T> old) { return maximum(old, value); });
   }
 }
 
@@ -69,7 +68,7 @@ __device__ void atomic_min(T* target, Compute<T> value) {
   if constexpr (std::is_same_v<T, int32_t> || std::is_same_v<T, int64_t>) {
     atomicMin(reinterpret_cast<NativeInteger<T>*>(target), static_cast<NativeInteger<T>>(value));
   } else {
-    atomic_update(target, [=](Compute<T> old) { return value < old ? value : old; });
+    atomic_update(target, [=](Compute<T> old) { return minimum(old, value); });
   }
 }
 

@@ -25,13 +25,11 @@ def put(arr, index, values, axis, reduce="assign", include_self=True):
         return out
     if not include_self:
         ends = np.iinfo(arr.dtype) if arr.dtype.kind in "iu" else None
-        low, high = (ends.min, ends.max) if ends else (np.nan, np.nan)
+        low, high = (ends.min, ends.max) if ends else (-np.inf, np.inf)
         out[where] = {"mul": 1, "amax": low, "amin": high}.get(reduce, 0)
     if reduce in ("amax", "amin"):
-        # A NaN that is stored stays, and one that arrives is ignored if anything else is there.
-        stored_nan = np.isnan(out) & include_self
-        (np.fmax if reduce == "amax" else np.fmin).at(out, where, values)
-        return np.where(stored_nan, arr, out)
+        (np.maximum if reduce == "amax" else np.minimum).at(out, where, values)
+        return out
     (np.multiply if reduce == "mul" else np.add).at(out, where, values)
     if reduce != "mean":
         return out
@@ -148,12 +146,29 @@ class TestPutAlongAxis(OpCase):
         paddle.put_along_axis(arr, to_device([0]), values, 0, "mul").backward()
         self.assert_close(values.grad, [300])
 
-    def test_the_extreme_of_only_nans(self):
-        values = to_device([np.nan, np.nan, 2, -np.inf])
-        got = paddle.put_along_axis(
-            to_device([7.0] * 4), to_device([0, 1, 1, 2]), values, 0, "amax", False
-        )
-        self.assert_close(got, [np.nan, 2, -np.inf, 7])
+    def test_an_extreme_passes_on_a_nan_and_gives_it_the_gradient(self):
+        for reduce, include_self in itertools.product(("amax", "amin"), (True, False)):
+            arr, values = to_device([7.0] * 3), to_device([np.nan, 2, np.nan], grad=True)
+            got = paddle.put_along_axis(arr, to_device([0, 1, 1]), values, 0, reduce, include_self)
+            self.assert_close(got, [np.nan, np.nan, 7])
+            got.backward()
+            self.assert_close(values.grad, [1, 0, 1])
+
+    def test_the_gradient_of_values_that_are_larger_than_the_indices(self):
+        for reduce in MODES:
+            arr, values = to_device(np.ones((2, 2))), to_device(np.full((3, 3), 2.0), grad=True)
+            paddle.put_along_axis(
+                arr, to_device([[1, 0]]), values, 0, reduce, False, False
+            ).backward()
+            self.assert_close(values.grad, [[1, 1, 0], [0, 0, 0], [0, 0, 0]])
+
+    def test_the_gradient_of_a_product_that_is_out_of_range(self):
+        for dtype, tiny in ("float32", 1e-30), ("float64", 1e-200):
+            factors = [tiny, 1 / tiny, np.inf]
+            arr, values = (to_device(x, dtype, grad=True) for x in ([tiny, 1 / tiny, -2], factors))
+            paddle.put_along_axis(arr, to_device([0, 1, 2]), values, 0, "mul").backward()
+            self.assert_close(arr.grad, factors, scale=0)
+            self.assert_close(values.grad, [tiny, 1 / tiny, -2], scale=0)
 
     def test_an_unknown_mode(self):
         with self.assertRaisesRegex(ValueError, "'sum'"):

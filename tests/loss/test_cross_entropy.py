@@ -113,6 +113,10 @@ class TestSoftLabels(ClassesOnAxis1):
     def reference(x, y, soft):
         return -np.where(y == 0, 0, y * log_softmax(x, 1)).sum(1, keepdims=True)
 
+    def test_gradient_of_labels_that_do_not_sum_to_one(self):
+        x, y = self.rng.normal(size=(3, 5, 2)), self.rng.random((3, 5, 2))
+        self.check_gradients([(x, "float64"), (y, "float64")], {"soft": True})
+
 
 class TestHardLabelsOfProbabilities(ClassesOnAxis1):
     inputs = [uniform(0.1, 1, special=()), labels(per_row)]

@@ -51,6 +51,14 @@ class TestGammaincc(OpCase):
         got = paddle.gammaincc(to_device(a), to_device(x))
         self.assert_close(got, special.gammaincc(a, x), slack=10, scale=0)
 
+    def test_small_results_of_both_functions_keep_their_digits(self):
+        for dtype, tolerance, least in ("float32", 1e-4, 1e-36), ("float64", 1e-10, 1e-300):
+            a, x = grid(dtype, largest=1e4)
+            tensors = to_device(a, dtype), to_device(x, dtype)
+            for name in ("gammainc", "gammaincc"):
+                got, want = getattr(paddle, name)(*tensors), getattr(special, name)(a, x)
+                np.testing.assert_allclose(to_host(got), want, tolerance, least)
+
     def test_gradient_does_not_overflow(self):
         # SciPy's density itself loses digits in proportion to a.
         for dtype, tolerance in ("float32", 1e-4), ("float64", 1e-8):

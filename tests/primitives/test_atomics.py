@@ -48,8 +48,8 @@ class TestAtomics(DeviceCase):
         wanted = {
             "add": [np.nan, np.nan, 1, np.nan],
             "mul": [np.nan, np.nan, 1, -np.inf],
-            "min": [np.nan, 1, 1, -np.inf],
-            "max": [np.nan, 2, 1, np.inf],
+            "min": [np.nan, np.nan, 1, -np.inf],
+            "max": [np.nan, np.nan, 1, np.inf],
         }
         for (operation, want), dtype in itertools.product(wanted.items(), FLOATS):
             got = stored(cells, dtype)

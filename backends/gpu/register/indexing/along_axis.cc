@@ -31,7 +31,7 @@ void PutAlongAxisGrad(Call& call, const Tensor& x, const Tensor& index, const Te
                       const Tensor& out, const Tensor& dout, int axis, const std::string& reduce,
                       bool include_self, Tensor* dx, Tensor* dvalues) {
   OptionalView of_values;
-  if (dvalues) of_values = call.allocate(dvalues, shape_of(index), dtype_of(dout.dtype()));
+  if (dvalues) of_values = call.allocate(dvalues, shape_of(values), dtype_of(dout.dtype()));
   ops::put_along_axis_grad(call, view(x), view(index), view(values), view(out), view(dout), axis,
                            reduce, include_self, call.allocate_if_wanted(dx), of_values);
 }

@@ -31,7 +31,7 @@ void GumbelSoftmax(Call& call, const Tensor& x, float temperature, bool hard, in
                       normalize_axis(axis, input.rank()), call.allocate(out).at_least_1d());
 }
 
-// Paddle does not pass the temperature, so on every device the gradient lacks that factor.
+// Paddle passes neither the temperature nor `hard`. The fix to F.gumbel_softmax makes up for both.
 constexpr auto GumbelSoftmaxGrad = binary<ops::softmax_grad, int>;
 
 void ClassCenterSample(Call& call, const Tensor& labels, int classes, int count, int /*ring*/,
