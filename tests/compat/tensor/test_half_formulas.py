@@ -5,6 +5,7 @@ from scipy import integrate, linalg
 
 from tests.support.device import DeviceCase, dtype_of, to_device
 from tests.support.dtypes import HALVES, rounded
+from tests.support.graphs import as_graph
 
 
 def lengths(x):
@@ -74,3 +75,7 @@ class TestHalfFormulas(DeviceCase):
         out = paddle.zeros([1, 2], "float16")
         F.normalize(to_device([[3, 4]], "float16"), 2, 1, 1e-12, out)
         self.assert_close(out, [[0.6, 0.8]])
+
+    def test_in_a_graph(self):
+        x = to_device(np.full(4096, 100), "float16")
+        self.assert_close(as_graph(paddle.nanmean)(x), 100)

@@ -5,6 +5,7 @@ import paddle
 
 from tests.support.device import DeviceCase, counting_calls, dtype_of, never_waiting, to_device
 from tests.support.dtypes import FLOATS, rounded
+from tests.support.graphs import as_graph
 
 
 class TestVariance(DeviceCase):
@@ -48,3 +49,17 @@ class TestVariance(DeviceCase):
         paddle.var(to_device([1.0, 3.0]), out=out)
         self.assert_close(out, 2)
         self.assertTrue(paddle.std(to_device([1.0, 3.0]).cpu()).place.is_cpu_place())
+
+    def test_equal_numbers_have_a_gradient_of_zero(self):
+        x = to_device([2.0, 2.0], grad=True)
+        x.std().backward()
+        self.assert_close(x.grad, [0, 0])
+
+    def test_complex_numbers(self):
+        x = np.array([1j, -1j, 2])
+        self.assert_close(paddle.var(to_device(x)), np.var(x, ddof=1))
+
+    def test_float16_in_a_graph_of_any_size(self):
+        x = np.array([[-300.0, 0, 300], [1, 2, 6]])
+        graph = as_graph(lambda x: x.std(1), [paddle.static.InputSpec([None, None], "float16")])
+        self.assert_close(graph(to_device(x, "float16")), x.std(1, ddof=1))

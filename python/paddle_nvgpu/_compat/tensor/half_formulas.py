@@ -1,6 +1,6 @@
 """Computes in float32 the functions that Paddle writes in Python, and rounds their results once.
 
-Step by step in a half type they overflow (`hypot(300, 1)`), lose their epsilon or miscount, and
+Step by step in a half type they overflow, lose their epsilon or miscount, and
 some refuse such a type although every kernel that they call takes it.
 """
 
@@ -11,15 +11,19 @@ from typing import Any
 
 import paddle
 
-from paddle_nvgpu._compat._placement import is_autocast_on, is_eager_on_device
+from paddle_nvgpu._compat._placement import is_autocast_on
+from paddle_nvgpu._compat.formulas._tools import FLOATS, HALVES, TENSORS, is_ours
 from paddle_nvgpu._fix import Fix, Kind
 
-fix = Fix(__name__, Kind.FAULT)
+fix = Fix(
+    __name__,
+    Kind.FAULT,
+    after=["elementwise_formulas", "loss_formulas", "matrix_formulas", "statistics_formulas"],
+)
 
-HALVES = (paddle.float16, paddle.bfloat16)
 FORMULAS = {
     "paddle": (
-        *("cumulative_trapezoid", "frac", "frexp", "hypot", "logaddexp", "nanmean"),
+        *("cumulative_trapezoid", "frac", "frexp", "logaddexp", "nanmean"),
         *("nanquantile", "quantile", "sinc", "trapezoid"),
     ),
     "paddle.compat": ("max", "min"),
@@ -29,7 +33,7 @@ FORMULAS = {
 
 
 def _is_half(value: Any) -> bool:
-    return isinstance(value, paddle.Tensor) and value.dtype in HALVES
+    return isinstance(value, TENSORS) and value.dtype in HALVES
 
 
 def _widened(value: Any) -> Any:
@@ -45,10 +49,9 @@ def _rounded(result: Any, dtype: paddle.dtype) -> Any:
 def _half_type_of(arguments: tuple[Any, ...]) -> paddle.dtype | None:
     """None if there is none, or if Paddle's promotion or autocast is to choose the result's."""
     halves = [each for each in arguments if _is_half(each)]
-    if not halves or not is_eager_on_device(halves[0]) or is_autocast_on():
+    if not halves or not is_ours(halves[0]) or is_autocast_on():
         return None
-    tensors = [each for each in arguments if isinstance(each, paddle.Tensor)]
-    dtypes = {each.dtype for each in tensors if each.is_floating_point()}
+    dtypes = {each.dtype for each in arguments if isinstance(each, TENSORS)} & set(FLOATS)
     return dtypes.pop() if len(dtypes) == 1 else None
 
 
@@ -59,15 +62,6 @@ def _in_float32(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return original(*args, **kwargs)
     options = {name: _widened(value) for name, value in kwargs.items()}
     return _rounded(original(*map(_widened, args), **options), dtype)
-
-
-@fix.around("paddle.linalg.vector_norm")
-def _vector_norm(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Over one axis or all it is a kernel."""
-    axis = args[2] if len(args) > 2 else kwargs.get("axis", kwargs.get("dim"))
-    if isinstance(axis, list | tuple) and len(axis) > 1 and kwargs.get("dtype") is None:
-        return _in_float32(original, *args, **kwargs)
-    return original(*args, **kwargs)
 
 
 @fix.around("paddle.nn.functional.normalize")
@@ -88,7 +82,7 @@ def _within_its_range(
     name: str | None = None,
 ) -> Any:
     """`nan_to_num`, whose limits depend on the dtype."""
-    if not (_is_half(x) and is_eager_on_device(x)):
+    if not (_is_half(x) and is_ours(x)):
         return original(x, nan, posinf, neginf, name)
     largest = paddle.finfo(x.dtype).max
     limits = (largest if posinf is None else posinf, -largest if neginf is None else neginf)

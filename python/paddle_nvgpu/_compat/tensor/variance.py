@@ -1,6 +1,8 @@
 """Makes `var` and `std` one kernel, which Paddle does only in CUDA builds.
 
 Its formula for other builds takes a dozen ops, waits for the device and overflows in float16.
+It also squares complex numbers without their conjugates, and gives `std` of equal numbers a
+gradient of NaN.
 """
 
 from __future__ import annotations
@@ -13,8 +15,9 @@ import paddle
 from paddle import _C_ops
 from paddle.utils.decorator_utils import ParamAliasDecorator
 
-from paddle_nvgpu._compat._placement import is_autocast_on, is_eager_on_device
+from paddle_nvgpu._compat._placement import is_autocast_on
 from paddle_nvgpu._compat._probing import kernels_run
+from paddle_nvgpu._compat.formulas import _tools
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -24,23 +27,35 @@ Original = Callable[..., Any]
 
 def _spread(x: Any, axis: Any, keepdim: bool, correction: float, root: bool) -> Any:
     """None for the cases that are left to Paddle, with its errors and warnings."""
-    if not (is_eager_on_device(x) and x.is_floating_point() and x.size > 0):
+    if not (_tools.is_ours(x) and x.dtype in _tools.FLOATS + _tools.COMPLEXES and 0 not in x.shape):
         return None
     axes = [] if axis is None else list(axis) if isinstance(axis, list | tuple) else [axis]
     if not all(isinstance(each, int) and -x.ndim <= each < x.ndim for each in axes):
         return None
-    count = math.prod(x.shape[each] for each in axes) if axes else x.size
-    if count <= correction or len({each % x.ndim for each in axes}) < len(axes):
+    sizes = [x.shape[each] for each in axes] or x.shape
+    count = None if -1 in sizes else math.prod(sizes)
+    if (count and count <= correction) or len({each % x.ndim for each in axes}) < len(axes):
         return None
 
     # The kernels have no second derivative, and autocast would narrow their input.
-    if (x.stop_gradient or not paddle.is_grad_enabled()) and not is_autocast_on():
+    is_real = x.dtype in _tools.FLOATS
+    if (
+        is_real
+        and paddle.in_dynamic_mode()
+        and not (_tools.records_gradient(x) or is_autocast_on())
+    ):
         kernel = _C_ops.std if root else _C_ops.var
         return kernel(x, axes, keepdim, correction != 0, float(correction))
-    wide = x if x.dtype == paddle.float64 else x.astype("float32")
-    squares = (wide - wide.mean(axes, keepdim=True)).square().sum(axes, keepdim=keepdim)
-    variance = squares / float(count - correction)
-    return (variance.sqrt() if root else variance).astype(x.dtype)
+    wide = x.astype("float32") if x.dtype in _tools.HALVES else x
+    gaps = wide - wide.mean(axes, keepdim=True)
+    squares = (gaps if is_real else gaps.abs()).square().sum(axes, keepdim=keepdim)
+    if count:
+        variance = squares / paddle.full([], count - correction, squares.dtype)
+    else:
+        each = (paddle.numel(x) // paddle.numel(squares)).astype(squares.dtype)
+        variance = squares / (each - correction).clip(min=0)
+    result = _tools.root(variance) if root else variance
+    return result.astype(x.dtype) if is_real else result
 
 
 @fix.around("paddle.var")
