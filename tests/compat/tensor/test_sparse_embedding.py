@@ -1,6 +1,7 @@
 import inspect
 
 import numpy as np
+import paddle
 import paddle.nn.functional as F
 from paddle.optimizer import SGD, Adagrad, Adam, Momentum, RMSProp
 
@@ -11,12 +12,16 @@ START = np.arange(1, 13).reshape(6, 2) / 8
 BATCHES = ([1, 1, 3], [0, 3], [4])
 
 
+def loss_of(batch, weight):
+    return F.embedding(batch, weight, sparse=True).square().sum()
+
+
 def train(kind, grouped=False, dtype="float64", **options):
     weight = parameter(START, dtype)
     optimizer = kind(0.125, parameters=[{"params": [weight]}] if grouped else [weight], **options)
     for batch in BATCHES:
         for _ in range(2):
-            F.embedding(to_device(batch), weight, sparse=True).square().sum().backward()
+            loss_of(to_device(batch), weight).backward()
         is_sparse = weight.grad.is_selected_rows()
         optimizer.step()
         optimizer.clear_grad()
@@ -56,3 +61,29 @@ class TestSparseEmbedding(DeviceCase):
         self.assert_close(weight.grad, [[0, 0], [1, 1], [0, 0]])
         with self.assertRaisesRegex(RuntimeError, "embedding_sparse_grad"):
             inspect.unwrap(F.embedding)(to_device([1]), weight, sparse=True).backward()
+
+    def test_lazy_adam_with_to_static(self):
+        for full_graph in (True, False):
+            table = paddle.nn.Embedding(6, 2, sparse=True)
+            table.weight.set_value(START.astype("float32"))
+            optimizer = Adam(0.125, parameters=table.parameters(), lazy_mode=True)
+            paddle.jit.to_static(table, full_graph=full_graph, backend=None)
+            for batch in BATCHES:
+                (2 * table(to_device(batch)).square().sum()).backward()
+                optimizer.step()
+                optimizer.clear_grad()
+            self.assert_close(table.weight, adam_by_rows(lazy=True))
+
+    def test_lazy_adam_in_a_static_program(self):
+        static, start = paddle.static, paddle.nn.initializer.Assign(START)
+        with paddle.pir_utils.IrGuard(), static.program_guard(static.Program(), static.Program()):
+            weight = paddle.create_parameter([6, 2], "float64", default_initializer=start)
+            Adam(0.125, lazy_mode=True).minimize(
+                2 * loss_of(static.data("ids", [-1], "int64"), weight)
+            )
+            executor = static.Executor()
+            executor.run(static.default_startup_program())
+            for batch in BATCHES:
+                executor.run(feed={"ids": np.array(batch)})
+            got = np.array(static.global_scope().find_var(weight.name).get_tensor())
+        np.testing.assert_allclose(got, adam_by_rows(lazy=True), atol=1e-5)

@@ -1,0 +1,54 @@
+"""Keeps a predictor from hanging on a loop that counts in place, as that of `nn.RNN(cell)` does.
+
+Two of Paddle's passes take the counter for a constant, so they are left out for such a model.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import paddle
+
+from paddle_nvgpu._compat._probing import mentions
+from paddle_nvgpu._fix import Fix, Kind
+
+fix = Fix(__name__, Kind.FAULT, after=["predictor_inputs"])
+
+PASSES = ("constant_folding_pass", "common_subexpression_elimination_pass")
+# An op's name in a saved program follows the number of its dialect.
+CHANGES_IN_PLACE = re.compile(rb'"\d+\.(increment_|assign_out_)"')
+
+
+def _program_text(config: Any) -> bytes:
+    """Empty for a model in the old format, whose loops have variables, or one that is missing."""
+    if config.model_from_memory():
+        return str(config.prog_file()).encode() if config.new_ir_enabled() else b""
+    path = Path(config.prog_file())
+    return path.read_bytes() if path.suffix == ".json" and path.is_file() else b""
+
+
+def _leave_out_passes(config: Any) -> None:
+    if CHANGES_IN_PLACE.search(_program_text(config)):
+        for name in PASSES:
+            config.delete_pass(name)
+
+
+@fix.around("paddle.inference.create_predictor")
+def _create_predictor(original: Callable[..., Any], config: Any) -> Any:
+    _leave_out_passes(config)
+    return original(config)
+
+
+@fix.around("paddle.inference.PredictorPool.__init__")
+def _create_pool(original: Callable[..., None], pool: Any, config: Any, *args: Any) -> None:
+    _leave_out_passes(config)
+    original(pool, config, *args)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    """Showing the fault itself would hang."""
+    return mentions(paddle.nn.layer.rnn._rnn_static_graph, "increment(")
