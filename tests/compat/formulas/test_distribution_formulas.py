@@ -3,6 +3,7 @@ import paddle
 from paddle import distribution as D
 from scipy import special, stats
 
+from tests.support.device import to_device
 from tests.support.dtypes import rounded
 
 from .formula_case import FormulaCase
@@ -150,3 +151,44 @@ class TestDistributionFormulas(FormulaCase):
             [-2],
             [[gradient]],
         )
+
+    def test_formulas_that_need_float64(self):
+        self.agree(lambda x: D.Cauchy(0.0, 1.0).log_prob(x), stats.cauchy.logpdf, [1e25])
+        self.agree(lambda p: D.Laplace(0.0, 1.0).icdf(p), stats.laplace.ppf, [1e-10])
+        self.check(lambda p: D.ContinuousBernoulli(p).variance, [[0.502]], [1 / 12])
+        self.check(lambda s: D.Normal(0 * s, s).probs(0 * s), [[1e-30]], [stats.norm.pdf(0) * 1e30])
+        want = [25 * np.log(10) - 0.5]
+        self.check(
+            lambda s, one: D.Normal(s, s).kl_divergence(D.Normal(s, one)), [[1e-25], [1]], want
+        )
+        a, b = 1e6, 1.001e6
+        want = special.gammaln(b) - special.gammaln(a) + (a - b) * special.digamma(a)
+        self.check(
+            lambda a, b: D.Gamma(a, a / a).kl_divergence(D.Gamma(b, a / a)), [[a], [b]], [want]
+        )
+        want = (
+            special.betaln(b, a)
+            - special.betaln(a, a)
+            + (a - b) * (special.digamma(a) - special.digamma(2 * a))
+        )
+        self.check(lambda a, b: D.kl_divergence(D.Beta(a, a), D.Beta(b, a)), [[a], [b]], [want])
+
+    def test_variances_have_gradients(self):
+        self.check(lambda p: D.Geometric(p).variance, [[0.5]], [2], [[-12]])
+        self.check(
+            lambda df: D.StudentT(df, 0.0, 1.0).variance,
+            [[4, 2, 1]],
+            [2, INF, np.nan],
+            [[-0.5, 0, 0]],
+            graph=False,
+        )
+
+    def test_a_gamma_sample_keeps_its_quantile_as_the_concentration_moves(self):
+        a = np.array([0.3, 1, 50])
+        concentration = to_device(a, grad=True)
+        paddle.seed(3)
+        sample = D.Gamma(concentration, to_device([2.0] * 3)).rsample([4])
+        sample.sum().backward()
+        quantiles = special.gammainc(a, 2 * sample.numpy())
+        above, below = (special.gammaincinv(a + step, quantiles) / 2 for step in (1e-6, -1e-6))
+        self.assert_close(concentration.grad, (above - below).sum(0) / 2e-6, dtype="float32")

@@ -33,3 +33,19 @@ class TestLossFormulas(FormulaCase):
             [x[[0, 0]], y[[0, 0]], [1, -1]],
             [0.4, 0.5],
         )
+
+    def test_focal_loss_of_confident_logits(self):
+        x, y = np.array([[20, -20, 200, 1], [1, 0, 1, 0]])
+        z, share = (
+            x * (2.0 * y - 1),
+            np.where(y, 0.25, 0.75) * special.expit(-x * (2.0 * y - 1)) ** 0.5,
+        )
+        want = -share * special.log_expit(z)
+        gradient = (2 * y - 1) * (-0.5 * special.expit(z) * want - share * special.expit(-z))
+        self.check(
+            lambda x, y: F.sigmoid_focal_loss(x, y, gamma=0.5, reduction="none"),
+            [x, y],
+            want,
+            [gradient],
+            scale=1e-20,
+        )

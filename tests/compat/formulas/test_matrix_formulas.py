@@ -97,3 +97,6 @@ class TestMatrixFormulas(FormulaCase):
         points = np.ones((30, 2))
         self.check(paddle.cdist, [points, points], np.zeros((30, 30)), [0 * points] * 2)
         self.assertEqual(paddle.cdist(paddle.ones([5, 2, 0]), paddle.ones([3, 0])).shape, [5, 2, 3])
+
+    def test_inner_with_one_element(self):
+        self.check(paddle.inner, [[2], [[1], [3]]], [2, 6])

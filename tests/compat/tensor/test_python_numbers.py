@@ -14,3 +14,8 @@ class TestPythonNumbers(DeviceCase):
     def test_more_elements_are_refused(self):
         with self.assertRaisesRegex(AssertionError, "one element"):
             float(paddle.ones([2]))
+
+    def test_functions_that_pass_on_the_shape_of_a_vector(self):
+        x = paddle.arange(3.0)
+        self.assert_close(paddle.fft.fftshift(x), [2, 0, 1])
+        self.assert_close(paddle.normal(x, 0.0), [0, 1, 2])

@@ -16,6 +16,7 @@ Original = Callable[..., Any]
 TENSORS = (paddle.Tensor, paddle.pir.Value)
 HALVES = (paddle.float16, paddle.bfloat16)
 FLOATS = (paddle.float32, paddle.float64, *HALVES)
+INTEGERS = (paddle.uint8, paddle.int8, paddle.int16, paddle.int32, paddle.int64)
 COMPLEXES = (paddle.complex64, paddle.complex128)
 
 

@@ -6,6 +6,7 @@ Logarithms of factorials cancel in float32, so formulas that have them run in fl
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable
 from typing import Any
@@ -14,10 +15,26 @@ import paddle
 import paddle.nn.functional as F
 from paddle import distribution
 
-from paddle_nvgpu._compat.formulas._tools import FLOATS, are_tensors, filled, formula
+from paddle_nvgpu._compat.formulas._tools import (
+    FLOATS,
+    Original,
+    are_tensors,
+    filled,
+    formula,
+    is_ours,
+    records_gradient,
+    with_gradient_of,
+)
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
+
+# Paddle's formulas for these are right, but cancel or overflow in float32.
+IN_FLOAT64 = (
+    *("Cauchy.log_prob", "Dirichlet.entropy", "Gamma.entropy", "Gamma.kl_divergence"),
+    *("Laplace.icdf", "Normal.probs", "StudentT.entropy", "StudentT.log_prob"),
+    *(f"ContinuousBernoulli.{name}" for name in ("cdf", "entropy", "icdf", "mean", "variance")),
+)
 
 
 def _method(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -52,6 +69,41 @@ def _mean_of(terms: Any, log_shares: Any, axis: int) -> Any:
     terms = terms + paddle.zeros_like(log_shares)
     is_impossible = (log_shares == -math.inf).expand_as(terms)
     return (log_shares.exp() * filled(terms, is_impossible, 0)).sum(axis)
+
+
+def _widened(value: Any) -> Any:
+    if not isinstance(value, distribution.Distribution):
+        return value.astype("float64") if are_tensors(value) and value.dtype in FLOATS else value
+    wide = copy.copy(value)
+    vars(wide).update({name: _widened(each) for name, each in vars(value).items()}, dtype="float64")
+    return wide
+
+
+def _narrow_parameter(self: Any) -> Any:
+    tensors = [each for each in vars(self).values() if is_ours(each)]
+    return tensors[0] if tensors and all(each.dtype == paddle.float32 for each in tensors) else None
+
+
+@fix.rebuilds(*(f"paddle.distribution.{name}" for name in IN_FLOAT64))
+def _in_float64(original: Any) -> Any:
+    if isinstance(original, property):
+        return property(_in_float64(original.fget), doc=original.__doc__)
+
+    def compute(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if _narrow_parameter(self) is None:
+            return original(self, *args, **kwargs)
+        options = {name: _widened(each) for name, each in kwargs.items()}
+        return original(_widened(self), *map(_widened, args), **options).astype("float32")
+
+    return compute
+
+
+@fix.around("paddle.distribution.kl_divergence")
+def _kl_divergence(original: Original, p: Any, q: Any) -> Any:
+    """These two families have no method for it."""
+    if type(p) in (distribution.Beta, distribution.Dirichlet) and _narrow_parameter(p) is not None:
+        return original(_widened(p), _widened(q)).astype("float32")
+    return original(p, q)
 
 
 def _log_poisson(rate: Any, count: Any) -> Any:
@@ -182,10 +234,19 @@ def _gamma_log_prob(self: Any, value: Any) -> Any:
     return log_density.astype(_result_type(self.rate, value))
 
 
-@_method("Gamma.entropy")
-def _gamma_entropy(self: Any) -> Any:
-    a, rate = _wide(self.concentration, self.rate)
-    return (a - rate.log() + a.lgamma() + (1 - a) * a.digamma()).astype(self.rate.dtype)
+@_method("Gamma.rsample")
+def _gamma_rsample(self: Any, shape: Any = ()) -> Any:
+    """Paddle's has no gradient for the concentration. A sample moves so as to keep its quantile."""
+    if not records_gradient(self.concentration):
+        return NotImplemented
+    concentration = self.concentration.expand(self._extend_shape(shape))
+    sample = paddle.standard_gamma(concentration.detach())
+    a, x = _wide(concentration.detach(), sample)
+    step = 1e-4 * paddle.minimum(a, a.sqrt())
+    above, below = (paddle._C_ops.gammaincc(a + each, x) for each in (step, -step))
+    slope = (above - below) / (2 * step) * (x + a.lgamma() - _times_log(a - 1, x)).exp()
+    slope = filled(slope, ~slope.isfinite(), 0).astype(sample.dtype)
+    return with_gradient_of(concentration * slope, sample) / self.rate
 
 
 def _log_dirichlet(a: Any, x: Any) -> Any:
@@ -204,31 +265,29 @@ def _beta_log_prob(self: Any, value: Any) -> Any:
     return _log_dirichlet(a, paddle.stack([x, 1 - x], -1)).astype(_result_type(self.alpha, value))
 
 
-@_method("Dirichlet.entropy")
-def _dirichlet_entropy(self: Any) -> Any:
-    (a,) = _wide(self.concentration)
-    total = a.sum(-1, keepdim=True)
-    terms = a.lgamma() - (a - 1) * (a.digamma() - total.digamma())
-    return (terms.sum(-1) - total.squeeze(-1).lgamma()).astype(self.concentration.dtype)
+def _variance(of: Callable[[Any], Any]) -> Callable[[Any], property]:
+    def rebuild(original: Any) -> property:
+        def variance(self: Any) -> Any:
+            return of(self) if any(map(is_ours, vars(self).values())) else original.fget(self)
+
+        return property(variance, doc=original.__doc__)
+
+    return rebuild
 
 
-def _log_student_normalizer(df: Any, scale: Any) -> Any:
-    (pi,) = _wide(math.pi)
-    return scale.log() + (pi * df).log() / 2 + (df / 2).lgamma() - ((df + 1) / 2).lgamma()
+# Paddle detaches these two.
+@fix.rebuilds("paddle.distribution.Geometric.variance")
+@_variance
+def _geometric_variance(self: Any) -> Any:
+    return (1 - self.probs) / self.probs / self.probs
 
 
-@_method("StudentT.log_prob")
-def _student_log_prob(self: Any, value: Any) -> Any:
-    df, loc, scale, x = _wide(self.df, self.loc, self.scale, value)
-    decay = (df + 1) / 2 * (((x - loc) / scale).square() / df).log1p()
-    return (-decay - _log_student_normalizer(df, scale)).astype(self.df.dtype)
-
-
-@_method("StudentT.entropy")
-def _student_entropy(self: Any) -> Any:
-    df, scale = _wide(self.df, self.scale)
-    decay = (df + 1) / 2 * (((df + 1) / 2).digamma() - (df / 2).digamma())
-    return (decay + _log_student_normalizer(df, scale)).astype(self.df.dtype)
+@fix.rebuilds("paddle.distribution.StudentT.variance")
+@_variance
+def _student_variance(self: Any) -> Any:
+    df = filled(self.df, self.df <= 2, 3)
+    variance = filled(self.scale.square() * df / (df - 2), self.df <= 2, math.inf)
+    return filled(variance, self.df <= 1, math.nan)
 
 
 @_method("Gumbel.log_prob")
@@ -256,7 +315,7 @@ def _cauchy_cdf(self: Any, value: Any) -> Any:
     if not are_tensors(value):
         return NotImplemented
     gap = self.loc - value.astype(self.loc.dtype)
-    return paddle.atan2(self.scale.expand_as(gap), gap) / paddle.full([], math.pi, gap.dtype)
+    return paddle.atan2(self.scale.expand_as(gap), gap) / math.pi
 
 
 @_method("Normal.log_prob")
@@ -266,6 +325,18 @@ def _normal_log_prob(self: Any, value: Any) -> Any:
         return NotImplemented
     z = (self._check_values_dtype_in_probs(self.loc, value) - self.loc) / self.scale
     return z * z * -0.5 - (self.scale.log() + math.log(2 * math.pi) / 2)
+
+
+@_method("Normal.kl_divergence")
+def _normal_kl(self: Any, other: Any) -> Any:
+    if (
+        self.loc.dtype not in FLOATS
+        or type(other) is not type(self)
+        or other.loc.dtype not in FLOATS
+    ):
+        return NotImplemented
+    ratio, gap = self.scale / other.scale, (self.loc - other.loc) / other.scale
+    return (ratio * ratio + gap * gap - 1) / 2 - ratio.log()
 
 
 @_method("Uniform.probs")

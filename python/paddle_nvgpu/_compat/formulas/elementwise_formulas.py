@@ -68,10 +68,8 @@ def _hypot(x: Any, y: Any, name: str | None = None) -> Any:
     larger = paddle.maximum(x.detach().abs(), y.detach().abs())
     unit = paddle.ones_like(larger)
     for sign, is_beyond in (1, paddle.greater_than), (-1, paddle.less_than):
-        limit, scale = (
-            paddle.full([], 2.0 ** (sign * RANGE[x.dtype] * n // 16), x.dtype) for n in (6, 11)
-        )
-        unit = paddle.where(is_beyond(larger, limit), unit * scale, unit)
+        limit = paddle.full_like(larger, 2.0 ** (sign * RANGE[x.dtype] * 3 // 8))
+        unit = filled(unit, is_beyond(larger, limit), 2.0 ** (sign * RANGE[x.dtype] * 11 // 16))
     length = root((x / unit).square() + (y / unit).square()) * unit
     return filled(length, x.isinf() | y.isinf(), math.inf).astype(dtype)
 
@@ -123,14 +121,14 @@ def _frexp(x: Any, name: str | None = None) -> Any:
 def _sinc(x: Any, name: str | None = None) -> Any:
     if not are_tensors(x) or x.dtype not in FLOATS:
         return NotImplemented
-    angle = x * paddle.full([], math.pi, x.dtype)
+    angle = x * math.pi
     if not records_gradient(x):
         return filled(angle.sin() / angle, x == 0, 1)
     is_small = angle.abs() < SMALL_ANGLE
     square, large = filled(angle, ~is_small, 0).square(), filled(angle, is_small, 1)
     series = paddle.ones_like(x)
     for k in range(SINC_TERMS, 0, -1):
-        series = 1 - series * square / paddle.full([], 2 * k * (2 * k + 1), x.dtype)
+        series = 1 - series * square / (2 * k * (2 * k + 1))
     return paddle.where(is_small, series, large.sin() / large)
 
 

@@ -86,6 +86,26 @@ def _cosine_embedding_loss(
     return reduced(paddle.where(label == 1, 1 - cosine, unlike), reduction)
 
 
+@formula(fix, "paddle.nn.functional.sigmoid_focal_loss")
+def _sigmoid_focal_loss(
+    logit: Any,
+    label: Any,
+    normalizer: Any = None,
+    alpha: float = 0.25,
+    gamma: float = 2.0,
+    reduction: str = "sum",
+    name: str | None = None,
+) -> Any:
+    """Paddle's chance of a miss rounds to 0, where its root has no slope."""
+    if normalizer is not None and normalizer.ndim > 1:
+        return NotImplemented
+    loss = paddle._C_ops.sigmoid_cross_entropy_with_logits(logit, label, None, False, -100)
+    miss = label * F.sigmoid(-logit) + (1 - label) * F.sigmoid(logit)
+    miss = miss.clip(min=paddle.finfo(miss.dtype).tiny)
+    loss = (alpha * label + (1 - alpha) * (1 - label)) * miss**gamma * loss
+    return reduced(loss if normalizer is None else loss / normalizer, reduction)
+
+
 @fix.probe
 def _is_needed() -> bool:
     return bool(F.soft_margin_loss(paddle.full([1], -100.0), paddle.ones([1])).isinf())

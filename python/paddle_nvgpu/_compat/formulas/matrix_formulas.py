@@ -140,7 +140,7 @@ def _matrix_exp(x: Any, name: str | None = None) -> Any:
     small = x * paddle.full_like(halvings, 0.5) ** halvings
     result = identity = paddle.eye(x.shape[-1], dtype=x.dtype)
     for k in range(SERIES_TERMS[x.dtype], 0, -1):
-        result = identity + small @ result / paddle.full([], k, x.dtype)
+        result = identity + small @ result / k
 
     def square(left: Any, result: Any) -> tuple[Any, Any]:
         return left - 1, paddle.where((left > 0).expand_as(result), result @ result, result)
@@ -176,6 +176,14 @@ def _vector_norm(
     if out is not None:
         paddle.assign(norm, out)
     return norm
+
+
+@formula(fix, "paddle.inner")
+def _inner(x: Any, y: Any, name: str | None = None) -> Any:
+    """If either has one element, Paddle keeps the axis that is to be summed."""
+    if not (are_tensors(x, y) and x.shape[-1:] == y.shape[-1:] == [1] and paddle.in_dynamic_mode()):
+        return NotImplemented
+    return paddle.outer(x, y).reshape(x.shape[:-1] + y.shape[:-1])
 
 
 @fix.around("paddle.cdist")

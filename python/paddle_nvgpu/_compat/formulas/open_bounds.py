@@ -11,12 +11,11 @@ from typing import Any
 
 import paddle
 
-from paddle_nvgpu._compat.formulas._tools import Original, is_ours
+from paddle_nvgpu._compat.formulas._tools import INTEGERS, Original, is_ours
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
 
-INTEGERS = (paddle.uint8, paddle.int8, paddle.int16, paddle.int32, paddle.int64)
 ENDS = {dtype: (paddle.iinfo(dtype).min, paddle.iinfo(dtype).max) for dtype in INTEGERS}
 
 

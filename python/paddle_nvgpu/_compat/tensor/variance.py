@@ -50,7 +50,7 @@ def _spread(x: Any, axis: Any, keepdim: bool, correction: float, root: bool) -> 
     gaps = wide - wide.mean(axes, keepdim=True)
     squares = (gaps if is_real else gaps.abs()).square().sum(axes, keepdim=keepdim)
     if count:
-        variance = squares / paddle.full([], count - correction, squares.dtype)
+        variance = squares / float(count - correction)
     else:
         each = (paddle.numel(x) // paddle.numel(squares)).astype(squares.dtype)
         variance = squares / (each - correction).clip(min=0)
