@@ -80,7 +80,7 @@ def _count(counts: Sequence[Count], options: Options) -> Iterator[Row]:
             yield from worker.run(count)
         except Exception as error:
             name = getattr(count, "func", count).__name__
-            yield Row("failures", name, {results.NVGPU: Score(error=describe(error))})
+            yield Row(name, name, {results.NVGPU: Score(error=describe(error))})
         finally:
             worker.close()
 

@@ -117,5 +117,6 @@ def load(*paths: Path) -> list[Row]:
                 row = Row(**fields, scores=scores, run=run)
             except (ValueError, TypeError, AttributeError) as error:
                 raise ValueError(f"{path}:{number} is not a result: {error}") from None
+            rows.pop((row.suite, row.suite), None)  # which says that the whole suite failed
             rows[row.suite, row.name] = row
     return list(rows.values())

@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Callable, Iterable, Sequence
 
 from benchmarks.chart import bar_chart
-from benchmarks.results import COMPILE, NVGPU, OURS, PEERS, PYTORCH, Row
+from benchmarks.results import COMPILE, NVGPU, OURS, PEERS, PYTORCH, Row, Score
 
 # Closer to 1 than this, two speeds are level.
 LEVEL = 0.05
@@ -76,17 +76,21 @@ def copy_rate(rows: Iterable[Row]) -> float | None:
     return None
 
 
-def per_contender(rows: Sequence[Row], title: str, cell: Callable[[Row, str], str]) -> str:
+def per_contender(rows: Sequence[Row], title: str, cell: Callable[[Score], str]) -> str:
     names = contenders(rows)
     lines = (
-        [row.name, *(cell(row, n) if n in row.scores and row.scores[n].ms else "" for n in names)]
+        [
+            row.name,
+            *(cell(row.scores[n]) if n in row.scores and row.scores[n].ms else "" for n in names),
+        ]
         for row in rows
     )
     return table([title, *names], lines)
 
 
 def speedups(rows: Iterable[Row], peers: Sequence[str] = PEERS) -> list[float]:
-    ours = OURS if peers is PEERS else [NVGPU]
+    """Our best meets the best peer, and only our eager mode meets eager PyTorch."""
+    ours = [NVGPU] if list(peers) == [PYTORCH] else OURS
     return [value for row in rows if (value := row.speedup(ours, peers))]
 
 
@@ -151,7 +155,8 @@ FIGURES = {"scaling": scaling, "memory": memory, "kernels": kernels, "docstrings
 
 def suite(rows: Sequence[Row], name: str) -> str:
     chosen = of_suite(rows, name)
-    return FIGURES[name](chosen) if name in FIGURES else times(chosen, copy_rate(rows))
+    counted = [row for row in chosen if not row.scores]
+    return FIGURES[name](counted) if counted else times(chosen, copy_rate(rows))
 
 
 def everything(rows: Sequence[Row]) -> str:
