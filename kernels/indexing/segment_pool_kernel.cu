@@ -1,5 +1,5 @@
 #include "headers/indexing/segment_pool_kernel.h"
-#include "kernels/primitives/binary_search.cuh"
+#include "kernels/device/binary_search.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_each.cuh"
 #include "kernels/primitives/indexing/indexing.cuh"

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "headers/math/complex_kernel.h"
+#include "kernels/device/numbers/math.cuh"
 #include "kernels/libraries/cufft.h"
 #include "kernels/libraries/fourier.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "headers/math/arithmetic_kernel.h"
 #include "kernels/libraries/cublaslt.h"
-#include "kernels/libraries/dot_products.h"
 #include "kernels/libraries/gemm.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_each.cuh"
+#include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace {
@@ -48,7 +48,8 @@ void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
                     const GemmOptions& options) {
   const bool is_bare = !options.bias && !options.accumulate && options.factor == 1;
   if (out.shape[1] == 1 && out.shape[2] == 1 && is_floating(out.dtype) && is_bare) {
-    return dot_products(ctx, a.select(1, 0), b.select(2, 0), out.select(2, 0).select(1, 0));
+    // As 1 x 1 matrix products these reach less than half of the memory's speed in cuBLASLt.
+    return sum_products_to(ctx, a.select(1, 0), b.select(2, 0), out.select(2, 0));
   }
   if (try_library(ctx, a, b, out, options)) return;
   if (options.bias) {

@@ -1,7 +1,7 @@
 #include "headers/linalg/cross_kernel.h"
+#include "kernels/device/numbers/rounded_product.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/map.cuh"
-#include "kernels/primitives/numbers/rounded_product.cuh"
 
 namespace nvgpu {
 namespace {

@@ -1,32 +1,19 @@
 #include "headers/loss/kldiv_loss_kernel.h"
-#include "headers/math/arithmetic_kernel.h"
+#include "kernels/device/functors/kldiv_loss.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/map.cuh"
-#include "kernels/primitives/sum_to.h"
+#include "kernels/primitives/reduce.cuh"
 
 namespace nvgpu {
 namespace {
 
-struct Divergence {
-  bool log_target;
+template <class A>
+struct TotalDivergence : Fold<A, Plus> {
+  Divergence term;
+  A divisor;
 
-  template <class A>
-  __device__ A operator()(A x, A label) const {
-    if (log_target) return exp(label) * (label - x);
-    // A masked class has label 0 and x = -inf, and adds 0.
-    return label <= 0 ? 0 : label * (log(label) - x);
-  }
-};
-
-struct DivergenceGrad {
-  bool log_target;
-  Scalar share;
-
-  template <class A>
-  __device__ A operator()(A label, A dout) const {
-    if (!log_target && label <= 0) return 0;
-    return -(log_target ? exp(label) : label) * dout * scalar_as<A>(share);
-  }
+  __device__ A load(A x, A label, int64_t) const { return term(x, label); }
+  __device__ A finish(A total, int64_t) const { return total / divisor; }
 };
 
 int64_t divisor_of(const std::string& reduction, const Dims& shape) {
@@ -45,13 +32,12 @@ void ops::kldiv_loss(Context& ctx, const View& x, const View& label, const std::
   const int64_t divisor = divisor_of(reduction, x.shape);
   if (reduction == "none") return map<Floats>(ctx, Divergence{log_target}, out, x, label);
   if (x.empty()) return fill(ctx, not_a_number<double>(), out);
-
-  const View terms = ctx.scratch(x.dtype, x.shape);
-  const View total = ctx.scratch(compute_dtype(x.dtype), {});
-  map<Floats>(ctx, Divergence{log_target}, terms, x, label);
-  sum_to(ctx, terms, total);
-  div_scale(ctx, total, divisor, total);
-  copy(ctx, total, out);
+  dispatch<Floats>(x.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    using A = Compute<T>;
+    const View total = out.reshape(Dims::filled(x.rank(), 1));
+    reduce_as<T, T>(ctx, TotalDivergence<A>{{}, {log_target}, A(divisor)}, total, x, label);
+  });
 }
 
 void ops::kldiv_loss_grad(Context& ctx, const View& label, const View& dout,

@@ -9,10 +9,10 @@
 //   total(sequence)                         the score of all paths, after the sweeps
 
 #include "headers/loss/transcripts.h"
+#include "kernels/device/group.cuh"
+#include "kernels/device/numbers/math.cuh"
 #include "kernels/loss/labels.cuh"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/group.cuh"
-#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu::lattices {
 

@@ -1,8 +1,8 @@
 #include "headers/loss/pointwise_loss_kernel.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/compare_kernel.h"
+#include "kernels/device/numbers/logistic.cuh"
 #include "kernels/primitives/gradients.cuh"
-#include "kernels/primitives/numbers/logistic.cuh"
 
 namespace nvgpu {
 namespace {

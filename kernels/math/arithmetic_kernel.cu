@@ -1,60 +1,8 @@
 #include "headers/math/arithmetic_kernel.h"
+#include "kernels/device/functors/arithmetic.cuh"
 #include "kernels/math/binary_gradient.cuh"
-#include "kernels/math/divide.cuh"
 
 namespace nvgpu {
-namespace {
-
-struct Minus {
-  template <class A>
-  __device__ A operator()(A x, A y) const {
-    return x - y;
-  }
-};
-
-struct MultiplyGrad {
-  template <class A>
-  __device__ A operator()(A dout, A other) const {
-    return Times{}(dout, conjugate(other));
-  }
-};
-
-struct NumeratorGrad {
-  template <class A>
-  __device__ A operator()(A dout, A y) const {
-    return Divide{}(dout, conjugate(y));
-  }
-};
-
-struct DenominatorGrad {
-  template <class A>
-  __device__ A operator()(A dout, A y, A out) const {
-    return A(0) - Times{}(dout, conjugate(Divide{}(out, y)));
-  }
-};
-
-struct Scale {
-  Scalar scale, bias;
-  bool bias_after_scale;
-
-  template <class A>
-  __device__ A operator()(A x) const {
-    const A factor = scalar_as<A>(scale), offset = scalar_as<A>(bias);
-    return bias_after_scale ? Plus{}(Times{}(x, factor), offset)
-                            : Times{}(Plus{}(x, offset), factor);
-  }
-};
-
-struct DivideBy {
-  Scalar divisor;
-
-  template <class A>
-  __device__ A operator()(A x) const {
-    return Divide{}(x, scalar_as<A>(divisor));
-  }
-};
-
-}  // namespace
 
 void ops::add(Context& ctx, const View& x, const View& y, const View& out) {
   if (out.dtype == DType::kFloat32 && x.dtype == out.dtype && is_half(y.dtype)) {

@@ -1,4 +1,5 @@
 #include "headers/math/bitwise_kernel.h"
+#include "kernels/device/functors/bitwise.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/map.cuh"
 
@@ -7,59 +8,6 @@ namespace {
 
 // Signs mean nothing to and, or and xor, so one type of each size serves.
 using Words = Types<uint8_t, int16_t, int32_t, int64_t>;
-
-struct And {
-  template <class A>
-  __device__ A operator()(A x, A y) const {
-    return x & y;
-  }
-};
-
-struct Or {
-  template <class A>
-  __device__ A operator()(A x, A y) const {
-    return x | y;
-  }
-};
-
-struct Xor {
-  template <class A>
-  __device__ A operator()(A x, A y) const {
-    return x ^ y;
-  }
-};
-
-struct Not {
-  __device__ bool operator()(bool x) const { return !x; }
-  template <class A>
-  __device__ A operator()(A x) const {
-    return ~x;
-  }
-};
-
-template <class A>
-__device__ bool shifts_everything_out(A count) {
-  return static_cast<std::make_unsigned_t<A>>(count) >= 8 * sizeof(A);
-}
-
-struct ShiftLeft {
-  template <class A>
-  __device__ A operator()(A x, A count) const {
-    return shifts_everything_out(count) ? 0 : static_cast<std::make_unsigned_t<A>>(x) << count;
-  }
-};
-
-struct ShiftRight {
-  bool arithmetic;
-
-  template <class A>
-  __device__ A operator()(A x, A count) const {
-    if constexpr (std::is_signed_v<A>) {
-      if (arithmetic) return x >> (shifts_everything_out(count) ? 8 * sizeof(A) - 1 : count);
-    }
-    return shifts_everything_out(count) ? 0 : static_cast<std::make_unsigned_t<A>>(x) >> count;
-  }
-};
 
 template <class Op>
 void map_words(Context& ctx, const Op& op, const View& out, const View& x, const View& y) {
@@ -72,19 +20,19 @@ View truth(Context& ctx, const View& x) { return converted(ctx, x, DType::kBool)
 }  // namespace
 
 void ops::bitwise_and(Context& ctx, const View& x, const View& y, const View& out) {
-  map_words(ctx, And{}, out, x, y);
+  map_words(ctx, BitwiseAnd{}, out, x, y);
 }
 
 void ops::bitwise_or(Context& ctx, const View& x, const View& y, const View& out) {
-  map_words(ctx, Or{}, out, x, y);
+  map_words(ctx, BitwiseOr{}, out, x, y);
 }
 
 void ops::bitwise_xor(Context& ctx, const View& x, const View& y, const View& out) {
-  map_words(ctx, Xor{}, out, x, y);
+  map_words(ctx, BitwiseXor{}, out, x, y);
 }
 
 void ops::bitwise_not(Context& ctx, const View& x, const View& out) {
-  map<Join<Integers, Bools>>(ctx, Not{}, out, x);
+  map<Join<Integers, Bools>>(ctx, BitwiseNot{}, out, x);
 }
 
 void ops::bitwise_left_shift(Context& ctx, const View& x, const View& count, bool,

@@ -1,63 +1,11 @@
 #include "headers/math/compare_kernel.h"
 #include "headers/math/sum_kernel.h"
+#include "kernels/device/functors/compare.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/map.cuh"
 
 namespace nvgpu {
 namespace {
-
-struct Equal {
-  bool negated;
-
-  template <class A>
-  __device__ bool operator()(A x, A y) const {
-    return (x == y) != negated;
-  }
-};
-
-struct Less {
-  bool or_equal;
-
-  template <class A>
-  __device__ bool operator()(A x, A y) const {
-    if constexpr (kIsComplex<A>) {
-      return !is_nan(x) && !is_nan(y) && (x.re == y.re ? (*this)(x.im, y.im) : x.re < y.re);
-    } else {
-      return or_equal ? x <= y : x < y;
-    }
-  }
-};
-
-struct IsClose {
-  ops::Tolerance tolerance;
-
-  template <class A>
-  __device__ bool operator()(A x, A y) const {
-    using R = Real<A>;
-    if (is_nan(x) || is_nan(y)) return tolerance.equal_nan && is_nan(x) && is_nan(y);
-    const R allowed = scalar_as<R>(tolerance.absolute) + scalar_as<R>(tolerance.relative) * abs(y);
-    const R distance = abs(x - y);
-    return x == y || (distance <= allowed && distance < infinity<R>());
-  }
-};
-
-// Gives `if_found` for the kinds of value that it looks for.
-struct Classify {
-  bool nans, infinities, if_found;
-
-  template <class A>
-  __device__ bool finds(A x) const {
-    if constexpr (kIsComplex<A>) {
-      return finds(x.re) || finds(x.im);
-    } else {
-      return (nans && is_nan(x)) || (infinities && isinf(x));
-    }
-  }
-  template <class A>
-  __device__ bool operator()(A x) const {
-    return finds(x) == if_found;
-  }
-};
 
 void classify(Context& ctx, const Classify& op, const View& x, const View& out) {
   if (!is_floating(x.dtype) && !is_complex(x.dtype)) return fill(ctx, !op.if_found, out);
@@ -93,8 +41,8 @@ void ops::greater_equal(Context& ctx, const View& x, const View& y, const View& 
 void ops::isclose(Context& ctx, const View& x, const View& y, const Tolerance& tolerance,
                   const View& out) {
   const DType dtype = is_floating(x.dtype) || is_complex(x.dtype) ? x.dtype : DType::kFloat64;
-  map_to<bool, Inexact>(ctx, IsClose{tolerance}, out, converted(ctx, x, dtype),
-                        converted(ctx, y, dtype));
+  const IsClose op{tolerance.relative, tolerance.absolute, tolerance.equal_nan};
+  map_to<bool, Inexact>(ctx, op, out, converted(ctx, x, dtype), converted(ctx, y, dtype));
 }
 
 void ops::allclose(Context& ctx, const View& x, const View& y, const Tolerance& tolerance,

@@ -2,7 +2,8 @@
 #include "kernels/math/working_dtype.h"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
-#include "kernels/primitives/scan.h"
+#include "kernels/primitives/running_sum.h"
+#include "kernels/primitives/scan.cuh"
 
 namespace nvgpu {
 namespace {
@@ -54,6 +55,19 @@ struct CumprodGrad {
   }
 };
 
+struct LogAddExp {
+  template <class A>
+  __device__ static A identity() {
+    return -infinity<A>();
+  }
+  // Out of line, since the kernels combine in a hundred places.
+  template <class A>
+  __device__ __attribute__((noinline)) A operator()(A a, A b) const {
+    const A larger = maximum(a, b);
+    return isinf(larger) ? larger : larger + log1p(exp(minimum(a, b) - larger));
+  }
+};
+
 // dx[i] is the sum over j >= i of dout[j] exp(x[i] - out[j]). It is summed in logarithms, so as not
 // to overflow, and hence apart for each sign of dout.
 struct LogOfTerm {
@@ -73,41 +87,41 @@ struct LogcumsumexpGrad {
   }
 };
 
-// The running maximum of these is the position of the latest extreme.
-struct PositionIfExtreme {
-  static constexpr int kLanes = 1;
-  template <class A>
-  __device__ void operator()(int64_t& marked, A x, A extreme, int64_t position) const {
-    marked = x == extreme || is_nan(x) ? position : 0;
+// The extreme so far and the latest position that holds it. A NaN beats every number.
+template <class A>
+struct LatestExtreme {
+  using State = Numbered<A>;
+  bool smallest;
+
+  __device__ State identity() const { return {lowest<A>(), -1}; }
+  __device__ State load(A x, int64_t position) const { return {oriented(x), position}; }
+  __device__ State combine(State a, State b) const {
+    return is_nan(b.value) || (b.value >= a.value && b.number >= 0) ? b : a;
   }
+  __device__ State finish(State best, int64_t) const { return {oriented(best.value), best.number}; }
+
+  // -1 - x reverses the order of integers, and unlike -x it cannot overflow.
+  __device__ A oriented(A x) const { return !smallest ? x : std::is_integral_v<A> ? -1 - x : -x; }
 };
 
-void scan_any_rank(Context& ctx, ScanOp op, const View& x, int axis, ScanForm form,
-                   const View& out) {
-  scan(ctx, op, x.at_least_1d(), normalize_axis(axis, x.rank()), out.at_least_1d(), form);
-}
+using Ordered = Join<WideFloats, Types<int64_t>>;
+using Factors = Join<Ordered, Complexes>;
 
-void running_extreme(Context& ctx, ScanOp op, const View& x, int axis, const View& out,
+void running_extreme(Context& ctx, bool smallest, const View& x, int axis, const View& out,
                      const View& indices) {
-  axis = normalize_axis(axis, x.rank());
-  const DType dtype = is_floating(x.dtype) ? compute_dtype(x.dtype) : DType::kInt64;
-  const View values = converted(ctx, x.at_least_1d(), dtype);
-  const View extremes = scanned(ctx, op, values, axis);
-  const View marked = ctx.scratch(DType::kInt64, values.shape);
-  dispatch<Join<WideFloats, Types<int64_t>>>(dtype, [&](auto zero) {
+  dispatch<Ordered>(scanned_as<Ordered>(x.dtype), [&](auto zero) {
     using T = decltype(zero);
-    for_each(ctx, PositionIfExtreme{}, write<int64_t>(marked), read<T>(values), read<T>(extremes),
-             coordinate(values.shape, axis));
+    scan_as<T, T>(ctx, LatestExtreme<T>{smallest}, normalize_axis(axis, x.rank()), {},
+                  {out.at_least_1d(), indices.at_least_1d()}, x.at_least_1d());
   });
-  scan(ctx, ScanOp::kMaximum, marked, axis, indices.at_least_1d());
-  copy(ctx, extremes, out.at_least_1d());
 }
 
 }  // namespace
 
 void ops::cumsum(Context& ctx, const View& x, int axis, bool exclusive, bool reverse,
                  const View& out) {
-  scan_any_rank(ctx, ScanOp::kSum, x, axis, {exclusive, reverse}, out);
+  running_sum(ctx, x.at_least_1d(), normalize_axis(axis, x.rank()), out.at_least_1d(),
+              {exclusive, reverse});
 }
 
 void ops::cumsum_grad(Context& ctx, const View& dout, int axis, bool exclusive, bool reverse,
@@ -117,7 +131,8 @@ void ops::cumsum_grad(Context& ctx, const View& dout, int axis, bool exclusive, 
 
 void ops::cumprod(Context& ctx, const View& x, int axis, bool exclusive, bool reverse,
                   const View& out) {
-  scan_any_rank(ctx, ScanOp::kProduct, x, axis, {exclusive, reverse}, out);
+  scan<Factors, Times>(ctx, x.at_least_1d(), normalize_axis(axis, x.rank()), out.at_least_1d(),
+                       {exclusive, reverse});
 }
 
 void ops::cumprod_grad(Context& ctx, const View& x, const View& dout, int axis, bool exclusive,
@@ -129,13 +144,14 @@ void ops::cumprod_grad(Context& ctx, const View& x, const View& dout, int axis, 
   dispatch<Join<WideFloats, Complexes>>(factors.dtype, [&](auto zero) {
     using T = decltype(zero);
     const auto weighted_sums = [&](const View& terms) {
-      const View sums = scanned(ctx, ScanOp::kProduct, terms, axis, {exclusive, reverse});
+      const View sums = ctx.scratch(terms.dtype, terms.shape);
+      cumprod(ctx, terms, axis, exclusive, reverse, sums);
       map_as<T, T, T>(ctx, WeighProduct{}, sums, sums, weights);
-      scan(ctx, ScanOp::kSum, sums, axis, sums, {exclusive, !reverse});
+      running_sum(ctx, sums, axis, sums, {exclusive, !reverse});
       return sums;
     };
     map_as<int64_t, T>(ctx, Mark{}, marks, factors);
-    scan(ctx, ScanOp::kSum, marks, axis, marks, {false, reverse});
+    running_sum(ctx, marks, axis, marks, {false, reverse});
     map_as<T, T, int64_t>(ctx, FirstMarkedToOne{}, result, factors, marks);
     map_as<T, T, int64_t, T, T>(ctx, CumprodGrad{}, result, factors, marks, weighted_sums(factors),
                                 weighted_sums(result));
@@ -145,18 +161,20 @@ void ops::cumprod_grad(Context& ctx, const View& x, const View& dout, int axis, 
 
 void ops::logcumsumexp(Context& ctx, const View& x, int axis, bool exclusive, bool reverse,
                        const View& out) {
-  scan_any_rank(ctx, ScanOp::kLogSumExp, x, axis, {exclusive, reverse}, out);
+  scan<WideFloats, LogAddExp>(ctx, x.at_least_1d(), normalize_axis(axis, x.rank()),
+                              out.at_least_1d(), {exclusive, reverse});
 }
 
 void ops::logcumsumexp_grad(Context& ctx, const View& x, const View& dout, int axis, bool exclusive,
                             bool reverse, const View& dx) {
   axis = normalize_axis(axis, x.rank());
   const View values = widened(ctx, x.at_least_1d()), weights = widened(ctx, dout.at_least_1d());
-  const View out = scanned(ctx, ScanOp::kLogSumExp, values, axis, {exclusive, reverse});
+  const View out = ctx.scratch(values.dtype, values.shape);
+  logcumsumexp(ctx, values, axis, exclusive, reverse, out);
   const auto log_of_sums = [&](int sign) {
     const View sums = ctx.scratch(out.dtype, out.shape);
     map<WideFloats>(ctx, LogOfTerm{sign}, sums, out, weights);
-    scan(ctx, ScanOp::kLogSumExp, sums, axis, sums, {exclusive, !reverse});
+    logcumsumexp(ctx, sums, axis, exclusive, !reverse, sums);
     return sums;
   };
   write_as(ctx, values.dtype, dx.at_least_1d(), [&](const View& gradient) {
@@ -165,11 +183,11 @@ void ops::logcumsumexp_grad(Context& ctx, const View& x, const View& dout, int a
 }
 
 void ops::cummax(Context& ctx, const View& x, int axis, const View& out, const View& indices) {
-  running_extreme(ctx, ScanOp::kMaximum, x, axis, out, indices);
+  running_extreme(ctx, /*smallest=*/false, x, axis, out, indices);
 }
 
 void ops::cummin(Context& ctx, const View& x, int axis, const View& out, const View& indices) {
-  running_extreme(ctx, ScanOp::kMinimum, x, axis, out, indices);
+  running_extreme(ctx, /*smallest=*/true, x, axis, out, indices);
 }
 
 void ops::cummax_grad(Context& ctx, const View& indices, const View& dout, int axis,

@@ -1,6 +1,6 @@
 #include "headers/math/division_kernel.h"
+#include "kernels/device/functors/divide.cuh"
 #include "kernels/math/binary_gradient.cuh"
-#include "kernels/math/divide.cuh"
 
 namespace nvgpu {
 namespace {

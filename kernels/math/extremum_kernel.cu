@@ -1,40 +1,11 @@
 #include "headers/math/extremum_kernel.h"
+#include "kernels/device/functors/extremum.cuh"
 #include "kernels/math/binary_gradient.cuh"
 
 namespace nvgpu {
 namespace {
 
 using Ordered = Join<Floats, Indices>;
-
-struct GradIfLarger {
-  template <class A>
-  __device__ A operator()(A dout, A a, A b) const {
-    return a > b ? dout : a == b ? dout / 2 : 0;
-  }
-};
-
-struct ChooseNumber {
-  bool larger;
-
-  template <class A>
-  __device__ bool takes_x(A x, A y) const {
-    return (larger ? x >= y : x <= y) || is_nan(y);
-  }
-  template <class A>
-  __device__ A operator()(A x, A y) const {
-    return takes_x(x, y) && !is_nan(x) ? x : y;
-  }
-};
-
-struct GradIfChosen {
-  ChooseNumber choice;
-  bool of_x;
-
-  template <class A>
-  __device__ A operator()(A dout, A x, A y) const {
-    return choice.takes_x(x, y) == of_x ? dout : 0;
-  }
-};
 
 void choice_grad(Context& ctx, ChooseNumber choice, const View& x, const View& y, const View& dout,
                  const OptionalView& dx, const OptionalView& dy) {

@@ -2,10 +2,10 @@
 // takes the same branch, and a kernel for each op would take many times as long to compile.
 
 #include "headers/math/higher_derivatives_kernel.h"
-#include "kernels/math/raised.cuh"
+#include "kernels/device/numbers/logistic.cuh"
+#include "kernels/device/numbers/raised.cuh"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/numbers/derivative.cuh"
-#include "kernels/primitives/numbers/logistic.cuh"
+#include "kernels/primitives/derivative.cuh"
 
 namespace nvgpu {
 namespace {

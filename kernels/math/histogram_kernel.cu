@@ -3,8 +3,8 @@
 
 #include "headers/math/histogram_kernel.h"
 #include "headers/math/min_max_kernel.h"
+#include "kernels/device/atomics.cuh"
 #include "kernels/math/working_dtype.h"
-#include "kernels/primitives/atomics.cuh"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/sum_to.h"
 

@@ -1,10 +1,10 @@
 #include "headers/math/order_statistics_kernel.h"
+#include "kernels/device/binary_search.cuh"
 #include "kernels/math/working_dtype.h"
-#include "kernels/primitives/binary_search.cuh"
 #include "kernels/primitives/compact.h"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
-#include "kernels/primitives/scan.h"
+#include "kernels/primitives/scan.cuh"
 #include "kernels/primitives/sort.h"
 #include "kernels/primitives/sum_to.h"
 
@@ -137,9 +137,9 @@ void ops::mode(Context& ctx, const View& x, int axis, const View& out, const Vie
   const auto position = coordinate(runs.shape, axis);
   for_each(ctx, StartIfFirst{}, write<int64_t>(runs), read<bool>(run_starts(ctx, values, axis)),
            position);
-  scan(ctx, ScanOp::kMaximum, runs, axis, runs);
+  scan<Types<int64_t>, Larger>(ctx, runs, axis, runs);
   for_each(ctx, DistanceFromStart{}, update<int64_t>(runs), position);
-  scan(ctx, ScanOp::kMaximum, runs, axis, runs);
+  scan<Types<int64_t>, Larger>(ctx, runs, axis, runs);
 
   const View end_of_longest = ctx.scratch(DType::kInt64, runs.shape.with(axis, 1));
   for_each(ctx, FirstToReachTheEnd{runs.shape[axis], runs.strides[axis]},

@@ -1,4 +1,3 @@
-#include "headers/math/arithmetic_kernel.h"
 #include "headers/math/renorm_kernel.h"
 #include "headers/math/vector_norm_kernel.h"
 #include "kernels/math/unrounded.cuh"
@@ -69,9 +68,8 @@ View padded_norm(Context& ctx, const View& x, int axis, double epsilon) {
 }
 
 View sum_of_products(Context& ctx, const View& a, const View& b, const Dims& shape) {
-  const View products = ctx.scratch(a.dtype, a.shape), total = ctx.scratch(a.dtype, shape);
-  ops::multiply(ctx, a, b, products);
-  sum_to(ctx, products, total);
+  const View total = ctx.scratch(a.dtype, shape);
+  sum_products_to(ctx, a, b, total);
   return total;
 }
 

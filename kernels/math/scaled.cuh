@@ -2,7 +2,7 @@
 
 // Numbers with an exponent of their own, for products whose steps would leave a float's range.
 
-#include "kernels/primitives/numbers/math.cuh"
+#include "kernels/device/numbers/math.cuh"
 
 namespace nvgpu {
 

@@ -1,6 +1,6 @@
 #include "headers/math/searchsorted_kernel.h"
+#include "kernels/device/binary_search.cuh"
 #include "kernels/math/working_dtype.h"
-#include "kernels/primitives/binary_search.cuh"
 #include "kernels/primitives/for_each.cuh"
 
 namespace nvgpu {

@@ -32,8 +32,19 @@ struct ExtremeMagnitude : Fold<A, Larger> {
 
 // Out of line, since a reduction combines in a hundred places.
 template <class A>
-__attribute__((noinline)) __device__ A power_of_ratio(A size, A scale, A p) {
-  return size == scale ? 1 : pow(size / scale, p);  // equal zeros or infinities have no ratio
+__attribute__((noinline)) __device__ A exact_power(A ratio, A p) {
+  return pow(ratio, p);
+}
+
+template <class A>
+__device__ A power_of_ratio(A size, A scale, A p) {
+  if (size == scale) return 1;  // equal zeros or infinities have no ratio
+  if constexpr (std::is_same_v<A, float>) {
+    // powf is too long to keep up with memory. The logarithm's error is multiplied by p.
+    constexpr float kLargestQuickExponent = 8;
+    if (fabs(p) <= kLargestQuickExponent) return fast_exp(p * fast_log(size / scale));
+  }
+  return exact_power(size / scale, p);
 }
 
 // The sum of |x|^p is kept relative to its largest term, since for p = 20 an element of 100
@@ -70,16 +81,22 @@ struct L2Grad {
   }
 };
 
+struct ExtremeGrad {
+  template <class A>
+  __device__ A operator()(A x, A norm, A dout) const {
+    if (x == 0) return 0;
+    return dout * copysign(is_nan(norm) ? norm : A(fabs(x) == norm), x);
+  }
+};
+
 struct GeneralGrad {
-  static constexpr int kLanes = 1;
+  static constexpr int kLanes = 4;
   Scalar p;
 
   template <class A>
   __device__ A operator()(A x, A norm, A dout) const {
     if (x == 0) return 0;
-    // An infinite exponent leaves 1 where the ratio is 1, and 0 elsewhere.
-    const A ratio = fabs(x) == norm ? 1 : fabs(x) / norm;
-    return dout * copysign(pow(ratio, scalar_as<A>(p) - 1), x);
+    return dout * copysign(power_of_ratio(fabs(x), norm, scalar_as<A>(p) - 1), x);
   }
 };
 
@@ -129,6 +146,7 @@ void ops::p_norm_grad(Context& ctx, const View& x, const View& out, const View& 
   if (p == 0) return fill(ctx, 0, dx);
   if (p == 1) return l1_norm_grad(ctx, x, dout, dx);
   if (p == 2) return map_with_statistics(ctx, L2Grad{}, dx, x, out, dout);
+  if (isinf(p)) return map_with_statistics(ctx, ExtremeGrad{}, dx, x, out, dout);
   // The power would multiply the rounding error of a half-precision norm.
   const View norm = is_half(out.dtype) ? unrounded_norm(ctx, x, p, out.shape) : out;
   map_with_statistics(ctx, GeneralGrad{p}, dx, x, norm, dout);

@@ -1,24 +1,9 @@
 #include "headers/math/where_kernel.h"
+#include "kernels/device/functors/where.cuh"
 #include "kernels/primitives/gradients.cuh"
 
 namespace nvgpu {
 namespace {
-
-struct Where {
-  template <class A>
-  __device__ A operator()(bool condition, A x, A y) const {
-    return condition ? x : y;
-  }
-};
-
-struct KeepIf {
-  bool wanted;
-
-  template <class A>
-  __device__ A operator()(bool condition, A x) const {
-    return condition == wanted ? x : A(0);
-  }
-};
 
 template <class Op, class... Views>
 void select(Context& ctx, const Op& op, const View& out, const View& condition,

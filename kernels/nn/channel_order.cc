@@ -1,6 +1,6 @@
 #include "headers/nn/channel_order.h"
 
-#include "kernels/primitives/base/sizes.h"
+#include "kernels/device/sizes.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu {

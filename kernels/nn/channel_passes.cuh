@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "headers/nn/channel_order.h"
+#include "kernels/device/group.cuh"
 #include "kernels/nn/moments.cuh"
 #include "kernels/nn/normalization.cuh"
-#include "kernels/primitives/group.cuh"
 #include "kernels/primitives/map.cuh"
 
 namespace nvgpu::channel_passes {

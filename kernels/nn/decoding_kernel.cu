@@ -1,10 +1,10 @@
 #include "headers/math/min_max_kernel.h"
 #include "headers/nn/decoding_kernel.h"
+#include "kernels/device/group.cuh"
+#include "kernels/device/numbers/math.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/group.cuh"
 #include "kernels/primitives/index_range.cuh"
-#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu {
 namespace {

@@ -1,26 +1,10 @@
 #include "headers/math/min_max_kernel.h"
 #include "headers/nn/gated_kernel.h"
+#include "kernels/device/functors/gated.cuh"
 #include "kernels/primitives/map.cuh"
-#include "kernels/primitives/numbers/logistic.cuh"
 
 namespace nvgpu {
 namespace {
-
-struct SwiGlu {
-  template <class A>
-  __device__ A operator()(A gate, A value) const {
-    return gate * logistic(gate) * value;
-  }
-};
-
-struct SwiGluGrad {
-  template <class A>
-  __device__ void operator()(A& dgate, A& dvalue, A gate, A value, A dout) const {
-    const A s = logistic(gate);
-    dgate = dout * value * s * (1 + gate * (1 - s));
-    dvalue = dout * gate * s;
-  }
-};
 
 // With each group along a new axis after `axis`.
 View grouped(const View& view, int groups, int axis) {

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "headers/nn/channel_order.h"
+#include "kernels/device/group.cuh"
+#include "kernels/device/numbers/math.cuh"
 #include "kernels/nn/row_norm.cuh"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/group.cuh"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu::tuned_layer_norm {
 

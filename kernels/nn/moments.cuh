@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/primitives/numbers/math.cuh"
+#include "kernels/device/numbers/math.cuh"
 
 namespace nvgpu {
 

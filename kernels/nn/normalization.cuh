@@ -3,7 +3,7 @@
 // What the kernels of all the norms share.
 
 #include "headers/view.h"
-#include "kernels/primitives/numbers/element.cuh"
+#include "kernels/device/numbers/element.cuh"
 
 namespace nvgpu {
 

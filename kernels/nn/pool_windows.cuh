@@ -6,7 +6,7 @@
 
 #include "headers/nn/channel_order.h"
 #include "headers/nn/pool_kernel.h"
-#include "kernels/primitives/group.cuh"
+#include "kernels/device/group.cuh"
 #include "kernels/primitives/launch.cuh"
 #include "kernels/primitives/plans/offsets.h"
 

@@ -4,7 +4,7 @@
 // together: of T steps, step s is time s going forward, and time T - 1 - s going back.
 
 #include "headers/nn/rnn_kernel.h"
-#include "kernels/primitives/numbers/logistic.cuh"
+#include "kernels/device/numbers/logistic.cuh"
 
 namespace nvgpu::recurrent {
 

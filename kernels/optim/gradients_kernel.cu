@@ -1,7 +1,7 @@
 #include "headers/optim/gradients_kernel.h"
+#include "kernels/device/group.cuh"
 #include "kernels/optim/update.cuh"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/group.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "headers/optim/parameter.h"
+#include "kernels/device/numbers/math.cuh"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/numbers/math.cuh"
 #include "kernels/primitives/tensor_batch.cuh"
 
 namespace nvgpu {

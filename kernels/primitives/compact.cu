@@ -1,8 +1,8 @@
+#include "kernels/device/group.cuh"
 #include "kernels/primitives/compact.h"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/group.cuh"
 #include "kernels/primitives/map.cuh"
-#include "kernels/primitives/scan.h"
+#include "kernels/primitives/running_sum.h"
 
 namespace nvgpu {
 namespace {
@@ -51,7 +51,7 @@ View nonzero_positions(Context& ctx, const View& x, std::optional<int64_t> count
   const LaunchShape shape{ceil_div(chunks, kBlockSize / kWarpSize)};
   const View ends = ctx.scratch(DType::kInt64, {chunks});
   launch(ctx, chunks_kernel, shape, flags.as<bool>(), size, ends.as<int64_t>(), nullptr, 0);
-  scan(ctx, ScanOp::kSum, ends, 0, ends);
+  running_sum(ctx, ends, 0, ends);
 
   if (!count) count = ctx.download(ends.as<int64_t>() + chunks - 1);
   const View positions = ctx.scratch(DType::kInt64, {*count});

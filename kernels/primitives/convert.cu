@@ -9,7 +9,7 @@ namespace {
 struct FromFloat8 {
   __nv_fp8_interpretation_t format;
   __device__ float operator()(uint8_t bits) const {
-    return float16(__nv_cvt_fp8_to_halfraw(bits, format));
+    return widen(bit_cast<float16>(__nv_cvt_fp8_to_halfraw(bits, format)));
   }
 };
 

@@ -2,7 +2,7 @@
 
 #include "headers/context.h"
 #include "headers/fault_record.h"
-#include "kernels/primitives/numbers/element.cuh"
+#include "kernels/device/numbers/element.cuh"
 
 namespace nvgpu {
 

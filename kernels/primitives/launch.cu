@@ -5,22 +5,33 @@
 #endif
 
 namespace nvgpu {
+namespace {
+
+void prepare(const void* kernel, const LaunchShape& shape) {
+  if (shape.blocks > INT32_MAX) {
+    fail(ErrorKind::kUnsupported, "the tensor needs ", shape.blocks, " blocks; CUDA allows ",
+         INT32_MAX);
+  }
+  if (shape.shared_bytes > kMaxSharedBytes) {
+    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                    static_cast<int>(shape.shared_bytes)),
+               "reserve shared memory");
+  }
+}
+
+void launch_by_runtime(Context& ctx, const void* kernel, const LaunchShape& shape,
+                       void** arguments) {
+  check_cuda(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(shape.blocks)),
+                              dim3(shape.threads), arguments, shape.shared_bytes, ctx.stream),
+             "launch a kernel");
+}
 
 #ifdef NVGPU_EMULATOR
-const bool kEmulated = true;
-
-static bool try_driver_launch(Context&, const void*, const LaunchShape&, void**) { return false; }
+const void* driver_function(Context&, const void*) { return nullptr; }
+bool try_driver_launch(Context&, const void*, const LaunchShape&, void**) { return false; }
 #else
-const bool kEmulated = false;
-
-// Saves the runtime's own lookups, which are a twentieth of a launch's host time.
-static bool try_driver_launch(Context& ctx, const void* kernel, const LaunchShape& shape,
-                              void** arguments) {
-  static const auto launch_function = [] {
-    void* found = nullptr;
-    cudaGetDriverEntryPointByVersion("cuLaunchKernel", &found, CUDA_VERSION, cudaEnableDefault);
-    return reinterpret_cast<decltype(&cuLaunchKernel)>(found);
-  }();
+// Null if the runtime does not know it.
+const void* driver_function(Context& ctx, const void* kernel) {
   struct Known {
     const void* kernel;
     int device;
@@ -31,29 +42,46 @@ static bool try_driver_launch(Context& ctx, const void* kernel, const LaunchShap
   Known& known = cache[reinterpret_cast<uintptr_t>(kernel) % kSlots];
   if (known.kernel != kernel || known.device != ctx.device) {
     cudaFunction_t function;
-    if (!launch_function || cudaGetFuncBySymbol(&function, kernel) != cudaSuccess) return false;
+    if (cudaGetFuncBySymbol(&function, kernel) != cudaSuccess) return nullptr;
     known = {kernel, ctx.device, function};
   }
-  return launch_function(known.function, static_cast<unsigned>(shape.blocks), 1, 1, shape.threads,
-                         1, 1, static_cast<unsigned>(shape.shared_bytes), ctx.stream, arguments,
+  return known.function;
+}
+
+// Saves the runtime's own lookups, which are a twentieth of a launch's host time.
+bool try_driver_launch(Context& ctx, const void* function, const LaunchShape& shape,
+                       void** arguments) {
+  static const auto launch_function = [] {
+    void* found = nullptr;
+    cudaGetDriverEntryPointByVersion("cuLaunchKernel", &found, CUDA_VERSION, cudaEnableDefault);
+    return reinterpret_cast<decltype(&cuLaunchKernel)>(found);
+  }();
+  return launch_function && function &&
+         launch_function(static_cast<CUfunction>(const_cast<void*>(function)),
+                         static_cast<unsigned>(shape.blocks), 1, 1, shape.threads, 1, 1,
+                         static_cast<unsigned>(shape.shared_bytes), ctx.stream, arguments,
                          nullptr) == CUDA_SUCCESS;
 }
 #endif
 
+}  // namespace
+
+#ifdef NVGPU_EMULATOR
+const bool kEmulated = true;
+#else
+const bool kEmulated = false;
+#endif
+
 void launch_untyped(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments) {
-  if (shape.blocks > INT32_MAX) {
-    fail(ErrorKind::kUnsupported, "the tensor needs ", shape.blocks, " blocks; CUDA allows ",
-         INT32_MAX);
-  }
-  if (shape.shared_bytes > kMaxSharedBytes) {
-    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                    static_cast<int>(shape.shared_bytes)),
-               "reserve shared memory");
-  }
+  prepare(kernel, shape);
+  if (try_driver_launch(ctx, driver_function(ctx, kernel), shape, arguments)) return;
+  launch_by_runtime(ctx, kernel, shape, arguments);
+}
+
+void launch_loaded(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments) {
+  prepare(kernel, shape);
   if (try_driver_launch(ctx, kernel, shape, arguments)) return;
-  check_cuda(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(shape.blocks)),
-                              dim3(shape.threads), arguments, shape.shared_bytes, ctx.stream),
-             "launch a kernel");
+  launch_by_runtime(ctx, kernel, shape, arguments);
 }
 
 }  // namespace nvgpu

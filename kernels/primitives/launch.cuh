@@ -1,22 +1,14 @@
 #pragma once
 
 #include "headers/context.h"
+#include "kernels/device/dynamic_shared.cuh"
+#include "kernels/device/sizes.h"
 #include "kernels/primitives/base/cuda_status.h"
 #include "kernels/primitives/base/index_width.h"
-#include "kernels/primitives/base/sizes.h"
+#include "kernels/primitives/dispatch.cuh"
+#include "kernels/primitives/launch_shape.h"
 
 namespace nvgpu {
-
-// What a block may use without asking, on every supported GPU.
-constexpr size_t kMaxSharedBytes = 48 * 1024;
-
-struct LaunchShape {
-  int64_t blocks;
-  int threads = kBlockSize;
-  size_t shared_bytes = 0;
-};
-
-void launch_untyped(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments);
 
 template <class T>
 struct NotDeduced {
@@ -35,17 +27,6 @@ void launch(Context& ctx, void (*kernel)(Parameters...), const LaunchShape& shap
 #else
   void* pointers[] = {&arguments...};
   launch_untyped(ctx, reinterpret_cast<const void*>(kernel), shape, pointers);
-#endif
-}
-
-// The `shared_bytes` of the launch.
-template <class T>
-__device__ T* dynamic_shared() {
-#ifdef NVGPU_EMULATOR
-  return static_cast<T*>(emulator::dynamic_shared_memory());
-#else
-  extern __shared__ __align__(16) unsigned char dynamic_bytes[];
-  return reinterpret_cast<T*>(dynamic_bytes);
 #endif
 }
 

@@ -8,7 +8,7 @@ namespace nvgpu {
 
 template <class Op>
 struct AssignResult {
-  static constexpr int kLanes = loop::kLanesAllowed<Op>;
+  static constexpr int kLanes = kLanesAllowed<Op>;
   Op op;
 
   template <class Out, class... In>

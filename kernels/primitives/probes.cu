@@ -1,5 +1,5 @@
 #include "headers/probes.h"
-#include "kernels/primitives/atomics.cuh"
+#include "kernels/device/atomics.cuh"
 #include "kernels/primitives/for_range.cuh"
 
 namespace nvgpu {

@@ -4,7 +4,7 @@
 // so that no state is stored, and results depend on neither the launch shape nor the GPU.
 
 #include "headers/random_stream.h"
-#include "kernels/primitives/numbers/pack.cuh"
+#include "kernels/device/numbers/pack.cuh"
 
 namespace nvgpu {
 

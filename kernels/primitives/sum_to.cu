@@ -7,6 +7,11 @@ namespace {
 template <class A>
 using Sum = Fold<A, Plus>;
 
+template <class A>
+struct SumOfProducts : Sum<A> {
+  __device__ A load(A a, A b, int64_t) const { return a * b; }
+};
+
 // Integers wrap, so summing them in 64 bits and narrowing afterwards gives the same result.
 void sum_integers(Context& ctx, const View& source, const View& target) {
   const View total =
@@ -34,6 +39,13 @@ void sum_to(Context& ctx, const View& source, const View& target) {
     });
   }
   reduce<Inexact, Sum>(ctx, target, converted(ctx, source, target.dtype));
+}
+
+void sum_products_to(Context& ctx, const View& a, const View& b, const View& target) {
+  dispatch<Floats>(target.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    reduce_as<T, T>(ctx, SumOfProducts<Compute<T>>{}, target, a, b);
+  });
 }
 
 View unreduced(Context& ctx, const View& target, const Dims& shape) {

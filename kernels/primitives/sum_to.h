@@ -12,4 +12,7 @@ void sum_to(Context& ctx, const View& source, const View& target);
 // itself if nothing was broadcast, and scratch memory otherwise.
 View unreduced(Context& ctx, const View& target, const Dims& shape);
 
+// The same for a * b, which is never stored. All three have one floating-point dtype.
+void sum_products_to(Context& ctx, const View& a, const View& b, const View& target);
+
 }  // namespace nvgpu

@@ -23,8 +23,8 @@
 #include <iterator>
 #include <utility>
 
+#include "kernels/device/numbers/pack.cuh"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/numbers/pack.cuh"
 #include "kernels/primitives/plans/loop_plan.h"
 
 namespace nvgpu {

@@ -11,7 +11,7 @@
 // A sum does not care about its order, so a caller may lay the inner axis out as its loads prefer,
 // provided that `a` and `b` agree.
 
-#include "kernels/primitives/group.cuh"
+#include "kernels/device/group.cuh"
 #include "kernels/primitives/launch.cuh"
 
 namespace nvgpu::mma {

@@ -1,5 +1,5 @@
+#include "kernels/device/numbers/element.cuh"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/numbers/element.cuh"
 #include "kernels/primitives/plans/offsets.h"
 #include "kernels/primitives/transpose.h"
 

@@ -6,15 +6,15 @@
 #include "headers/nn/softmax_kernel.h"
 #include "headers/tensor/choice_kernel.h"
 #include "headers/tensor/random_kernel.h"
+#include "kernels/device/binary_search.cuh"
 #include "kernels/primitives/base/capture.h"
-#include "kernels/primitives/binary_search.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/index_range.cuh"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/reduce.cuh"
-#include "kernels/primitives/scan.h"
+#include "kernels/primitives/running_sum.h"
 #include "kernels/primitives/sort.h"
 
 namespace nvgpu {
@@ -125,9 +125,9 @@ void ops::multinomial(Context& ctx, RandomStream random, const View& weights, bo
     return sort(ctx, priorities(ctx, random, wide), axis, Order::kDescending, drawn, out);
   }
   uniform(ctx, random, 0, 1, drawn);
-  const View running_sums = scanned(ctx, ScanOp::kSum, wide, axis);
+  const View cumulative = running_sums(ctx, wide, axis);
   for_each(ctx, FindShare{weights.shape[axis] - 1}, write<int64_t>(out), read<double>(drawn),
-           address<double>(running_sums.slice(axis, 0, 1)));
+           address<double>(cumulative.slice(axis, 0, 1)));
 }
 
 void ops::gumbel_softmax(Context& ctx, RandomStream random, const View& x, double temperature,

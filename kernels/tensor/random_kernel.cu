@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "headers/tensor/random_kernel.h"
+#include "kernels/device/numbers/math.cuh"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/numbers/math.cuh"
 #include "kernels/primitives/random.cuh"
 
 namespace nvgpu {

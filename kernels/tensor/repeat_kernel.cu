@@ -4,7 +4,7 @@
 #include "headers/tensor/repeat_kernel.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing.h"
-#include "kernels/primitives/scan.h"
+#include "kernels/primitives/running_sum.h"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
@@ -39,7 +39,7 @@ View along_axis(const View& vector, int axis, int rank) {
 View repeated_positions(Context& ctx, const View& counts, std::optional<int64_t> total = {}) {
   if (counts.empty()) return ctx.scratch(DType::kInt64, {0});
   const View ends = ctx.scratch(DType::kInt64, counts.shape);
-  scan(ctx, ScanOp::kSum, counts, 0, ends);
+  running_sum(ctx, counts, 0, ends);
   if (!total) {
     const auto [least, greatest] = ops::integer_range(ctx, counts);
     require(least >= 0, "a count is ", least, ", and none may be negative");

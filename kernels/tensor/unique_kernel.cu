@@ -4,7 +4,7 @@
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
-#include "kernels/primitives/scan.h"
+#include "kernels/primitives/running_sum.h"
 #include "kernels/primitives/sort.h"
 
 namespace nvgpu {
@@ -25,7 +25,7 @@ View run_numbers(Context& ctx, const View& starts) {
   const int axis = starts.rank() - 1;
   const View numbers = converted(ctx, starts, DType::kInt64);
   fill(ctx, 0, numbers.select(axis, 0));
-  scan(ctx, ScanOp::kSum, numbers, axis, numbers);
+  running_sum(ctx, numbers, axis, numbers);
   return numbers;
 }
 

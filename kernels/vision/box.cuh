@@ -5,9 +5,9 @@
 
 #include <vector>
 
+#include "kernels/device/numbers/math.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu {
 

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "headers/vision/interpolate_kernel.h"
-#include "kernels/primitives/binary_search.cuh"
+#include "kernels/device/binary_search.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/map.cuh"

@@ -2,10 +2,10 @@
 
 // Detection ops list the boxes of a whole batch together, and give a count for each image.
 
-#include "kernels/primitives/binary_search.cuh"
+#include "kernels/device/binary_search.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing/indexing.cuh"
-#include "kernels/primitives/scan.h"
+#include "kernels/primitives/running_sum.h"
 
 namespace nvgpu {
 
@@ -15,7 +15,7 @@ class Owners {
       : images_(counts.numel()), range_(IndexRange::from_zero(ctx, images_)) {
     require_indices(counts);
     const View ends = ctx.scratch(DType::kInt64, {images_});
-    scan(ctx, ScanOp::kSum, reshaped(ctx, counts, ends.shape), 0, ends);
+    running_sum(ctx, reshaped(ctx, counts, ends.shape), 0, ends);
     ends_ = ends.as<int64_t>();
   }
 

@@ -7,8 +7,8 @@
 #include <cstdlib>
 
 #include "headers/nn/channel_order.h"
+#include "kernels/device/numbers/math.cuh"
 #include "kernels/primitives/launch.cuh"
-#include "kernels/primitives/numbers/math.cuh"
 #include "kernels/primitives/plans/offsets.h"
 
 namespace nvgpu {

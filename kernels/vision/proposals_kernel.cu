@@ -1,5 +1,5 @@
 #include "headers/vision/proposals_kernel.h"
-#include "kernels/primitives/atomics.cuh"
+#include "kernels/device/atomics.cuh"
 #include "kernels/primitives/compact.h"
 #include "kernels/primitives/sort.h"
 #include "kernels/primitives/sum_to.h"

@@ -2,8 +2,8 @@
 // it are rounded one by one, as on the CPU.
 
 #include "headers/vision/roi_kernel.h"
-#include "kernels/primitives/atomics.cuh"
-#include "kernels/primitives/numbers/rounded_product.cuh"
+#include "kernels/device/atomics.cuh"
+#include "kernels/device/numbers/rounded_product.cuh"
 #include "kernels/vision/owners.cuh"
 #include "kernels/vision/pixels.cuh"
 

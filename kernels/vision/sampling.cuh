@@ -2,7 +2,7 @@
 
 // Reading images between their pixels, and the gradients of that.
 
-#include "kernels/primitives/atomics.cuh"
+#include "kernels/device/atomics.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/vision/pixels.cuh"
 

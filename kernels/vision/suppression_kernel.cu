@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "kernels/primitives/group.cuh"
+#include "kernels/device/group.cuh"
 #include "kernels/vision/overlap.cuh"
 #include "kernels/vision/suppression.h"
 

@@ -1,6 +1,6 @@
 #include "headers/vision/yolo_kernel.h"
+#include "kernels/device/numbers/logistic.cuh"
 #include "kernels/primitives/index_range.cuh"
-#include "kernels/primitives/numbers/logistic.cuh"
 #include "kernels/primitives/sum_to.h"
 #include "kernels/vision/box.cuh"
 

@@ -10,6 +10,7 @@ function(add_sanitized_emulator name)
   # Bools go unchecked, since idle lanes hold unset ones that are never stored.
   target_compile_options(${name}_kernels PRIVATE
     $<TARGET_PROPERTY:emulated_kernels,COMPILE_OPTIONS> -w
+    "SHELL:-include backends/emulator/cuda_language.h"
     -fsanitize=address,undefined -fno-sanitize=bool,null,object-size,pointer-overflow,vptr
     -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope
     --param=asan-stack=0 --param=asan-instrumentation-with-call-threshold=0)

@@ -3,8 +3,8 @@
 // What the two decoding kernels share. A few queries cannot fill a GPU, so a long cache is cut into
 // parts, and a second launch merges their results.
 
+#include "kernels/device/group.cuh"
 #include "kernels/libraries/attention/operands.cuh"
-#include "kernels/primitives/group.cuh"
 #include "kernels/primitives/launch.cuh"
 
 namespace nvgpu::attending {

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "kernels/device/numbers/math.cuh"
+#include "kernels/device/sizes.h"
 #include "kernels/libraries/attention.h"
 #include "kernels/primitives/base/index_width.h"
-#include "kernels/primitives/base/sizes.h"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/numbers/math.cuh"
+#include "kernels/primitives/dispatch.cuh"
 
 namespace nvgpu::attending {
 

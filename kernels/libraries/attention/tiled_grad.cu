@@ -3,7 +3,7 @@
 // but needs no atomics, so the result is the same in every run.
 
 #include "kernels/libraries/attention/tiles.cuh"
-#include "kernels/libraries/dot_products.h"
+#include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace attending {
@@ -96,7 +96,7 @@ void tiled_attention_grad(Context& ctx, const Attention& problem, const View& ou
   const View incoming = densified(ctx, dout);
   const Dims rows{out.numel() / out.shape[3], out.shape[3]};
   const View mean_slopes = ctx.scratch(DType::kFloat32, {rows[0]});
-  dot_products(ctx, reshaped(ctx, out, rows), incoming.reshape(rows), mean_slopes);
+  sum_products_to(ctx, reshaped(ctx, out, rows), incoming.reshape(rows), mean_slopes.unsqueeze(1));
 
   const TiledGrad job{Tiled(ctx, problem, stats), Rows<float>(ctx, incoming),
                       Rows<float>(gradients.dq),  Rows<float>(gradients.dk),

@@ -2,12 +2,12 @@
 #include <chrono>
 #include <vector>
 
+#include "kernels/device/sizes.h"
 #include "kernels/libraries/convolution.h"
 #include "kernels/libraries/cudnn_descriptor.h"
 #include "kernels/libraries/plan_cache.h"
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
-#include "kernels/primitives/base/sizes.h"
 
 namespace nvgpu {
 namespace {

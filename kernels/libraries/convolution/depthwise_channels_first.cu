@@ -2,10 +2,10 @@
 // is a short column of one plane. Neighbouring threads then read neighbouring addresses, and the
 // results of one thread share most of their loads.
 
+#include "kernels/device/group.cuh"
+#include "kernels/device/numbers/math.cuh"
 #include "kernels/libraries/convolution/depthwise.cuh"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/group.cuh"
-#include "kernels/primitives/numbers/math.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "kernels/device/numbers/pack.cuh"
 #include "kernels/libraries/convolution/depthwise.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/numbers/pack.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {

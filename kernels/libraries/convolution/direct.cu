@@ -1,10 +1,10 @@
 // All three passes are one sum of products, over operands whose axes have been rearranged.
 
 #include "headers/nn/channel_order.h"
+#include "kernels/device/numbers/element.cuh"
 #include "kernels/libraries/convolution.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/numbers/element.cuh"
 
 namespace nvgpu {
 namespace {

@@ -2,10 +2,10 @@
 // mostly padding. Folding the 2 x 2 squares of pixels across each window into channels, 16 to a
 // square, gives the same sums as a convolution of stride one whose window is one pixel wide.
 
+#include "kernels/device/numbers/pack.cuh"
 #include "kernels/libraries/convolution.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/numbers/pack.cuh"
 
 namespace nvgpu {
 namespace {

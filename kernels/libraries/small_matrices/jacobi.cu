@@ -1,8 +1,8 @@
 // One-sided Jacobi: each rotation makes two columns orthogonal, and sweeps over all pairs make them
 // all so. A block takes a matrix, and its groups of lanes rotate disjoint pairs side by side.
 
+#include "kernels/device/group.cuh"
 #include "kernels/libraries/small_matrices/stack.cuh"
-#include "kernels/primitives/group.cuh"
 #include "kernels/primitives/launch.cuh"
 
 namespace nvgpu::small_matrices {

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
+#include "kernels/device/numbers/math.cuh"
+#include "kernels/device/sizes.h"
 #include "kernels/libraries/small_matrices.h"
-#include "kernels/primitives/base/sizes.h"
-#include "kernels/primitives/numbers/math.cuh"
+#include "kernels/primitives/dispatch.cuh"
 
 namespace nvgpu::small_matrices {
 

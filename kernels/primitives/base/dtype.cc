@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "headers/error.h"
-#include "headers/scalar.h"
+#include "kernels/device/scalar_constructor.h"
 
 namespace nvgpu {
 namespace {
@@ -23,13 +23,6 @@ constexpr DTypeFacts kFacts[] = {
     {"complex64", 8},     {"complex128", 16}, {"uint16", 2},   {"uint32", 4},  {"uint64", 8},
     {"float8_e4m3fn", 1}, {"float8_e5m2", 1}};
 
-int64_t saturate(double value) {
-  if (std::isnan(value)) return 0;
-  if (value >= 0x1p63) return std::numeric_limits<int64_t>::max();
-  if (value <= -0x1p63) return std::numeric_limits<int64_t>::min();
-  return static_cast<int64_t>(value);
-}
-
 }  // namespace
 
 int size_of(DType dtype) { return kFacts[static_cast<int>(dtype)].size; }
@@ -42,12 +35,5 @@ DType dtype_named(const char* name) {
   }
   fail(ErrorKind::kInvalidArgument, "there is no dtype named '", name, "'");
 }
-
-Scalar::Scalar(double real, double imag)
-    : integer(saturate(real)),
-      real(real),
-      imag(imag),
-      real32(static_cast<float>(real)),
-      imag32(static_cast<float>(imag)) {}
 
 }  // namespace nvgpu

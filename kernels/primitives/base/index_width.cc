@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "headers/error.h"
-#include "kernels/primitives/base/sizes.h"
+#include "kernels/device/sizes.h"
 
 namespace nvgpu {
 namespace {

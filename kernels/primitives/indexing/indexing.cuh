@@ -2,9 +2,10 @@
 
 // What the files behind indexing.h share.
 
+#include "kernels/device/numbers/math.cuh"
+#include "kernels/primitives/dispatch.cuh"
 #include "kernels/primitives/index_range.cuh"
 #include "kernels/primitives/indexing.h"
-#include "kernels/primitives/numbers/math.cuh"
 
 namespace nvgpu {
 

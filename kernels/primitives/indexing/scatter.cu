@@ -1,4 +1,4 @@
-#include "kernels/primitives/atomics.cuh"
+#include "kernels/device/atomics.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_each.cuh"
 #include "kernels/primitives/indexing/indexing.cuh"

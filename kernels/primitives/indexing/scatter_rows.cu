@@ -1,9 +1,9 @@
 // Scatter with each row held in shared memory. Atomics there are far cheaper than in global
 // memory, narrow types get a word each, and the copy of the initial values comes free.
 
-#include "kernels/primitives/atomics.cuh"
+#include "kernels/device/atomics.cuh"
+#include "kernels/device/group.cuh"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/group.cuh"
 #include "kernels/primitives/indexing/indexing.cuh"
 #include "kernels/primitives/launch.cuh"
 #include "kernels/primitives/plans/rows_plan.h"

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <vector>
 
+#include "kernels/device/sizes.h"
 #include "kernels/primitives/base/index_width.h"
-#include "kernels/primitives/base/sizes.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu {
@@ -50,13 +50,24 @@ Walk make_walk(View view, Use use, int lanes) {
   return walk;
 }
 
+// A piece with room for its walks, which are left unset since most loops need only a few.
+struct Piece {
+  explicit Piece(int64_t count) : count(static_cast<uint32_t>(count)) {}
+
+  uint32_t count;
+  bool interleaved = false;
+  union {
+    Walk walks[kMaxOperands];
+  };
+};
+
 class Loop {
  public:
-  Loop(Context& ctx, std::initializer_list<LoopOperand> operands, int lanes,
-       PieceLauncher launch_piece, const void* op)
+  Loop(Context& ctx, const LoopOperand* operands, int count, int lanes, PieceLauncher launch_piece,
+       const void* op)
       : ctx_(ctx),
-        operands_(operands.begin()),
-        count_(operands.size()),
+        operands_(operands),
+        count_(count),
         lanes_(lanes),
         launch_piece_(launch_piece),
         op_(op) {}
@@ -99,14 +110,12 @@ class Loop {
   }
 
   void launch_dense_run() const {
-    LoopPiece piece;
-    piece.count = static_cast<uint32_t>(operand(0).numel());
-    piece.interleaved = false;
+    Piece piece(operand(0).numel());
     for (int i = 0; i < count_; ++i) {
       piece.walks[i] = {operand(i).as<char>(), Access::kDensePack, 0, 0, 1, {}, {}};
     }
     prefetch_a_lone_stream(piece);
-    launch_piece_(ctx_, piece, op_);
+    launch_piece_(ctx_, {piece.count, piece.interleaved, piece.walks}, op_);
   }
 
   // A thread may overwrite the element that it has just read, but not another thread's.
@@ -155,9 +164,7 @@ class Loop {
   }
 
   void launch(const std::vector<View>& views) const {
-    LoopPiece piece;
-    piece.count = static_cast<uint32_t>(views[0].numel());
-    piece.interleaved = false;
+    Piece piece(views[0].numel());
     for (int i = 0; i < count_; ++i) {
       piece.walks[i] = make_walk(views[i], operands_[i].use, lanes_);
       // Scattered loads are served by L1, but each scattered store would go to L2 alone.
@@ -172,10 +179,10 @@ class Loop {
       piece.walks[i].access = Access::kScattered;
     }
     prefetch_a_lone_stream(piece);
-    launch_piece_(ctx_, piece, op_);
+    launch_piece_(ctx_, {piece.count, piece.interleaved, piece.walks}, op_);
   }
 
-  void prefetch_a_lone_stream(LoopPiece& piece) const {
+  void prefetch_a_lone_stream(Piece& piece) const {
     int streams = 0, last = 0;
     for (int i = 0; i < count_; ++i) {
       const bool loaded = operands_[i].use == Use::kRead || operands_[i].use == Use::kUpdate;
@@ -221,9 +228,9 @@ void simplify_together(View* views, int count) {
   }
 }
 
-void run_loop(Context& ctx, std::initializer_list<LoopOperand> operands, int lanes,
+void run_loop(Context& ctx, const LoopOperand* operands, int count, int lanes,
               PieceLauncher launch_piece, const void* op) {
-  Loop(ctx, operands, lanes, launch_piece, op).run();
+  Loop(ctx, operands, count, lanes, launch_piece, op).run();
 }
 
 }  // namespace nvgpu

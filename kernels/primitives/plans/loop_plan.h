@@ -4,46 +4,20 @@
 // 32-bit indices can cover, and picks the widest access for each operand. No template is
 // involved, so ops pay no compile time for it.
 
-#include <initializer_list>
-
 #include "headers/context.h"
+#include "kernels/device/walk.h"
 #include "kernels/primitives/plans/offsets.h"
 
 namespace nvgpu {
 
-enum class Use : uint8_t { kRead, kWrite, kUpdate, kAddress, kOffset };
-
-// How a thread reaches its lanes of one operand.
-enum class Access : uint8_t {
-  kDensePack,    // one pack, at the loop position itself
-  kStridedPack,  // one pack, at a computed offset
-  kConstant,     // one element serves all lanes
-  kScattered,    // an offset per lane
-};
-
-// One operand's path through one piece of a loop.
-struct Walk {
-  // Beyond this the host loops over a dimension. It keeps the kernel's arguments small.
-  static constexpr int kMaxRank = 6;
-
-  char* data;
-  Access access;
-  int inner_rank;
-  // How many elements ahead to prefetch, or 0.
-  uint32_t lookahead;
-  int32_t outer_stride;
-  // Innermost first. The outermost dimension needs no division.
-  int32_t strides[kMaxRank - 1];
-  FastDivisor sizes[kMaxRank - 1];
-};
-
-constexpr int kMaxOperands = 10;
+// Their walks fit in the 4 KiB of a kernel's arguments.
+constexpr int kMaxOperands = 32;
 
 struct LoopPiece {
   uint32_t count;
   // A thread's lanes are neighbours, or else a block apart so that single stores coalesce.
   bool interleaved;
-  Walk walks[kMaxOperands];
+  const Walk* walks;
 };
 
 struct LoopOperand {
@@ -55,7 +29,7 @@ struct LoopOperand {
 using PieceLauncher = void (*)(Context& ctx, const LoopPiece& piece, const void* op);
 
 // The first operand gives the loop its shape and order, and the others broadcast to it.
-void run_loop(Context& ctx, std::initializer_list<LoopOperand> operands, int lanes,
+void run_loop(Context& ctx, const LoopOperand* operands, int count, int lanes,
               PieceLauncher launch_piece, const void* op);
 
 // Reorders the dimensions of equally shaped views so that the first is walked as it lies in

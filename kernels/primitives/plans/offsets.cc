@@ -36,6 +36,8 @@ Offsets::Offsets(Dims shape, Dims strides) : narrow_(shape.product() <= narrow_o
   }
 }
 
+Offsets::Offsets(const View& view) : Offsets(view.shape, view.strides) {}
+
 bool Offsets::outer_strides_divide_by(int64_t count) const {
   for (int d = 1; d < rank_; ++d) {
     if (strides_[d] % count != 0) return false;

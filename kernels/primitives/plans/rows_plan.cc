@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/primitives/base/sizes.h"
+#include "kernels/device/sizes.h"
 
 namespace nvgpu {
 namespace {

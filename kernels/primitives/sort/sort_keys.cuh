@@ -3,7 +3,7 @@
 // Every dtype is sorted as unsigned keys of its own width, so that kernels are compiled once per
 // width and not per dtype and direction.
 
-#include "kernels/primitives/numbers/element.cuh"
+#include "kernels/device/numbers/element.cuh"
 #include "kernels/primitives/sort/sort_rows.h"
 
 namespace nvgpu::sorting {

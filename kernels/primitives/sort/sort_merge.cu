@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/primitives/group.cuh"
+#include "kernels/device/group.cuh"
 #include "kernels/primitives/sort/sort_keys.cuh"
 #include "kernels/primitives/sort/sort_tile.cuh"
 

@@ -1,12 +1,12 @@
 // A radix sort of all rows at once, lowest digit first. The first pass makes the keys and the last
 // writes the results, so neither costs a trip through memory.
 
-#include "kernels/primitives/group.cuh"
-#include "kernels/primitives/numbers/math.cuh"
-#include "kernels/primitives/scan.h"
+#include "kernels/device/group.cuh"
+#include "kernels/device/numbers/math.cuh"
+#include "kernels/device/warp_scan.cuh"
+#include "kernels/primitives/running_sum.h"
 #include "kernels/primitives/sort/sort_keys.cuh"
 #include "kernels/primitives/sort/sort_tile.cuh"
-#include "kernels/primitives/warp_scan.cuh"
 
 namespace nvgpu::sorting {
 namespace {
@@ -92,7 +92,7 @@ __device__ int rank_in_warp(uint32_t digit, int* counts) {
 // The sum of `value` over the threads before this one.
 __device__ int sum_before(int value) {
   __shared__ int warp_totals[kWarps];
-  int sum = warp_scan<Plus>(value, kWarpSize);
+  int sum = warp_scan(value, kWarpSize, Plus{});
   const int warp = threadIdx.x / kWarpSize;
   if (threadIdx.x % kWarpSize == kWarpSize - 1) warp_totals[warp] = sum;
   __syncthreads();
@@ -192,7 +192,7 @@ void radix_sort_rows(Context& ctx, const Task& task) {
     const Pass<Key> pass{KeyedRows<Key>(task), from,          to,
                          number * kDigitBits,  tiles_per_row, ends.as<int64_t>()};
     launch(ctx, count_kernel<Key>, tiles, pass);
-    scan(ctx, ScanOp::kSum, ends, 1, ends);
+    running_sum(ctx, ends, 1, ends);
     launch(ctx, move_kernel<Key>, tiles, pass);
     spare = from;
     from = to;

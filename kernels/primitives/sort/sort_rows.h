@@ -2,7 +2,7 @@
 
 // The methods that sort.cu chooses from.
 
-#include "kernels/primitives/base/sizes.h"
+#include "kernels/device/sizes.h"
 #include "kernels/primitives/sort.h"
 
 namespace nvgpu::sorting {

@@ -1,4 +1,4 @@
-#include "kernels/primitives/group.cuh"
+#include "kernels/device/group.cuh"
 #include "kernels/primitives/sort/sort_keys.cuh"
 #include "kernels/primitives/sort/sort_tile.cuh"
 

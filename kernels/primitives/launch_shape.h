@@ -1,0 +1,24 @@
+#pragma once
+
+// Launching, for code that has no kernel's type at hand. launch.cuh has the usual form.
+
+#include "headers/context.h"
+#include "kernels/device/sizes.h"
+
+namespace nvgpu {
+
+// What a block may use without asking, on every supported GPU.
+constexpr size_t kMaxSharedBytes = 48 * 1024;
+
+struct LaunchShape {
+  int64_t blocks;
+  int threads = kBlockSize;
+  size_t shared_bytes = 0;
+};
+
+void launch_untyped(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments);
+
+// The same for a cudaKernel_t, which was loaded at run time.
+void launch_loaded(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments);
+
+}  // namespace nvgpu
