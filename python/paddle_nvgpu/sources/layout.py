@@ -31,7 +31,9 @@ class _Part(NamedTuple):
 
 
 _HEADER = _Part("header", "headers", "", "_kernel.h")
-_IMPLEMENTATION = _Part("implementation", "kernels", "", "_kernel.cu", ("device", "jit", "libraries", "primitives"))
+_IMPLEMENTATION = _Part(
+    "implementation", "kernels", "", "_kernel.cu", ("device", "jit", "libraries", "primitives")
+)
 _REGISTRATION = _Part("registration", "backends/gpu/register", "", ".cc", ("cpu_route",))
 _TEST = _Part("test", "tests", "test_", ".py")
 
