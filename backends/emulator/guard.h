@@ -1,7 +1,8 @@
 #pragma once
 
-// On a GPU, the host crashes if it touches device memory. Tests can ask for the same here, if the
-// processor has memory protection keys, which open and close pages without a system call.
+// On a GPU, the host crashes if it touches device memory. Tests can ask for the same here. Memory
+// protection keys open and close pages without a system call; where the processor has none, or with
+// NVGPU_EMULATE_NO_KEYS=1, pages are opened as a kernel reaches them.
 
 #include <cstddef>
 
@@ -20,6 +21,9 @@ class DeviceAccess {
   ~DeviceAccess();
   DeviceAccess(const DeviceAccess&) = delete;
   DeviceAccess& operator=(const DeviceAccess&) = delete;
+
+ private:
+  bool opens_pages_;
 };
 
 }  // namespace nvgpu::emulator
