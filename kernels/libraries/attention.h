@@ -10,18 +10,19 @@ namespace nvgpu {
 // A few queries against a cache of keys, with no plan.
 bool try_decoding_attention(Context& ctx, const Attention& problem, const View& out);
 
-// cuDNN's fused kernels, for half types.
+// cuDNN's fused kernels, for half types without dropout.
 bool try_fused_attention(Context& ctx, const Attention& problem, const View& out,
                          const LateOutput& stats);
 bool try_fused_attention_grad(Context& ctx, const Attention& problem, const View& out,
                               const View& stats, const View& dout,
                               const AttentionGradients& gradients);
 
-// Our own fused kernels, for float32, which cuDNN lacks.
+// Our own fused kernels, for float32, and for the half types where cuDNN does not serve.
 bool try_tiled_attention(Context& ctx, const Attention& problem, const View& out,
                          const LateOutput& stats);
 void tiled_attention_grad(Context& ctx, const Attention& problem, const View& out,
                           const View& stats, const View& dout, const AttentionGradients& gradients);
+bool is_from_tiled_attention(const View& stats);
 
 // Matrix products and a softmax, for one run of queries at a time.
 void plain_attention(Context& ctx, const Attention& problem, const View& out);

@@ -13,7 +13,7 @@
 namespace nvgpu {
 namespace {
 
-// cuDNN does not say how far it counts on from its offset, so every call gets a seed of its own.
+// On the device, so that each replay of a CUDA graph draws another.
 struct DrawSeed {
   RandomStream random;
   uint64_t* seed_and_offset;
@@ -88,9 +88,9 @@ void ops::attention_grad(Context& ctx, const Attention& problem, const View& out
     return;
   }
   if (!stats.empty()) {
-    if (!is_half(out.dtype)) return tiled_attention_grad(ctx, problem, out, stats, dout, gradients);
+    if (is_from_tiled_attention(stats))
+      return tiled_attention_grad(ctx, problem, out, stats, dout, gradients);
     if (try_fused_attention_grad(ctx, problem, out, stats, dout, gradients)) return;
-    require(problem.dropout == 0, "cuDNN has no gradient for the dropout that it applied");
   }
   plain_attention_grad(ctx, problem, dout, gradients);
 }

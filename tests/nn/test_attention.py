@@ -44,13 +44,13 @@ class AttentionCase(DeviceCase):
         shapes = (query_shape(shape), key_shape(shape), key_shape(shape), query_shape(shape))
         return [rounded(self.rng.normal(size=each), dtype) for each in shapes]
 
-    def check(self, shape, dtype, mask=None, causal=False, layout=layouts.dense):
+    def check(self, shape, dtype, mask=None, causal=False, layout=layouts.dense, dropout=0.0):
         *arrays, dout = self.draw(shape, dtype)
         tensors = [layouts.place(each, dtype, layout) for each in arrays]
         for tensor in tensors:
             tensor.stop_gradient = False
         given = None if mask is None else to_device(mask, "bool" if mask.dtype == bool else dtype)
-        out = flash_attn(*tensors, given, causal)
+        out = flash_attn(*tensors, given, causal, dropout)
         out.backward(to_device(dout, dtype))
         self.assert_close(out, attention(*arrays, mask, causal), slack=2)
         exact = attention_gradients(*arrays, dout, mask, causal)
@@ -65,7 +65,7 @@ class AttentionCase(DeviceCase):
             yield visible
             yield np.where(visible, rounded(self.rng.normal(size=size), dtype), -np.inf)
 
-    def check_dropout(self, shape, dtype, sharing=1):
+    def check_dropout(self, shape, dtype):
         """Values that are rows of the identity reveal which weights were dropped."""
         q, k, v, dout = self.draw(shape, dtype)
         v = np.broadcast_to(np.eye(shape[2], shape[5])[None, :, None], v.shape)
@@ -74,9 +74,11 @@ class AttentionCase(DeviceCase):
         out = flash_attn(*tensors, dropout=0.25)
         out.backward(to_device(dout, dtype))
         kept = (to_host(out).transpose(0, 2, 1, 3)[..., : shape[2]] != 0) / 0.75
-        self.assertAlmostEqual(kept.mean(), 1, delta=3 / np.sqrt(kept.size / sharing))
-        rows = kept.reshape(-1, shape[2])
-        self.assertGreater(len(np.unique(rows, axis=0)), 0.9 * len(rows) / sharing)
+        self.assertAlmostEqual(kept.mean(), 1, delta=3 / np.sqrt(kept.size))
+        for axis in (2, 3):
+            lines = np.moveaxis(kept, axis, -1).reshape(-1, kept.shape[axis])
+            if kept.shape[axis] >= 64:  # too long to be equal by chance
+                self.assertEqual(len(np.unique(lines, axis=0)), len(lines))
         weights = attention_weights(q, k) * kept
         self.assert_close(out[..., : shape[2]], weights.transpose(0, 2, 1, 3), slack=2)
         for tensor, want in zip(
@@ -178,7 +180,7 @@ class TestEveryPath(AttentionCase):
 
 
 class TestTiles(AttentionCase):
-    """float32, at lengths that take several tiles and end inside one."""
+    """Our own fused kernels, at lengths that take several tiles and end inside one."""
 
     __test__ = True
 
@@ -223,7 +225,27 @@ class TestTiles(AttentionCase):
         self.assert_close(out, attention(*arrays))
 
     def test_dropout(self):
-        self.check_dropout((2, 70, 100, 2, 1, 100), "float32")
+        self.check_dropout((1, 70, 100, 2, 1, 100), "float32")
+        self.check_dropout((2, 81, 64, 2, 1, 64), "bfloat16")
+        self.check_dropout((1, 70, 90, 1, 1, 104), "float16")
+
+    def test_half_types_with_masks(self):
+        """A dropout that is too rare to drop anything keeps them from cuDNN."""
+        for shape, dtype in [
+            ((1, 67, 70, 2, 1, 24), "bfloat16"),
+            ((1, 33, 70, 1, 1, 72), "float16"),
+        ]:
+            self.check(shape, dtype, causal=True, dropout=1e-9)
+            for mask in itertools.islice(self.masks(shape, dtype), 4):
+                self.check(shape, dtype, mask, dropout=1e-9)
+
+    def test_infinite_inputs(self):
+        q, k, v, _ = self.draw((1, 9, 11, 1, 1, 8), "float32")
+        q[..., 0] = [[[1.0], [0.3], [2.7]] * 3]
+        k[0, 4, 0, 0], v[0, 2, 0, 1], v[0, 7, 0, 3] = -np.inf, np.inf, -np.inf
+        out = flash_attn(*(to_device(each, "float32") for each in (q, k, v)))
+        self.assertFalse(np.isnan(attention(q, k, v)).any())
+        self.assert_close(out, attention(q, k, v), slack=2)
 
 
 @needs_gpu
@@ -267,12 +289,17 @@ class TestCudnn(AttentionCase):
         visible = np.arange(512) >= 300
         self.check((1, 128, 512, 2, 2, 64), "bfloat16", visible)
 
-    def test_dropout(self):
-        """On Hopper, cuDNN 9.19 drops the same keys for four queries, under PyTorch as well."""
-        for shape in [(2, 128, 64, 4, 2, 64), (2, 77, 50, 4, 2, 64)]:
-            before = native.cudnn_attention_runs()
-            self.check_dropout(shape, "float16", sharing=4)
-            self.assertEqual(native.cudnn_attention_runs() - before, 4)
+    def test_very_negative_scores(self):
+        """The gradient must not count the keys that only fill up a tile."""
+        for keys, masked in [(64, False), (192, True), (100, False), (128, False)]:
+            q, k, v, dout = self.draw((1, 128, keys, 2, 2, 64), "bfloat16")
+            q[..., 0], k[..., 0] = 32, -32
+            tensors = [to_device(each, "bfloat16", grad=True) for each in (q, k, v)]
+            mask = paddle.ones([keys], "bool") if masked else None
+            flash_attn(*tensors, mask).backward(to_device(dout, "bfloat16"))
+            for tensor, want in zip(tensors, attention_gradients(q, k, v, dout), strict=True):
+                self.assertTrue(np.isfinite(to_host(tensor.grad)).all(), f"{keys} keys")
+                self.assert_close(tensor.grad[..., 1:], want[..., 1:], slack=4, scale=0.5)
 
     def test_changing_lengths_share_plans(self):
         before = native.cudnn_attention_plans()

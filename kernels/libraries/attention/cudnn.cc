@@ -3,8 +3,6 @@
 #define CUDNN_FRONTEND_SKIP_JSON_LIB
 #include <cudnn_frontend.h>
 
-#include <cstring>
-
 #include "kernels/libraries/cudnn_descriptor.h"
 #include "kernels/libraries/plan_cache.h"
 
@@ -30,7 +28,6 @@ fe::DataType_t frontend_dtype(DType dtype) {
     case DType::kFloat16: return fe::DataType_t::HALF;
     case DType::kBFloat16: return fe::DataType_t::BFLOAT16;
     case DType::kInt32: return fe::DataType_t::INT32;
-    case DType::kInt64: return fe::DataType_t::INT64;
     default: return fe::DataType_t::FLOAT;
   }
 }
@@ -68,7 +65,6 @@ class Builder {
     result.set_attn_scale(call_.scale);
     if (call_.causal) result.set_causal_mask(true);
     if (call_.tensors[kBias]) result.set_bias(input(kBias));
-    if (call_.tensors[kSeed]) result.set_dropout(call_.dropout, input(kSeed), input(kOffset));
     if (call_.tensors[kKeyCount]) {
       result.set_padding_mask(true);
       result.set_seq_len_q(input(kQueryCount)).set_seq_len_kv(input(kKeyCount));
@@ -111,10 +107,7 @@ std::shared_ptr<Plan> build(cudnnHandle_t handle, const AttentionCall& call) {
 }
 
 PlanKey key_of(const AttentionCall& call) {
-  int32_t dropout_bits;
-  std::memcpy(&dropout_bits, &call.dropout, sizeof dropout_bits);
-  PlanKey key{static_cast<int64_t>(call.tensors[kQ]->dtype), call.causal, call.deterministic,
-              dropout_bits};
+  PlanKey key{static_cast<int64_t>(call.tensors[kQ]->dtype), call.causal, call.deterministic};
   for (const OptionalView& tensor : call.tensors) {
     key.push_back(tensor.has_value());
     if (!tensor) continue;

@@ -20,8 +20,6 @@ enum AttentionTensor {
   kBias,        // optional
   kQueryCount,  // optional, with the next: how much of each batch entry is not padding
   kKeyCount,
-  kSeed,  // for dropout, with the next
-  kOffset,
   kDOut,  // this one and the rest make it a backward pass
   kDQ,
   kDK,
@@ -32,7 +30,7 @@ enum AttentionTensor {
 struct AttentionCall {
   std::array<OptionalView, kAttentionTensors> tensors;
   bool causal, deterministic;
-  float scale, dropout;
+  float scale;
 };
 
 // Builds the plan, which is slow the first time. It looks at shapes and strides alone.

@@ -17,6 +17,7 @@ using namespace cudnn;
 constexpr int kHalvesPerPack = kLanesOf<float16>;
 constexpr int64_t kMostWidth = 256;
 constexpr int64_t kMostBatches = 65535;  // a grid's y or z
+constexpr int64_t kKeysPerTile = 128;
 
 // cuDNN compiles a kernel for each shape, so lengths that change are padded to one of a few.
 constexpr int64_t kSmallestLengthStep = 64;
@@ -60,9 +61,10 @@ bool may_fuse(const Attention& problem) {
     return width > 0 && width % kHalvesPerPack == 0 && width <= kMostWidth &&
            tensor.numel() <= INT32_MAX;
   };
-  return !kEmulated && is_half(problem.q.dtype) && problem.batch() <= kMostBatches &&
-         problem.queries() > 1 && problem.keys() > 1 && fits(problem.q) && fits(problem.k) &&
-         fits(problem.v);
+  // cuDNN's dropout gives four neighbouring lanes the same random numbers, whatever the seed.
+  return !kEmulated && problem.dropout == 0 && is_half(problem.q.dtype) &&
+         problem.batch() <= kMostBatches && problem.queries() > 1 && problem.keys() > 1 &&
+         fits(problem.q) && fits(problem.k) && fits(problem.v);
 }
 
 // One run of a cuDNN graph.
@@ -73,20 +75,23 @@ class FusedCall {
     call_.causal = problem.causal;
     call_.deterministic = problem.deterministic;
     call_.scale = problem.scale();
-    call_.dropout = problem.dropout;
     read(kQ, problem.q);
     read(kK, problem.k);
     read(kV, problem.v);
     call_.tensors[kStats] = View::dense(nullptr, DType::kFloat32, stats_shape());
     if (problem.mask) call_.tensors[kBias] = bias(*problem.mask);
-    if (is_padded()) {
-      call_.tensors[kQueryCount] = for_each_batch(problem.queries());
-      call_.tensors[kKeyCount] = for_each_batch(problem.keys());
-    }
-    if (problem.dropout > 0) {
-      call_.tensors[kSeed] = single(problem.dropout_seed->select(0, 0));
-      call_.tensors[kOffset] = single(problem.dropout_seed->select(0, 1));
-    }
+    if (is_padded()) state_lengths();
+  }
+
+  void state_lengths() {
+    call_.tensors[kQueryCount] = for_each_batch(problem_.queries());
+    call_.tensors[kKeyCount] = for_each_batch(problem_.keys());
+  }
+
+  // Unless it is told the lengths, the gradient may give the keys that fill up its last tile a
+  // score of 0. Beside very negative scores their weights overflow, and dq becomes NaN.
+  void hide_rest_of_last_tile() {
+    if (!is_padded() && keys_ % kKeysPerTile != 0) state_lengths();
   }
 
   Dims stats_shape() const { return {problem_.batch(), problem_.heads(), queries_, 1}; }
@@ -110,17 +115,6 @@ class FusedCall {
 
   bool is_supported() const { return supports(ctx_, call_); }
 
-  bool gradient_is_supported() const {
-    AttentionCall backward = call_;
-    backward.tensors[kDOut] = call_.tensors[kOut];
-    for (const auto& [gradient, input] : {std::pair{kDQ, kQ}, {kDK, kK}, {kDV, kV}}) {
-      const View& model = *call_.tensors[input];
-      backward.tensors[gradient] =
-          heads_first(View::dense(nullptr, model.dtype, model.transpose(1, 2).shape));
-    }
-    return supports(ctx_, backward);
-  }
-
   bool run(const View& stats) {
     call_.tensors[kStats]->data = stats.data;
     if (!try_run(ctx_, call_)) return false;
@@ -143,10 +137,6 @@ class FusedCall {
   }
   void set(AttentionTensor which, const View& tensor) {
     call_.tensors[which] = heads_first(tensor);
-  }
-
-  static View single(const View& value) {
-    return View::dense(value.data, value.dtype, {1, 1, 1, 1});
   }
 
   View for_each_batch(int64_t value) const {
@@ -191,8 +181,6 @@ bool try_fused_attention(Context& ctx, const Attention& problem, const View& out
   if (!may_fuse(problem)) return false;
   FusedCall call(ctx, problem);
   call.write(kOut, out);
-  // No other path could drop the same weights.
-  if (problem.dropout > 0 && !call.gradient_is_supported()) return false;
   if (!call.is_supported()) return false;
   const View saved = stats.allocate(call.stats_shape());
   if (call.is_padded()) fill(ctx, 0, saved);
@@ -205,6 +193,7 @@ bool try_fused_attention_grad(Context& ctx, const Attention& problem, const View
   FusedCall call(ctx, problem);
   require(stats.shape == call.stats_shape() && stats.dtype == DType::kFloat32,
           "softmax_lse is not the one that the forward pass gave");
+  call.hide_rest_of_last_tile();
   // cuDNN reads the two with one set of strides.
   call.read(kOut, densified(ctx, out));
   call.read(kDOut, densified(ctx, dout));

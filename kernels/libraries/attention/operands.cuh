@@ -50,7 +50,25 @@ class Mask {
   template <class Use>
   __device__ void visit(int batch, int head, Use use) const {
     const int64_t start = batch * strides_[0] + head * strides_[1];
-    const auto offset = [&](int query, int key) { return query * strides_[2] + key * strides_[3]; };
+    // Padding hides the same keys from all queries, which then share their loads.
+    if (strides_[2] == 0 && strides_[3] == 1) {
+      return visit_from(start, [](int, int key) { return key; }, use);
+    }
+    visit_from(
+        start, [&](int query, int key) { return query * strides_[2] + key * strides_[3]; }, use);
+  }
+
+  __device__ float term(int batch, int head, int query, int key) const {
+    float result = 0;
+    const auto offset = [&](int, int) { return query * strides_[2] + key * strides_[3]; };
+    visit_from(batch * strides_[0] + head * strides_[1], offset,
+               [&](auto term) { result = term(query, key); });
+    return result;
+  }
+
+ private:
+  template <class Offset, class Use>
+  __device__ void visit_from(int64_t start, Offset offset, Use use) const {
     if (is_bool_) {
       const bool* const visible = static_cast<const bool*>(data_) + start;
       use([&](int query, int key) { return visible[offset(query, key)] ? 0 : -infinity<float>(); });
@@ -60,13 +78,6 @@ class Mask {
     }
   }
 
-  __device__ float term(int batch, int head, int query, int key) const {
-    float result = 0;
-    visit(batch, head, [&](auto term) { result = term(query, key); });
-    return result;
-  }
-
- private:
   const void* data_ = nullptr;
   bool is_bool_ = false;
   int64_t strides_[4] = {};

@@ -1,21 +1,24 @@
-// Float32 attention with a running softmax, after Dao, "FlashAttention-2" (2023).
+// Attention with a running softmax, after Dao, "FlashAttention-2" (2023).
 
-#include "kernels/libraries/attention/tiles.cuh"
+#include "kernels/libraries/attention/tiled.cuh"
 
 namespace nvgpu {
 namespace attending {
 namespace {
 
 // Wide rows need the registers and the shared memory that more keys would take.
-template <int kWidth>
-constexpr int kKeysPerStep = kWidth > 64 ? 32 : 64;
-// A third block would leave too few registers, and spill.
-constexpr int kResidentBlocks = 2;
+template <class T, int kWidth>
+constexpr int kKeysPerStep = kWidth * sizeof(T) > 256 ? 32 : 64;
+// One more block would leave too few registers, and spill.
+template <class T, int kWidth>
+constexpr int kResidentBlocks = !kIsHalf<T>   ? 2
+                                : kWidth > 64 ? 3
+                                              : 4;
 
-template <int kWidth>
-__global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
-    forward_kernel(const __grid_constant__ Tiled job, const __grid_constant__ Rows<float> out) {
-  constexpr int kKeys = kKeysPerStep<kWidth>, kSums = kKeys / mma::kColumns;
+template <class T, int kWidth>
+__global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<T, kWidth>))
+    forward_kernel(const __grid_constant__ Tiled<T> job, const __grid_constant__ Rows<T> out) {
+  constexpr int kKeys = kKeysPerStep<T, kWidth>, kSums = kKeys / mma::kColumns;
   const int tiles = ceil_div(job.q.length, kOwnRows);
   // Under a causal mask the last queries have the most work, so they start first.
   const int first = (tiles - 1 - blockIdx.x % tiles) * kOwnRows;
@@ -24,12 +27,13 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
   const int end = job.keys_seen_by(first + kOwnRows - 1);
   const bool is_busy = first + warp_row < job.q.length;
 
-  const Tile<kWidth> q(dynamic_shared<float>()), k = q.from_row(kOwnRows), v = k.from_row(kKeys);
+  const Tile<T, kWidth> q(dynamic_shared<T>(), 0), k = q.from_row(kOwnRows), v = k.from_row(kKeys);
   q.template fetch<kOwnRows>(job.q, batch, first, head);
   k.template fetch<kKeys>(job.k, batch, 0, key_head);
 
+  const RandomStream random = job.dropout.stream();
   float peaks[2] = {kLowestPeak, kLowestPeak}, totals[2] = {};
-  typename Tile<kWidth>::Wide sums = {};
+  typename Tile<T, kWidth>::Wide sums = {};
   for (int first_key = 0; first_key < end; first_key += kKeys) {
     await_tiles();
     v.template fetch<kKeys>(job.v, batch, first_key, key_head);
@@ -58,7 +62,9 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
         peaks[row] = peak;
         totals[row] = totals[row] * decay + total;
       }
-      if (job.random.base) job.drop(job.kept_bits<kSums>(patch), weights);
+      if (job.dropout.is_on()) {
+        job.dropout.drop(job.dropout.template kept_bits<kSums>(random, patch), weights);
+      }
     }
     await_tiles();
     if (first_key + kKeys < end) k.template fetch<kKeys>(job.k, batch, first_key + kKeys, key_head);
@@ -75,7 +81,7 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
       job.normalizers[job.row_number(batch, query, head)] = {peaks[row], shares[row]};
     }
   }
-  Tile<kWidth>::store(sums, shares, out, batch, first + warp_row, head);
+  Tile<T, kWidth>::store(sums, shares, out, batch, first + warp_row, head);
 }
 
 }  // namespace
@@ -84,15 +90,17 @@ __global__ void __launch_bounds__(kTileThreads, kResidentBlocks)
 bool try_tiled_attention(Context& ctx, const Attention& problem, const View& out,
                          const LateOutput& stats) {
   using namespace attending;
-  if (out.dtype != DType::kFloat32 || !suits_kernels(problem, kWidestTile) ||
-      !mma::can_run<forward_kernel<kWidestTile>>(ctx)) {
+  if (compute_dtype(out.dtype) != DType::kFloat32 || !suits_kernels(problem, kWidestTile) ||
+      !mma::can_run<forward_kernel<float, kWidestTile>>(ctx)) {
     return false;
   }
-  const Tiled job(ctx, problem, stats.allocate(tiled_stats_shape(problem)));
+  const View saved = stats.allocate(tiled_stats_shape(problem));
   const int64_t blocks = problem.batch() * problem.heads() * ceil_div(problem.queries(), kOwnRows);
-  dispatch_width(problem, [&](auto width) {
-    const size_t bytes = (kOwnRows + 2 * kKeysPerStep<width>)*Tile<width>::kPitch * sizeof(float);
-    launch(ctx, forward_kernel<width>, {blocks, kTileThreads, bytes}, job, Rows<float>(out));
+  dispatch_tile(problem, [&](auto zero, auto width) {
+    using T = decltype(zero);
+    const size_t bytes = (kOwnRows + 2 * kKeysPerStep<T, width>)*Tile<T, width>::kPitch * sizeof(T);
+    launch(ctx, forward_kernel<T, width>, {blocks, kTileThreads, bytes},
+           Tiled<T>(ctx, problem, saved), Rows<T>(out));
   });
   return true;
 }

@@ -2,32 +2,52 @@
 // Both compute the weights again. That costs two more matrix products than a single pass would,
 // but needs no atomics, so the result is the same in every run.
 
-#include "kernels/libraries/attention/tiles.cuh"
-#include "kernels/primitives/sum_to.h"
+#include "kernels/libraries/attention/tiled.cuh"
 
 namespace nvgpu {
 namespace attending {
 namespace {
 
 // At the widest, the four tiles then fill the 99 KiB that the smallest GPUs give a block.
-constexpr int kStreamedRows = 32;
+template <class T, int kWidth>
+constexpr int kStreamedRows = kIsHalf<T> && kWidth <= 64 ? 64 : 32;
 
 // As many as leave each thread the registers for its sums.
-template <int kWidth, bool kForKeys>
-constexpr int kResidentBlocks = kWidth * (kForKeys ? 2 : 1) > 64 ? 2 : 3;
+template <class T, int kWidth, bool kForKeys>
+constexpr int kResidentBlocks = kWidth * (kForKeys ? 2 : 1) > (kIsHalf<T> ? 128 : 64) ? 2 : 3;
 
-struct TiledGrad : Tiled {
-  Rows<float> dout, dq, dk, dv;
-  const float* mean_slopes;  // [batch, query, head]: out . dout
+// What the gradient needs of a query, beside its rows.
+struct alignas(kPackBytes) QueryNote {
+  Normalizer normalizer;
+  float mean_slope;  // out . dout
 };
 
-template <int kWidth, bool kForKeys>
-__global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<kWidth, kForKeys>))
-    backward_kernel(const __grid_constant__ TiledGrad job) {
-  constexpr int kSums = kStreamedRows / mma::kColumns;
+template <class T>
+struct TiledGrad : Tiled<T> {
+  Rows<T> out, dout, dq, dk, dv;
+  float* mean_slopes;  // [batch, query, head], which the first launch leaves for the second
+
+  // Two neighbouring threads share each query.
+  __device__ float find_mean_slope(int batch, int query, int head) const {
+    constexpr int N = kLanesOf<T>;
+    float sum = 0;
+    for (int column = threadIdx.x % 2 * N; column < out.width; column += 2 * N) {
+      const auto result = load_pack<N>(out.at(batch, query, head) + column);
+      const auto incoming = load_pack<N>(dout.at(batch, query, head) + column);
+#pragma unroll
+      for (int i = 0; i < N; ++i) sum += widen(result[i]) * widen(incoming[i]);
+    }
+    return warp_reduce(sum, 2, Plus{});
+  }
+};
+
+template <class T, int kWidth, bool kForKeys>
+__global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<T, kWidth, kForKeys>))
+    backward_kernel(const __grid_constant__ TiledGrad<T> job) {
+  constexpr int kStreamed = kStreamedRows<T, kWidth>, kSums = kStreamed / mma::kColumns;
   // Scores are products of the first of each pair, and slopes of the second.
-  const Rows<float>&own = kForKeys ? job.k : job.q, &own_second = kForKeys ? job.v : job.dout;
-  const Rows<float>&other = kForKeys ? job.q : job.k, &other_second = kForKeys ? job.dout : job.v;
+  const Rows<T>&own = kForKeys ? job.k : job.q, &own_second = kForKeys ? job.v : job.dout;
+  const Rows<T>&other = kForKeys ? job.q : job.k, &other_second = kForKeys ? job.dout : job.v;
   const int tiles = ceil_div(own.length, kOwnRows);
   const int own_heads = kForKeys ? job.heads / job.group_size : job.heads;
   // Under a causal mask the first keys and the last queries have the most work, so they start.
@@ -37,20 +57,34 @@ __global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<kWidth, kForKey
   const int start = job.causal && kForKeys ? first : 0;
   const int end = kForKeys ? job.q.length : job.keys_seen_by(first + kOwnRows - 1);
 
-  const Tile<kWidth> kept(dynamic_shared<float>()), kept_second = kept.from_row(kOwnRows);
-  const Tile<kWidth> passing = kept_second.from_row(kOwnRows);
-  const Tile<kWidth> passing_second = passing.from_row(kStreamedRows);
+  const Tile<T, kWidth> kept(dynamic_shared<T>(), 0), kept_second = kept.from_row(kOwnRows);
+  const Tile<T, kWidth> passing = kept_second.from_row(kOwnRows);
+  const Tile<T, kWidth> passing_second = passing.from_row(kStreamed);
   kept.template fetch<kOwnRows>(own, batch, first, own_head);
   kept_second.template fetch<kOwnRows>(own_second, batch, first, own_head);
+  const Tile<T, kWidth>& queries = kForKeys ? passing : kept;
+  if constexpr (!kForKeys) {
+    const int at = threadIdx.x / 2, query = min(first + at, job.q.length - 1);
+    const int64_t row = job.row_number(batch, query, own_head);
+    const QueryNote note{job.normalizers[row], job.find_mean_slope(batch, query, own_head)};
+    if (threadIdx.x % 2 == 0) queries.template margin<QueryNote>(at) = note;
+    if (threadIdx.x == 2u * (query - first)) job.mean_slopes[row] = note.mean_slope;
+  }
+  const RandomStream random = job.dropout.stream();
 
-  typename Tile<kWidth>::Wide gradient = {}, dv = {};
+  typename Tile<T, kWidth>::Wide gradient = {}, dv = {};
   for (int reader = 0; reader < (kForKeys ? job.group_size : 1); ++reader) {
     const int head = kForKeys ? own_head * job.group_size + reader : own_head;
     const int other_head = kForKeys ? head : head / job.group_size;
-    for (int position = start; position < end; position += kStreamedRows) {
+    for (int position = start; position < end; position += kStreamed) {
       __syncthreads();
-      passing.template fetch<kStreamedRows>(other, batch, position, other_head);
-      passing_second.template fetch<kStreamedRows>(other_second, batch, position, other_head);
+      passing.template fetch<kStreamed>(other, batch, position, other_head);
+      passing_second.template fetch<kStreamed>(other_second, batch, position, other_head);
+      if (kForKeys && threadIdx.x < kStreamed) {
+        const int at = threadIdx.x;
+        const int64_t row = job.row_number(batch, min(position + at, job.q.length - 1), head);
+        queries.template margin<QueryNote>(at) = {job.normalizers[row], job.mean_slopes[row]};
+      }
       await_tiles();
       if (first + warp_row >= own.length) continue;
 
@@ -59,29 +93,30 @@ __global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<kWidth, kForKey
       kept.from_row(warp_row).add_row_products(passing, weights);
       kept_second.from_row(warp_row).add_row_products(passing_second, slopes);
       job.score(patch, weights);
-      const uint32_t kept_bits = job.random.base ? job.kept_bits<kSums>(patch) : 0;
-      if (job.random.base) job.drop(kept_bits, slopes);
+      const bool drops = job.dropout.is_on();
+      const uint32_t kept_bits = drops ? job.dropout.template kept_bits<kSums>(random, patch) : 0;
+      if (drops) job.dropout.drop(kept_bits, slopes);
 #pragma unroll
       for (int at = 0; at < 4 * kSums; ++at) {
         const int n = at / 4, i = at % 4;
-        const int64_t row = job.row_number(batch, min(patch.query(n, i), job.q.length - 1), head);
-        const auto [peak, share] = job.normalizers[row];
+        const auto [normalizer, mean_slope] =
+            queries.template margin<QueryNote>(kForKeys ? column_of(n, i) : warp_row + row_of(i));
         // Transposed, a score may round otherwise than it did in the forward pass.
-        weights[n][i] = fast_exp(fminf(weights[n][i] - peak, 0)) * share;
-        slopes[n][i] = weights[n][i] * (slopes[n][i] - job.mean_slopes[row]);
+        weights[n][i] = fast_exp(fminf(weights[n][i] - normalizer.peak, 0)) * normalizer.share;
+        slopes[n][i] = weights[n][i] * (slopes[n][i] - mean_slope);
       }
       passing.add_weighted_rows(slopes, gradient);
       if constexpr (kForKeys) {
-        if (job.random.base) job.drop(kept_bits, weights);
+        if (drops) job.dropout.drop(kept_bits, weights);
         passing_second.add_weighted_rows(weights, dv);
       }
     }
   }
 
   await_tiles();  // no copy may outlive the block, even if its keys were never seen
-  Tile<kWidth>::store(gradient, {job.scale, job.scale}, kForKeys ? job.dk : job.dq, batch,
-                      first + warp_row, own_head);
-  if (kForKeys) Tile<kWidth>::store(dv, {1, 1}, job.dv, batch, first + warp_row, own_head);
+  Tile<T, kWidth>::store(gradient, {job.scale, job.scale}, kForKeys ? job.dk : job.dq, batch,
+                         first + warp_row, own_head);
+  if (kForKeys) Tile<T, kWidth>::store(dv, {1, 1}, job.dv, batch, first + warp_row, own_head);
 }
 
 }  // namespace
@@ -93,23 +128,25 @@ void tiled_attention_grad(Context& ctx, const Attention& problem, const View& ou
   using namespace attending;
   require(stats.shape == tiled_stats_shape(problem) && stats.dtype == DType::kFloat32,
           "softmax_lse is not the one that the forward pass gave");
-  const View incoming = densified(ctx, dout);
-  const Dims rows{out.numel() / out.shape[3], out.shape[3]};
-  const View mean_slopes = ctx.scratch(DType::kFloat32, {rows[0]});
-  sum_products_to(ctx, reshaped(ctx, out, rows), incoming.reshape(rows), mean_slopes.unsqueeze(1));
-
-  const TiledGrad job{Tiled(ctx, problem, stats), Rows<float>(ctx, incoming),
-                      Rows<float>(gradients.dq),  Rows<float>(gradients.dk),
-                      Rows<float>(gradients.dv),  mean_slopes.as<float>()};
-  dispatch_width(problem, [&](auto width) {
+  dispatch_tile(problem, [&](auto zero, auto width) {
+    using T = decltype(zero);
+    const TiledGrad<T> job{Tiled<T>(ctx, problem, stats),
+                           Rows<T>(ctx, out),
+                           Rows<T>(ctx, dout),
+                           Rows<T>(gradients.dq),
+                           Rows<T>(gradients.dk),
+                           Rows<T>(gradients.dv),
+                           ctx.scratch_array<float>(out.numel() / out.shape[3])};
     const auto shape_for = [&](const View& own) {
-      return LaunchShape{own.shape[0] * own.shape[2] * ceil_div(own.shape[1], kOwnRows),
-                         kTileThreads,
-                         2 * (kOwnRows + kStreamedRows) * Tile<width>::kPitch * sizeof(float)};
+      return LaunchShape{
+          own.shape[0] * own.shape[2] * ceil_div(own.shape[1], kOwnRows), kTileThreads,
+          2 * (kOwnRows + kStreamedRows<T, width>)*Tile<T, width>::kPitch * sizeof(T)};
     };
-    launch(ctx, backward_kernel<width, true>, shape_for(problem.k), job);
-    launch(ctx, backward_kernel<width, false>, shape_for(problem.q), job);
+    launch(ctx, backward_kernel<T, width, false>, shape_for(problem.q), job);
+    launch(ctx, backward_kernel<T, width, true>, shape_for(problem.k), job);
   });
 }
+
+bool is_from_tiled_attention(const View& stats) { return stats.rank() == 4 && stats.shape[3] == 2; }
 
 }  // namespace nvgpu

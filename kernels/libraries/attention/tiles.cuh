@@ -1,10 +1,8 @@
 #pragma once
 
-// The pieces of float32 attention. A block keeps 64 rows of its own in shared memory, 16 for each
-// warp, and the other side's rows stream past them. Scores never leave the registers.
+// Rows of attention's tensors in shared memory, and their products on the tensor cores.
 
 #include "kernels/libraries/attention/operands.cuh"
-#include "kernels/primitives/random.cuh"
 #include "kernels/primitives/tensor_cores.cuh"
 
 namespace nvgpu::attending {
@@ -18,61 +16,183 @@ constexpr int kOwnRows = kTileWarps * mma::kRows, kWidestTile = 128;
 __device__ inline int row_of(int i) { return quad() + i / 2 * 8; }
 __device__ inline int column_of(int n, int i) { return n * mma::kColumns + 2 * member() + i % 2; }
 
-// Rows in shared memory, filled up with zeros.
-template <int kWidth>
-class Tile {
+// Filled up with zeros.
+template <class T, int kWidth>
+class SharedRows {
  public:
   // One pack of padding keeps every access below clear of bank conflicts.
-  static constexpr int kPitch = kWidth + 4;
+  static constexpr int kPitch = kWidth + kLanesOf<T>;
   using Wide = Sums[kWidth / mma::kColumns];
 
-  __device__ explicit Tile(float* data) : data_(data) {}
-  __device__ Tile from_row(int row) const { return Tile(data_ + row * kPitch); }
+  __device__ SharedRows(T* data, int first_row) : data_(data + first_row * kPitch) {}
+
+  // The padding, which is free for a note on the row.
+  template <class Note>
+  __device__ Note& margin(int row) const {
+    static_assert(sizeof(Note) <= kPackBytes);
+    return *reinterpret_cast<Note*>(data_ + row * kPitch + kWidth);
+  }
 
   // The copy goes on in the background, until await_tiles.
   template <int kRows>
-  __device__ void fetch(const Rows<float>& rows, int batch, int first, int head) const {
-    constexpr int kPacks = kWidth / 4, kRowsPerPass = kTileThreads / kPacks;
-    const int column = threadIdx.x % kPacks * 4, top = threadIdx.x / kPacks;
+  __device__ void fetch(const Rows<T>& rows, int batch, int first, int head) const {
+    constexpr int N = kLanesOf<T>, kPacks = kWidth / N, kRowsPerPass = kTileThreads / kPacks;
+    const int column = threadIdx.x % kPacks * N, top = threadIdx.x / kPacks;
     const int rows_left = column < rows.width ? rows.length - first - top : 0;
-    const float* source = rows.at(batch, first + top, head) + column;
+    const T* source = rows.at(batch, first + top, head) + column;
 #pragma unroll
     for (int row = 0; row < kRows; row += kRowsPerPass) {
       const bool exists = row < rows_left;
-      float* const target = data_ + (top + row) * kPitch + column;
+      T* const target = data_ + (top + row) * kPitch + column;
 #if __CUDA_ARCH__ >= 800
       const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(target));
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(source),
                    "r"(exists ? kPackBytes : 0)
                    : "memory");
 #else
-      store_pack(target, exists ? load_pack<4>(source) : Pack<float, 4>{});
+      store_pack(target, exists ? load_pack<N>(source) : Pack<T, N>{});
 #endif
       source += kRowsPerPass * rows.position_stride;
     }
   }
 
+ protected:
+  T* data_;
+};
+
+// Of a half type.
+template <class T, int kWidth>
+class Tile : public SharedRows<T, kWidth> {
+  using Base = SharedRows<T, kWidth>;
+
+ public:
+  using Base::Base;
+  using typename Base::Wide;
+  __device__ Tile from_row(int row) const { return {this->data_, row}; }
+
   // out[r, s] += (row r of this tile) . (row s of the other)
+  template <int kSums>
+  __device__ void add_row_products(const Tile& other, Sums (&out)[kSums]) const {
+#pragma unroll
+    for (int column = 0; column < kWidth; column += 16) {
+      const mma::Words<4> a = square<false>(0, column);
+#pragma unroll
+      for (int n = 0; n < kSums; n += 2) {
+        const mma::Words<4> b = other.template square<false>(n * mma::kColumns, column);
+        mma::multiply_add<T>(out[n], a, {{b[0], b[2]}});
+        mma::multiply_add<T>(out[n + 1], a, {{b[1], b[3]}});
+      }
+    }
+  }
+
+  // out[r] += the sum over s of weights[r, s] * (row s)
+  template <int kSums>
+  __device__ void add_weighted_rows(const Sums (&weights)[kSums], Wide& out) const {
+#pragma unroll
+    for (int n = 0; n < kSums; n += 2) {
+      const Sums &x = weights[n], &y = weights[n + 1];
+      const mma::Words<4> a{
+          {word(x[0], x[1]), word(x[2], x[3]), word(y[0], y[1]), word(y[2], y[3])}};
+#pragma unroll
+      for (int at = 0; at < kWidth / mma::kColumns; at += 2) {
+        const mma::Words<4> b = square<true>(n * mma::kColumns, at * mma::kColumns);
+        mma::multiply_add<T>(out[at], a, {{b[0], b[1]}});
+        mma::multiply_add<T>(out[at + 1], a, {{b[2], b[3]}});
+      }
+    }
+  }
+
+  // Writes a warp's rows, each times its factor.
+  __device__ static void store(const Wide& sums, const float (&factors)[2], const Rows<T>& rows,
+                               int batch, int first, int head) {
+#pragma unroll
+    for (int i = 0; i < 4; i += 2) {
+      if (first + row_of(i) >= rows.length) continue;
+      T* const row = rows.at(batch, first + row_of(i), head);
+#pragma unroll
+      for (int n = 0; n < kWidth / mma::kColumns; ++n) {
+        if (n * mma::kColumns >= rows.width) break;
+        const uint32_t pair = word(sums[n][i] * factors[i / 2], sums[n][i + 1] * factors[i / 2]);
+        store_pack(row + column_of(n, i), bit_cast<Pack<T, 2>>(pair));
+      }
+    }
+  }
+
+ private:
+  __device__ static uint32_t word(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+    uint32_t pair;
+    if constexpr (std::is_same_v<T, float16>) {
+      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    } else {
+      asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    }
+    return pair;
+#else
+    return bit_cast<uint32_t>(Pack<T, 2>{{convert<T>(low), convert<T>(high)}});
+#endif
+  }
+
+  // A lane's words of the four quarters of 16 x 16 elements, taken column by column. Each word
+  // holds the elements [quad, 2 member] and [quad, 2 member + 1] of its quarter, or of its
+  // transpose.
+  template <bool kTransposed>
+  __device__ mma::Words<4> square(int row, int column) const {
+    const T* const corner = this->data_ + row * Base::kPitch + column;
+    mma::Words<4> words;
+#ifdef __CUDA_ARCH__
+    const int lane = threadIdx.x % kWarpSize;
+    const auto address = static_cast<uint32_t>(
+        __cvta_generic_to_shared(corner + lane % 16 * Base::kPitch + lane / 16 * 8));
+#define NVGPU_LOAD_MATRICES(order)                                                         \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" order ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])            \
+               : "r"(address))
+    if constexpr (kTransposed) NVGPU_LOAD_MATRICES(".trans");
+    if constexpr (!kTransposed) NVGPU_LOAD_MATRICES("");
+#undef NVGPU_LOAD_MATRICES
+#else
+    const int across = kTransposed ? Base::kPitch : 1, down = kTransposed ? 1 : Base::kPitch;
+    for (int i = 0; i < 4; ++i) {
+      const T* const first =
+          corner + i % 2 * 8 * Base::kPitch + i / 2 * 8 + quad() * down + 2 * member() * across;
+      words[i] = bit_cast<uint32_t>(Pack<T, 2>{{first[0], first[across]}});
+    }
+#endif
+    return words;
+  }
+};
+
+// The same at float32's accuracy.
+template <int kWidth>
+class Tile<float, kWidth> : public SharedRows<float, kWidth> {
+  using Base = SharedRows<float, kWidth>;
+
+ public:
+  using Base::Base;
+  using typename Base::Wide;
+  __device__ Tile from_row(int row) const { return {this->data_, row}; }
+
   template <int kSums>
   __device__ void add_row_products(const Tile& other, Sums (&out)[kSums]) const {
 #pragma unroll 2
     for (int step = 0; step < kWidth / 16; ++step) {
       const int column = step / 2 * 32 + 8 * member() + step % 2 * 4;
       const auto top = pack(quad(), column), low = pack(quad() + 8, column);
-      const auto a = mma::split({top[0], low[0], top[1], low[1], top[2], low[2], top[3], low[3]});
+      const auto a = split({top[0], low[0], top[1], low[1], top[2], low[2], top[3], low[3]});
 #pragma unroll
       for (int n = 0; n < kSums; n += 4) {
         mma::Split<2> b[4];
 #pragma unroll
         for (int j = 0; j < 4; ++j) {
-          b[j] = mma::split(other.pack((n + j) * mma::kColumns + quad(), column).values);
+          b[j] = split(other.pack((n + j) * mma::kColumns + quad(), column).values);
         }
         multiply_add(out + n, a, b);
       }
     }
   }
 
-  // out[r] += the sum over s of weights[r, s] * (row s). The columns come in the order of `store`.
+  // The columns come in the order of `store`.
   template <int kSums>
   __device__ void add_weighted_rows(const Sums (&weights)[kSums], Wide& out) const {
 #pragma unroll
@@ -86,14 +206,12 @@ class Tile {
         for (int i = 0; i < 4; ++i) rows[i] = pack(column_of(n + i / 2, i), 32 * span + 4 * quad());
         mma::Split<2> b[4];
 #pragma unroll
-        for (int j = 0; j < 4; ++j)
-          b[j] = mma::split({rows[0][j], rows[1][j], rows[2][j], rows[3][j]});
+        for (int j = 0; j < 4; ++j) b[j] = split({rows[0][j], rows[1][j], rows[2][j], rows[3][j]});
         multiply_add(out + 4 * span, a, b);
       }
     }
   }
 
-  // Writes a warp's rows, each times its factor.
   __device__ static void store(const Wide& sums, const float (&factors)[2], const Rows<float>& rows,
                                int batch, int first, int head) {
 #pragma unroll
@@ -111,10 +229,32 @@ class Tile {
 
  private:
   __device__ Pack<float, 4> pack(int row, int column) const {
-    return load_pack<4>(data_ + row * kPitch + column);
+    return load_pack<4>(this->data_ + row * Base::kPitch + column);
   }
 
-  float* data_;
+  // An infinity must go into the low part alone. In the high one it would meet the other factor's
+  // low part, which may be 0 or of either sign, and give NaN.
+  template <int N>
+  __device__ static mma::Split<N / 2> split(const float (&values)[N]) {
+    constexpr float kLargestHigh = 0x1p100f;
+    float bounded[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+#if __CUDA_ARCH__ >= 860
+      asm("min.xorsign.abs.f32 %0, %1, %2;" : "=f"(bounded[i]) : "f"(values[i]), "f"(kLargestHigh));
+#else
+      bounded[i] = fmaxf(fminf(values[i], kLargestHigh), -kLargestHigh);
+#endif
+    }
+    mma::Split<N / 2> parts = mma::split(bounded);
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      const int step = i / (N / 2), word = i % (N / 2);
+      parts.low[step][word] =
+          bit_cast<uint32_t>(values[i] - bit_cast<float>(parts.high[step][word]));
+    }
+    return parts;
+  }
 };
 
 // Also tells each warp that the others have finished with the tiles that they were reading.
@@ -123,111 +263,6 @@ __device__ inline void await_tiles() {
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
   __syncthreads();
-}
-
-// Where a warp's scores lie. Its own rows are keys if kTransposed, and queries otherwise.
-template <bool kTransposed>
-struct Patch {
-  int batch, head, first_own, first_streamed;
-
-  __device__ int query(int n, int i) const {
-    return kTransposed ? first_streamed + column_of(n, i) : first_own + row_of(i);
-  }
-  __device__ int key(int n, int i) const {
-    return kTransposed ? first_own + row_of(i) : first_streamed + column_of(n, i);
-  }
-  __device__ int first_query() const { return kTransposed ? first_streamed : first_own; }
-  __device__ int first_key() const { return kTransposed ? first_own : first_streamed; }
-};
-
-// What the gradient needs to find a query's weights again: exp(score - peak) * share. One
-// logarithm would not do, as a mask of -1e9 would round it away.
-struct alignas(8) Normalizer {
-  float peak, share;
-};
-
-inline Dims tiled_stats_shape(const Attention& problem) { return problem.q.shape.with(3, 2); }
-
-struct Tiled : Inputs<float> {
-  Normalizer* normalizers;  // [batch, query, head]
-  // A weight is dropped if its random word is below the threshold.
-  RandomStream random;
-  uint32_t threshold;
-  float kept_factor;
-
-  Tiled(Context& ctx, const Attention& problem, const View& stats)
-      : Inputs(ctx, problem),
-        normalizers(stats.as<Normalizer>()),
-        random{0, 0, problem.dropout > 0 ? problem.dropout_seed->as<uint64_t>() : nullptr},
-        threshold(problem.dropout * 0x1p32),
-        kept_factor(1 / (1 - problem.dropout)) {}
-
-  __device__ int64_t row_number(int batch, int query, int head) const {
-    return int64_t{batch} * q.length * heads + head + int64_t{query} * heads;
-  }
-
-  // From products to scores, which are -infinity where hidden and past the ends.
-  template <bool kTransposed, int kSums>
-  __device__ void score(const Patch<kTransposed>& patch, Sums (&scores)[kSums]) const {
-    constexpr int kStreamed = kSums * mma::kColumns;
-    const int last_query = patch.first_query() + (kTransposed ? kStreamed : mma::kRows) - 1;
-    const int last_key = patch.first_key() + (kTransposed ? mma::kRows : kStreamed) - 1;
-#pragma unroll
-    for (int at = 0; at < 4 * kSums; ++at) scores[at / 4][at % 4] *= scale;
-    mask.visit(patch.batch, patch.head, [&](auto term) {
-#pragma unroll
-      for (int at = 0; at < 4 * kSums; ++at) {
-        const int n = at / 4, i = at % 4;
-        scores[n][i] +=
-            term(min(patch.query(n, i), q.length - 1), min(patch.key(n, i), k.length - 1));
-      }
-    });
-    if (last_query < q.length && last_key < keys_seen_by(patch.first_query())) return;
-#pragma unroll
-    for (int at = 0; at < 4 * kSums; ++at) {
-      const int n = at / 4, i = at % 4, query = patch.query(n, i), key = patch.key(n, i);
-      const int seen = query < q.length ? keys_seen_by(query) : 0;
-      scores[n][i] = key < seen ? scores[n][i] : -infinity<float>();
-    }
-  }
-
-  // Bit 4n + i tells whether dropout keeps that element. A random block serves two queries and two
-  // keys, each 8 apart, since one lane holds all four whichever way the patch lies.
-  template <int kSums, bool kTransposed>
-  __device__ uint32_t kept_bits(const Patch<kTransposed>& patch) const {
-    uint32_t bits = 0;
-#pragma unroll 1
-    for (int at = 0; at < kSums; ++at) {
-      const int n = at / 2 * 2, i = at % 2;
-      const int64_t row =
-          (int64_t{patch.batch} * heads + patch.head) * q.length + patch.query(n, i);
-      const RandomBlock words = random_block(random, row * k.length + patch.key(n, i));
-#pragma unroll
-      for (int word = 0; word < kWordsPerRandomBlock; ++word) {
-        const int own = kTransposed ? word % 2 : word / 2;
-        const int streamed = kTransposed ? word / 2 : word % 2;
-        bits |= uint32_t{words[word] >= threshold} << (4 * (n + streamed) + 2 * own + i);
-      }
-    }
-    return bits;
-  }
-
-  template <int kSums>
-  __device__ void drop(uint32_t kept, Sums (&values)[kSums]) const {
-#pragma unroll
-    for (int at = 0; at < 4 * kSums; ++at) {
-      values[at / 4][at % 4] *= kept >> at & 1 ? kept_factor : 0;
-    }
-  }
-};
-
-// Calls visitor(std::integral_constant) with the narrowest tile that holds the problem's rows.
-template <class Visitor>
-void dispatch_width(const Attention& problem, Visitor visitor) {
-  const int64_t width = std::max(problem.q.shape[3], problem.v.shape[3]);
-  if (width <= 32) return visitor(std::integral_constant<int, 32>{});
-  if (width <= 64) return visitor(std::integral_constant<int, 64>{});
-  visitor(std::integral_constant<int, kWidestTile>{});
 }
 
 }  // namespace nvgpu::attending
