@@ -96,13 +96,6 @@ def _set_all_rng_states(state_list: list[Any]) -> None:
     paddle.set_rng_state(state_list, DEVICE)
 
 
-@fix.around("paddle.seed")
-def _seed_everything(original: Callable[[int], Any], seed: int) -> Any:
-    for device in range(_places.count()):
-        _generator(device).manual_seed(int(seed))
-    return original(seed)
-
-
 @fix.defines("paddle.base.core.nvprof_nvtx_push")
 def _push_range(msg: str) -> None:
     """NVTX ranges become events in Paddle's profiler."""
