@@ -52,6 +52,10 @@ const Bindings bindings([](py::module_& module) {
              "Makes one of Paddle's streams stand for another library's, which it does not own.");
   module.def("use_a_pool_per_stream", use_a_pool_per_stream);
   module.def("give_thread_its_own_stream", give_thread_its_own_stream);
+  module.def("has_its_own_stream", [](int device) { return own_context(device) != nullptr; });
+  module.def("any_thread_has_its_own_stream", any_thread_has_its_own_stream);
+  module.def("shared_stream",
+             [](int device) { return reinterpret_cast<uintptr_t>(shared_stream(device)); });
   module.def("order_streams", [](int device, uintptr_t earlier, uintptr_t later) {
     order_streams(device, stream_at(earlier), stream_at(later));
   });

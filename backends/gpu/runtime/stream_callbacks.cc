@@ -1,7 +1,10 @@
 #include <Python.h>
 
 #include <atomic>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <vector>
 
 #include "backends/gpu/runtime/callbacks.h"
 #include "backends/gpu/runtime/index_faults.h"
@@ -28,7 +31,34 @@ cudaEvent_t existing(C_Event event) {
   fail(ErrorKind::kDevice, "the event could not be created");
 }
 
+// A stream has a pool of memory, and libraries keep state for it. So one that a program has let go
+// of serves as its next, and a stream for each request costs no more than one.
+class SpareStreams {
+ public:
+  void add(int device, C_Stream stream) {
+    const std::lock_guard lock(mutex_);
+    by_device_[device].push_back(stream);
+  }
+
+  // Null if there is none.
+  C_Stream take(int device) {
+    const std::lock_guard lock(mutex_);
+    std::vector<C_Stream>& streams = by_device_[device];
+    if (streams.empty()) return nullptr;
+    const C_Stream latest = streams.back();
+    streams.pop_back();
+    return latest;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<int, std::vector<C_Stream>> by_device_;
+};
+
+SpareStreams& spare_streams = *new SpareStreams;  // Paddle lets go of its streams at exit
+
 void create_stream(C_Device device, C_Stream* stream) {
+  if ((*stream = spare_streams.take(device->id))) return;
   const DeviceScope scope(device->id);
   check_cuda(
       cudaStreamCreateWithFlags(reinterpret_cast<cudaStream_t*>(stream), cudaStreamNonBlocking),
@@ -36,7 +66,9 @@ void create_stream(C_Device device, C_Stream* stream) {
 }
 
 // Destructors call these two, so a device that has already failed must not throw again.
-void destroy_stream(C_Device, C_Stream stream) { cudaStreamDestroy(cuda_stream(stream)); }
+void destroy_stream(C_Device device, C_Stream stream) {
+  if (stream) spare_streams.add(device->id, stream);
+}
 void destroy_event(C_Device, C_Event event) {
   if (event) cudaEventDestroy(cuda_event(event));
 }

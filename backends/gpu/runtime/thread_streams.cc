@@ -26,17 +26,54 @@ phi::CustomContext& current_context(const phi::Place& place) {
   return *static_cast<phi::CustomContext*>(phi::DeviceContextPool::Instance().Get(place));
 }
 
+// The streams that have been some thread's current one, for as long as they exist.
+class UsedStreams {
+ public:
+  using Stream = phi::stream::Stream;
+
+  void add(const std::shared_ptr<Stream>& stream) {
+    const std::lock_guard lock(mutex_);
+    for (auto known = streams_.begin(); known != streams_.end();) {
+      known = known->expired() ? streams_.erase(known) : std::next(known);
+    }
+    streams_.insert(stream);
+  }
+
+  std::vector<std::shared_ptr<Stream>> alive() {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::shared_ptr<Stream>> found;
+    for (const auto& known : streams_) {
+      if (auto stream = known.lock()) found.push_back(std::move(stream));
+    }
+    return found;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::weak_ptr<Stream>, std::owner_less<>> streams_;
+};
+
+UsedStreams& used_streams = *new UsedStreams;
+
+struct Pool {
+  std::shared_ptr<Allocator> allocator;
+  std::shared_ptr<Allocator> cache;  // the part of it that keeps free blocks
+};
+
 // Paddle's own pools for other streams never give memory back, even when it runs out.
-std::shared_ptr<Allocator> new_pool(const phi::CustomPlace& place, phi::stream::stream_t stream) {
+Pool new_pool(const phi::CustomPlace& place, phi::stream::stream_t stream) {
   const auto blocks = std::make_shared<AutoGrowthBestFitAllocator>(
       std::make_shared<CustomAllocator>(place), phi::DeviceManager::GetMinChunkSize(place));
-  return std::make_shared<Counted<StreamSafeCustomDeviceAllocator>>(blocks, place, stream);
+  return {std::make_shared<Counted<StreamSafeCustomDeviceAllocator>>(blocks, place, stream),
+          blocks};
 }
 
 class PoolOfCurrentStream final : public Allocator {
  public:
   PoolOfCurrentStream(const phi::CustomPlace& place, std::shared_ptr<Allocator> first)
-      : place_(place), first_(*first), pools_{{current_context(place).stream(), first}} {}
+      : place_(place),
+        first_(*first),
+        pools_{{current_context(place).stream(), {first, nullptr}}} {}
 
   phi::Allocator::AllocationPtr Allocate(size_t size) override {
     return pool_of(current_context(place_).stream()).Allocate(size);
@@ -46,12 +83,25 @@ class PoolOfCurrentStream final : public Allocator {
 
   Allocator& pool_of(phi::stream::stream_t stream) {
     const std::lock_guard lock(mutex_);
-    std::shared_ptr<Allocator>& pool = pools_[stream];
-    if (!pool) pool = new_pool(place_, stream);
-    return *pool;
+    Pool& pool = pools_[stream];
+    if (!pool.allocator) {
+      release_abandoned_pools();
+      pool = new_pool(place_, stream);
+    }
+    return *pool.allocator;
   }
 
  private:
+  // Our own streams come back, but another library's may never.
+  void release_abandoned_pools() {
+    if (Capture::captured_stream()) return;  // freeing memory waits for the device
+    std::set<phi::stream::stream_t> in_use;
+    for (const auto& stream : used_streams.alive()) in_use.insert(stream->raw_stream());
+    for (const auto& [stream, pool] : pools_) {
+      if (pool.cache && !in_use.count(stream)) pool.cache->Release(place_);
+    }
+  }
+
   phi::Allocation* AllocateImpl(size_t) override { return nullptr; }  // only Allocate would call it
   // Any one pool releases them all.
   uint64_t ReleaseImpl(const phi::Place& place) override { return first_.Release(place); }
@@ -59,7 +109,7 @@ class PoolOfCurrentStream final : public Allocator {
   phi::CustomPlace place_;
   Allocator& first_;
   std::mutex mutex_;
-  std::map<phi::stream::stream_t, std::shared_ptr<Allocator>> pools_;
+  std::map<phi::stream::stream_t, Pool> pools_;
 };
 
 SharedContext new_context_like(const phi::CustomContext& model, int device) {
@@ -127,35 +177,7 @@ class ThreadContexts {
 };
 
 thread_local ThreadContexts thread_contexts;
-
-// The streams that have been some thread's current one, for as long as they exist.
-class UsedStreams {
- public:
-  using Stream = phi::stream::Stream;
-
-  void add(const std::shared_ptr<Stream>& stream) {
-    const std::lock_guard lock(mutex_);
-    for (auto known = streams_.begin(); known != streams_.end();) {
-      known = known->expired() ? streams_.erase(known) : std::next(known);
-    }
-    streams_.insert(stream);
-  }
-
-  std::vector<std::shared_ptr<Stream>> alive() {
-    const std::lock_guard lock(mutex_);
-    std::vector<std::shared_ptr<Stream>> found;
-    for (const auto& known : streams_) {
-      if (auto stream = known.lock()) found.push_back(std::move(stream));
-    }
-    return found;
-  }
-
- private:
-  std::mutex mutex_;
-  std::set<std::weak_ptr<Stream>, std::owner_less<>> streams_;
-};
-
-UsedStreams& used_streams = *new UsedStreams;
+std::map<int, bool> with_own_streams;  // by device, under the GIL
 
 }  // namespace
 
@@ -180,10 +202,20 @@ void use_a_pool_per_stream(int device) {
 
 void give_thread_its_own_stream(int device) {
   if (!own_context(device)) thread_contexts.add(device);
+  with_own_streams[device] = true;
 }
+
+bool any_thread_has_its_own_stream(int device) { return with_own_streams[device]; }
 
 CUstream_st* current_stream(int device) {
   return static_cast<CUstream_st*>(current_context(phi::CustomPlace(kDeviceType, device)).stream());
+}
+
+CUstream_st* shared_stream(int device) {
+  const auto* const shared = static_cast<const phi::CustomContext*>(
+      paddle::experimental::DeviceContextPool::Instance().Get(
+          phi::CustomPlace(kDeviceType, device)));
+  return static_cast<CUstream_st*>(shared->stream());
 }
 
 void order_after_ops(int device, CUstream_st* later) {

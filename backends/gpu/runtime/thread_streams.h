@@ -18,9 +18,12 @@ void use_a_pool_per_stream(int device);
 
 // From now on, setting the device's stream in this thread leaves the other threads alone.
 void give_thread_its_own_stream(int device);
+bool any_thread_has_its_own_stream(int device);  // or once had
 
 // Where the calling thread's ops on this device are queued.
 CUstream_st* current_stream(int device);
+// The same for the main thread, and for all that have no stream of their own.
+CUstream_st* shared_stream(int device);
 
 // What is queued on `later` from now on runs after the ops that any thread has queued on the
 // device. A stream that takes ops itself is left alone.

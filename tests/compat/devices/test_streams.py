@@ -47,6 +47,43 @@ class TestStreams(DeviceCase):
         owner.synchronize()
         self.assert_close(doubled, [0, 2, 4, 6])
 
+    def test_a_stream_and_a_thread_for_each_request_leak_nothing(self):
+        layer, image, matrix = paddle.nn.Conv2D(1, 2, 3), paddle.ones([1, 1, 4, 4]), paddle.eye(3)
+        kept = []  # so that no later stream gets an earlier one's address by chance
+
+        def serve(stream):
+            paddle.set_device("nvgpu")
+            with paddle.no_grad(), paddle.device.stream_guard(stream()):
+                for result in (layer(image), paddle.linalg.inv(matrix), paddle.fft.rfft(matrix)):
+                    result.numpy()
+                paddle.empty([MIB])
+
+        def in_a_thread(stream):
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(serve, stream).result()
+
+        def of_another_library():
+            kept.append(paddle.device.Stream())
+            return paddle.device.get_stream_from_external(kept[-1].cuda_stream)
+
+        paddle.device.synchronize()
+        for run, stream in [
+            (serve, paddle.device.Stream),
+            (in_a_thread, paddle.device.Stream),
+            (serve, of_another_library),
+        ]:
+            reserved = []
+            for _ in range(12):
+                run(stream)
+                reserved.append(paddle.device.memory_reserved())
+            self.assertLessEqual(reserved[-1], reserved[1] + 8 * MIB)
+
+    def test_a_stream_that_was_dropped_serves_as_the_next(self):
+        handle = paddle.device.Stream().cuda_stream
+        first, second = paddle.device.Stream(), paddle.device.Stream()
+        self.assertEqual(first.cuda_stream, handle)
+        self.assertNotEqual(second.cuda_stream, handle)
+
     def assert_uploads_outlast_their_readers(self):
         def add_lengths(x, matrix):
             total = (x + (matrix @ matrix).sum()).astype("int64")
