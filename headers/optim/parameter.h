@@ -16,12 +16,9 @@ struct Parameter {
   const View& exact() const { return master ? *master : value; }
 };
 
-// beta1^t and beta2^t, in the parameter's compute type. Paddle keeps them on the host in eager
-// mode, where advancing them costs no launch.
+// beta1^t and beta2^t, in the parameter's compute type.
 struct BetaPowers {
-  void* beta1;
-  void* beta2;
-  bool on_host;
+  View beta1, beta2;
 };
 
 }  // namespace nvgpu::ops

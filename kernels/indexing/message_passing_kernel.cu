@@ -1,6 +1,7 @@
 #include "headers/indexing/message_passing_kernel.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/compare_kernel.h"
+#include "headers/math/extremum_kernel.h"
 #include "headers/math/where_kernel.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing.h"
@@ -35,9 +36,10 @@ View count_arrivals(Context& ctx, const View& targets, int64_t nodes) {
 View divided(Context& ctx, const View& rows, const View& counts) {
   const DType wide = compute_dtype(rows.dtype);
   const View result = ctx.scratch(wide, rows.shape);
-  const View divisors = as_column(counts, rows.rank());
-  ops::divide(ctx, converted(ctx, rows, wide), converted(ctx, divisors, wide), result);
-  ops::keep_where(ctx, converted(ctx, divisors, DType::kBool), result, result);
+  const View divisors = ctx.scratch(counts.dtype, counts.shape);
+  ops::maximum(ctx, counts, constant(ctx, 1, counts.dtype), divisors);
+  ops::divide(ctx, converted(ctx, rows, wide),
+              converted(ctx, as_column(divisors, rows.rank()), wide), result);
   return result;
 }
 

@@ -2,6 +2,7 @@
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/compare_kernel.h"
 #include "kernels/device/numbers/logistic.cuh"
+#include "kernels/primitives/faults.cuh"
 #include "kernels/primitives/gradients.cuh"
 
 namespace nvgpu {
@@ -12,8 +13,11 @@ constexpr float kLowestLog = -100;
 constexpr double kLeastVariance = 1e-12;
 
 struct Bce {
+  ValueCheck check;
+
   template <class A>
   __device__ A operator()(A x, A y) const {
+    if (!check(x >= 0 && x <= 1, x)) return 0;
     return (y - 1) * maximum(log1p(-x), A(kLowestLog)) - y * maximum(log(x), A(kLowestLog));
   }
 };
@@ -135,7 +139,8 @@ struct HuberGrad {
 }  // namespace
 
 void ops::bce_loss(Context& ctx, const View& x, const View& label, const View& out) {
-  map<Floats>(ctx, Bce{}, out, x, converted(ctx, label, x.dtype));
+  const ValueCheck check(ctx, "the input must be within [0, 1], but is");
+  map<Floats>(ctx, Bce{check}, out, x, converted(ctx, label, x.dtype));
 }
 
 void ops::bce_loss_grad(Context& ctx, const View& x, const View& label, const View& dout,

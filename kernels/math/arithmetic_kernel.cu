@@ -1,4 +1,5 @@
 #include "headers/math/arithmetic_kernel.h"
+#include "headers/math/division_kernel.h"
 #include "kernels/device/functors/arithmetic.cuh"
 #include "kernels/math/binary_gradient.cuh"
 
@@ -36,7 +37,10 @@ void ops::multiply(Context& ctx, const View& x, const View& y, const View& out) 
 }
 
 void ops::divide(Context& ctx, const View& x, const View& y, const View& out) {
-  map<AllTypes>(ctx, Divide{}, out, converted(ctx, x, out.dtype), converted(ctx, y, out.dtype));
+  const View dividend = converted(ctx, x, out.dtype), divisor = converted(ctx, y, out.dtype);
+  if (!is_floating(out.dtype) && !is_complex(out.dtype))
+    return trunc_divide(ctx, dividend, divisor, out);
+  map<Inexact>(ctx, Divide{}, out, dividend, divisor);
 }
 
 void ops::add_grad(Context& ctx, const View& dout, const OptionalView& dx, const OptionalView& dy) {

@@ -1,6 +1,7 @@
 #include "headers/math/division_kernel.h"
 #include "kernels/device/functors/divide.cuh"
 #include "kernels/math/binary_gradient.cuh"
+#include "kernels/primitives/faults.cuh"
 
 namespace nvgpu {
 namespace {
@@ -70,6 +71,24 @@ struct Remainder {
   }
 };
 
+template <class Op>
+struct OfIntegers {
+  static constexpr int kLanes = kDivisionLanes;
+  ValueCheck check;
+
+  template <class A>
+  __device__ A operator()(A x, A y) const {
+    return check(y != 0, x) ? Op{}(x, y) : 0;
+  }
+};
+
+template <class Op, class Whole, class Fractional>
+void map_division(Context& ctx, const View& x, const View& y, const View& out) {
+  if (is_floating(out.dtype) || is_complex(out.dtype)) return map<Fractional>(ctx, Op{}, out, x, y);
+  const ValueCheck check(ctx, "Integer division by zero, with the dividend");
+  map<Whole>(ctx, OfIntegers<Op>{check}, out, x, y);
+}
+
 struct DivisorGrad {
   static constexpr int kLanes = 1;
 
@@ -82,15 +101,15 @@ struct DivisorGrad {
 }  // namespace
 
 void ops::trunc_divide(Context& ctx, const View& x, const View& y, const View& out) {
-  map<Reals>(ctx, TruncDivide{}, out, x, y);
+  map_division<TruncDivide, Join<Integers, Bools>, Floats>(ctx, x, y, out);
 }
 
 void ops::floor_divide(Context& ctx, const View& x, const View& y, const View& out) {
-  map<Reals>(ctx, FloorDivide{}, out, x, y);
+  map_division<FloorDivide, Integers, Floats>(ctx, x, y, out);
 }
 
 void ops::remainder(Context& ctx, const View& x, const View& y, const View& out) {
-  map<Numbers>(ctx, Remainder{}, out, x, y);
+  map_division<Remainder, Integers, Inexact>(ctx, x, y, out);
 }
 
 void ops::remainder_grad(Context& ctx, const View& x, const View& y, const View& dout,

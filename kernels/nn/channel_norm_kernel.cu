@@ -1,6 +1,7 @@
 #include "headers/nn/channel_norm_kernel.h"
 #include "kernels/nn/channel_passes.cuh"
 #include "kernels/primitives/copy.h"
+#include "kernels/primitives/faults.cuh"
 
 namespace nvgpu {
 namespace {
@@ -38,7 +39,8 @@ template <class A>
 struct Running {
   NormVector mean, variance;
   A momentum;
-  bool frozen;
+  bool frozen, is_tracked;
+  AllClear all_clear;
 
   __device__ void move_towards(const NormVector& statistic, int64_t channel, A value) const {
     statistic.set(channel, statistic.get(channel, A(0)) * momentum + value * (1 - momentum));
@@ -68,7 +70,7 @@ __global__ void __launch_bounds__(kBlockSize)
     sets.mean[set] = mean;
     sets.spread[set] = sets.spread_is_variance ? variance : inverse_deviation;
   }
-  if (lane == 0 && !running.frozen) {
+  if (lane == 0 && running.is_tracked && running.all_clear) {
     running.move_towards(running.mean, set, mean);
     running.move_towards(running.variance, set, variance);
   }
@@ -198,7 +200,10 @@ void ops::channel_norm(Context& ctx, const View& x, const ChannelNorm& norm,
     if (running) {
       tracked = {NormVector(running->mean, sets.count(), "running mean"),
                  NormVector(running->variance, sets.count(), "running variance"),
-                 static_cast<A>(running->momentum), frozen};
+                 static_cast<A>(running->momentum),
+                 frozen,
+                 !frozen,
+                 AllClear(ctx)};
     }
     const int width = threads_to_merge(sets.group_size * sets.parts);
     launch(ctx, forward_kernel<A>, {ceil_div(sets.count(), kBlockSize / width)}, width, sets,

@@ -1,44 +1,30 @@
 #include "headers/optim/adam_kernel.h"
 #include "kernels/optim/update.cuh"
-#include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/reduce.cuh"
 
 namespace nvgpu {
 namespace {
 
-// A number that is either known on the host or lies in device memory.
-template <class A>
-struct Power {
-  const A* address;
-  A value;
-
-  static Power of(const void* data, bool on_host) {
-    const A* const number = static_cast<const A*>(data);
-    return on_host ? Power{nullptr, *number} : Power{number, 0};
-  }
-  __device__ A get() const { return address ? *address : value; }
-};
-
 // The running averages that Adam and LAMB share.
 template <class A>
 struct Moments {
-  Power<A> beta1_power, beta2_power;
+  const A *beta1_power, *beta2_power;
   const bool* skip;
   A beta1, beta2, epsilon;
   A unbias1 = 1, unbias2 = 1;
 
   static Moments of(const ops::BetaPowers& powers, const ops::AdamSettings& settings,
                     const bool* skip) {
-    return {Power<A>::of(powers.beta1, powers.on_host),
-            Power<A>::of(powers.beta2, powers.on_host),
+    return {scalar_state<A>(powers.beta1, "beta1_pow"),
+            scalar_state<A>(powers.beta2, "beta2_pow"),
             skip,
             A(settings.beta1),
             A(settings.beta2),
             A(settings.epsilon)};
   }
   __device__ bool prepare() {
-    unbias1 = 1 / (1 - beta1_power.get());
-    unbias2 = 1 / sqrt(1 - beta2_power.get());
+    unbias1 = 1 / (1 - *beta1_power);
+    unbias2 = 1 / sqrt(1 - *beta2_power);
     return !(skip && *skip);
   }
   __device__ void accumulate(A grad, A& moment1, A& moment2) const {
@@ -110,7 +96,7 @@ struct AdvancePower {
   A beta1, beta2;
 
   __device__ bool prepare() const { return !(skip && *skip); }
-  __host__ __device__ void operator()(A& beta1_power, A& beta2_power) const {
+  __device__ void operator()(A& beta1_power, A& beta2_power) const {
     beta1_power *= beta1;
     beta2_power *= beta2;
   }
@@ -125,20 +111,9 @@ void advance_powers(Context& ctx, const std::vector<const ops::AdamSlot*>& slots
                     const ops::AdamSettings& settings, const bool* skip) {
   if (!settings.advance_powers) return;
   const AdvancePower<A> advance{skip, A(settings.beta1), A(settings.beta2)};
-  TensorBatch<AdvancePower<A>> batch(ctx);
-  // Only powers on the host make it wait for a flag. Paddle's eager optimizers pass none.
-  std::optional<bool> skipped;
+  StateBatch<AdvancePower<A>> batch(ctx);
   for (const ops::AdamSlot* slot : slots) {
-    const ops::BetaPowers& powers = slot->powers;
-    if (powers.on_host) {
-      refuse_capture(ctx.stream, "the betas' powers are on the host");
-      if (!skipped) skipped = skip && ctx.download(skip);
-      if (!*skipped) advance(*static_cast<A*>(powers.beta1), *static_cast<A*>(powers.beta2));
-    } else {
-      const View first = View::dense(powers.beta1, kDType<A>, {});
-      const View second = View::dense(powers.beta2, kDType<A>, {});
-      batch.add(advance, {&first, &second});
-    }
+    batch.add(advance, {&slot->powers.beta1, &slot->powers.beta2});
   }
   batch.flush();
 }
@@ -171,7 +146,7 @@ void ops::lamb(Context& ctx, const AdamSlot& slot, const AdamSettings& settings,
     using A = decltype(zero);
     Parameter directed = slot.parameter;
     directed.grad = ctx.scratch(kDType<A>, weight.shape);
-    TensorBatch<LambDirection<A>> batch(ctx);
+    StateBatch<LambDirection<A>> batch(ctx);
     batch.add({Moments<A>::of(slot.powers, settings, skip), A(slot.weight_decay)},
               {&slot.parameter.grad, &weight, &slot.moment1, &slot.moment2, &directed.grad});
     batch.flush();

@@ -93,15 +93,35 @@ struct Multiply {
 // NAdam's momentum at step t is beta1 * (1 - 0.96^(t * momentum_decay) / 2).
 constexpr double kNadamDecayBase = 0.96;
 
+// Advances 0.96^t by a step, and returns it to the power `decay`. The result still matters long
+// after 0.96^t has underflowed, so from then on the state counts down through the subnormal
+// numbers, one a step. Paddle's CPU leaves no such count, so beta2^t says what t is for as long as
+// it can.
+template <class A>
+__device__ A advance_decay(A& decay_power, A decay, A beta2_power, A beta2) {
+  using Bits = std::conditional_t<sizeof(A) == sizeof(int32_t), int32_t, int64_t>;
+  constexpr A kLeastNormal = std::numeric_limits<A>::min();
+  constexpr Bits kLastNormalStep = sizeof(A) == sizeof(float) ? 2139 : 17353;
+  if (const A next = decay_power * A(kNadamDecayBase); next >= kLeastNormal) {
+    return pow(decay_power = next, decay);
+  }
+  const Bits top = bit_cast<Bits>(kLeastNormal);
+  const Bits counted = beta2_power >= kLeastNormal && beta2_power < 1
+                           ? Bits(rint(log(beta2_power) / log(beta2))) - kLastNormalStep
+                           : top - bit_cast<Bits>(decay_power) + 1;
+  const Bits later_steps = min(max(counted, Bits{1}), top);
+  decay_power = bit_cast<A>(top - later_steps);
+  return exp(A(kLastNormalStep + later_steps) * decay * log(A(kNadamDecayBase)));
+}
+
 template <class A>
 struct Nadam : Rule<A, 5> {
   A beta1, beta2, epsilon, momentum_decay, decay_per_step;
 
   __device__ void operator()(A& weight, A grad, A& decay_power, A& beta2_power, A& mu_product,
                              A& moment1, A& moment2) const {
-    decay_power *= A(kNadamDecayBase);
     beta2_power *= beta2;
-    const A held_back = pow(decay_power, momentum_decay) / 2;
+    const A held_back = advance_decay(decay_power, momentum_decay, beta2_power, beta2) / 2;
     const A mu = beta1 * (1 - held_back), next_mu = beta1 * (1 - held_back * decay_per_step);
     mu_product *= mu;
     average_in(moment1, grad, beta1);
@@ -177,7 +197,7 @@ void ops::rprop(Context& ctx, const Parameter& parameter, const View& previous_g
           " and ", etas.shape);
   dispatch<WideFloats>(compute_dtype(parameter.value.dtype), [&](auto zero) {
     using A = decltype(zero);
-    TensorBatch<Rprop<A>> batch(ctx);
+    StateBatch<Rprop<A>> batch(ctx);
     batch.add({converted(ctx, range, kDType<A>).template as<A>(),
                converted(ctx, etas, kDType<A>).template as<A>()},
               {parameter.master ? &parameter.value : nullptr, &parameter.grad, &parameter.exact(),
@@ -196,7 +216,7 @@ void ops::adamax(Context& ctx, const std::vector<AdamaxSlot>& slots, const Betas
 void ops::advance_beta1_powers(Context& ctx, const std::vector<AdamaxSlot>& slots, double beta1) {
   for_each_compute_type(slots, parameter_dtype<AdamaxSlot>, [&](auto zero, const auto& chosen) {
     using A = decltype(zero);
-    TensorBatch<Multiply<A>> batch(ctx);
+    StateBatch<Multiply<A>> batch(ctx);
     for (const AdamaxSlot* slot : chosen) batch.add({A(beta1)}, {&slot->beta1_power});
     batch.flush();
   });

@@ -24,10 +24,12 @@ struct Asgd : Rule<A, 2> {
 constexpr int64_t kMostRecentTerms = 16384;
 
 struct CountStep {
+  AllClear all_clear;
   ops::AveragingWindow window;
   int64_t *in_window, *in_last_window, *steps;
 
   __device__ void operator()(int64_t) const {
+    if (!all_clear) return;
     ++*steps;
     ++*in_window;
     const int64_t wanted = min(window.longest, int64_t(*steps * window.share_of_steps));
@@ -68,12 +70,13 @@ void ops::average_accumulates(Context& ctx, const View& weight, const WeightSums
                               const AveragingWindow& window) {
   require(window.shortest <= window.longest, "min_average_window is ", window.shortest,
           ", which is above max_average_window, ", window.longest);
-  const CountStep count{window, scalar_state<int64_t>(sums.in_window, "num_accumulates"),
+  const CountStep count{AllClear(ctx), window,
+                        scalar_state<int64_t>(sums.in_window, "num_accumulates"),
                         scalar_state<int64_t>(sums.in_last_window, "old_num_accumulates"),
                         scalar_state<int64_t>(sums.steps, "num_updates")};
   for_range(ctx, 1, count);
   dispatch<WideFloats>(compute_dtype(weight.dtype), [&](auto zero) {
-    TensorBatch<AddWeight<decltype(zero)>> batch(ctx);
+    StateBatch<AddWeight<decltype(zero)>> batch(ctx);
     batch.add({count.in_window, count.steps},
               {&weight, &sums.recent, &sums.earlier, &sums.last_window});
     batch.flush();

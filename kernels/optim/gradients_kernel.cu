@@ -48,12 +48,14 @@ struct AddDecay {
 
 template <class A>
 struct UpdateScale {
+  AllClear all_clear;
   const bool* found;
   ops::LossScalingPolicy policy;
   A* scale;
   int32_t *good_steps, *bad_steps;
 
   __device__ void operator()(int64_t) const {
+    if (!all_clear) return;
     *good_steps = *found ? 0 : *good_steps + 1;
     *bad_steps = *found ? *bad_steps + 1 : 0;
     if (*found && *bad_steps == policy.bad_steps_to_shrink) {
@@ -144,6 +146,10 @@ void ops::zero_each(Context& ctx, const std::vector<View>& tensors, const Option
   });
 }
 
+void ops::all_clear(Context& ctx, const View& out) {
+  copy(ctx, View::dense(ctx.faults->all_clear, DType::kBool, {}), out);
+}
+
 void ops::add_weight_decay(Context& ctx, const std::vector<DecayedGradient>& gradients) {
   TensorBatch<AddDecay> batch(ctx);
   for (const DecayedGradient& each : gradients) {
@@ -157,8 +163,8 @@ void ops::update_loss_scaling(Context& ctx, const View& found, const LossScaling
   dispatch<WideFloats>(scale.dtype, [&](auto zero) {
     using A = decltype(zero);
     for_range(ctx, 1,
-              UpdateScale<A>{device_number<bool>(ctx, found, "found_infinite"), policy,
-                             scalar_state<A>(scale, "the scale"),
+              UpdateScale<A>{AllClear(ctx), device_number<bool>(ctx, found, "found_infinite"),
+                             policy, scalar_state<A>(scale, "the scale"),
                              scalar_state<int32_t>(good_steps, "the count of good steps"),
                              scalar_state<int32_t>(bad_steps, "the count of bad steps")});
   });

@@ -16,6 +16,7 @@
 #include "headers/optim/parameter.h"
 #include "kernels/device/numbers/math.cuh"
 #include "kernels/primitives/copy.h"
+#include "kernels/primitives/faults.cuh"
 #include "kernels/primitives/tensor_batch.cuh"
 
 namespace nvgpu {
@@ -45,6 +46,32 @@ A* scalar_state(const View& state, const char* name) {
           ", but has shape ", state.shape, " and dtype ", state.dtype);
   return state.as<A>();
 }
+
+template <class Op>
+struct UnlessFaulted : Op {
+  AllClear all_clear;
+
+  __device__ bool prepare() {
+    const bool is_clear(all_clear);  // loaded beside the op's numbers, and not ahead of them
+    return Op::prepare() && is_clear;
+  }
+};
+
+// A batch that changes weights or an optimizer's state, and so does nothing after a fault.
+template <class Op>
+class StateBatch {
+ public:
+  explicit StateBatch(Context& ctx) : all_clear_(ctx), batch_(ctx) {}
+
+  void add(const Op& op, const std::array<const View*, std::size(Op::kUses)>& operands) {
+    batch_.add({op, all_clear_}, operands);
+  }
+  void flush() { batch_.flush(); }
+
+ private:
+  AllClear all_clear_;
+  TensorBatch<UnlessFaulted<Op>> batch_;
+};
 
 template <class R, class Sequence = std::make_index_sequence<R::kStates>>
 struct Update;
@@ -108,7 +135,7 @@ class Updates {
 
  private:
   Context& ctx_;
-  TensorBatch<Update<R>> batch_;
+  StateBatch<Update<R>> batch_;
 };
 
 inline const View* if_present(const OptionalView& view) { return view ? &*view : nullptr; }

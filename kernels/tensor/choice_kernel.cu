@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <utility>
 
 #include "headers/math/min_max_kernel.h"
 #include "headers/math/searchsorted_kernel.h"
@@ -7,10 +6,8 @@
 #include "headers/tensor/choice_kernel.h"
 #include "headers/tensor/random_kernel.h"
 #include "kernels/device/binary_search.cuh"
-#include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/copy.h"
-#include "kernels/primitives/for_range.cuh"
-#include "kernels/primitives/index_range.cuh"
+#include "kernels/primitives/faults.cuh"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
 #include "kernels/primitives/reduce.cuh"
@@ -20,46 +17,27 @@
 namespace nvgpu {
 namespace {
 
-// A weight that makes no sense turns the count into NaN.
-struct CountPositive : Fold<double, Plus> {
-  __device__ double load(double weight, int64_t) const {
-    return weight >= 0 && weight < infinity<double>() ? weight > 0 : not_a_number<double>();
-  }
-};
-
-// The choices to spare, as an index: it is negative, and so a fault, if they are too few or NaN.
-struct CheckSpareChoices {
-  IndexRange valid;
-  const double* count;
+struct CountChoices : Fold<double, Plus> {
+  ValueCheck check_weight, check_count;
   int64_t needed;
 
-  __device__ void operator()(int64_t) const {
-    int64_t spare = *count >= 0 ? static_cast<int64_t>(*count) - needed : -1;
-    valid.resolve(spare);
+  __device__ double load(double weight, int64_t) const {
+    return check_weight(weight >= 0 && weight < infinity<double>(), weight) && weight > 0;
+  }
+  __device__ double finish(double count, int64_t) const {
+    check_count(count >= needed, count);
+    return count;
   }
 };
 
-// A graph cannot wait for the count, so it reports a bad one as it would a bad index.
-void check_in_graph(Context& ctx, const double* count, int64_t needed, int64_t most) {
-  const char* const op = std::exchange(
-      ctx.op, "sampling met a negative, infinite or NaN probability, or too few above zero");
-  const IndexRange valid = IndexRange::from_zero(ctx, most);
-  ctx.op = op;
-  for_range(ctx, 1, CheckSpareChoices{valid, count, needed});
-}
-
 void require_choices(Context& ctx, const View& weights, int64_t needed) {
+  const CountChoices count{
+      {},
+      {ctx, "a probability must be finite and 0 or more, but is"},
+      {ctx, "a distribution has too few probabilities above zero for the samples: it has"},
+      needed};
   const View counts = ctx.scratch(DType::kFloat64, weights.shape.with(weights.rank() - 1, 1));
-  const View fewest = ctx.scratch(DType::kFloat64, Dims::filled(weights.rank(), 1));
-  reduce_as<double, double>(ctx, CountPositive{}, counts, weights);
-  ops::min(ctx, counts, fewest);
-  if (Capture::of(ctx.stream)) {
-    return check_in_graph(ctx, fewest.as<double>(), needed, weights.shape.back() + 1);
-  }
-  const double count = ctx.download(fewest.as<double>());
-  require(!std::isnan(count), "a probability is negative, infinite or NaN");
-  require(count >= needed, "a distribution has ", count, " probabilities above zero, and needs ",
-          needed);
+  reduce_as<double, double>(ctx, count, counts, weights);
 }
 
 // The first position at which the running sum passes a share of its total.

@@ -3,6 +3,7 @@
 #include "headers/nn/softmax_kernel.h"
 #include "headers/tensor/distribution_kernel.h"
 #include "kernels/primitives/copy.h"
+#include "kernels/primitives/faults.cuh"
 #include "kernels/primitives/for_each.cuh"
 #include "kernels/primitives/random.cuh"
 
@@ -40,9 +41,11 @@ View sampled_in_double(Context& ctx, RandomStream random, const Sampler& sampler
 }
 
 struct Bernoulli {
+  ValueCheck check;
+
   template <class A>
   __device__ A operator()(RandomSequence& random, A probability) const {
-    if (!(probability >= 0 && probability <= 1)) return not_a_number<A>();
+    if (!check(probability >= 0 && probability <= 1, probability)) return 0;
     return random.uniform<A>() < probability;
   }
 };
@@ -75,8 +78,10 @@ struct TransformedRejection {
 __device__ __attribute__((noinline)) double log_factorial(double k) { return lgamma(k + 1); }
 
 struct Poisson {
+  ValueCheck check;
+
   __device__ double operator()(RandomSequence& random, double rate) const {
-    if (!(rate >= 0)) return not_a_number<double>();
+    if (!check(rate >= 0, rate)) return 0;
     if (rate == infinity<double>()) return rate;
     if (rate < kSmallestMeanForRejection) {
       const double limit = exp(-rate);
@@ -92,10 +97,15 @@ struct Poisson {
   }
 };
 
+// As on the CPU, a probability outside [0, 1] counts as the nearer end.
 struct Binomial {
+  ValueCheck check;
+
   __device__ double operator()(RandomSequence& random, double count, double probability) const {
     count = floor(count);
-    if (!(count > 0 && count < infinity<double>() && probability > 0)) return 0;
+    if (!check(count < infinity<double>(), count)) return 0;
+    if (!check(probability == probability, probability)) return 0;
+    if (count <= 0 || probability <= 0) return 0;
     if (probability >= 1) return count;
     const double rarer = rare_outcomes(random, count, min(probability, 1 - probability));
     return probability <= 0.5 ? rarer : count - rarer;
@@ -121,8 +131,10 @@ struct Binomial {
 // The logarithm of a gamma variate, which for a small shape would itself underflow. The method is
 // Marsaglia and Tsang's (2000), which reaches a shape below 1 from the one above it.
 struct LogGamma {
+  ValueCheck check;
+
   __device__ double operator()(RandomSequence& random, double shape) const {
-    if (!(shape >= 0)) return not_a_number<double>();
+    if (!check(shape >= 0, shape)) return 0;
     if (shape == infinity<double>()) return shape;
     const double shrinkage = shape < 1 ? log(random.uniform<double>()) / shape : 0;
     const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3, c = rsqrt(d) / 3;
@@ -136,9 +148,11 @@ struct LogGamma {
 };
 
 struct Gamma {
+  LogGamma log_gamma;
   double smallest;
+
   __device__ double operator()(RandomSequence& random, double shape) const {
-    return maximum(exp(LogGamma{}(random, shape)), smallest);
+    return maximum(exp(log_gamma(random, shape)), smallest);
   }
 };
 
@@ -186,27 +200,34 @@ double smallest_normal(DType dtype) {
 }  // namespace
 
 void ops::bernoulli(Context& ctx, RandomStream random, const View& probability, const View& out) {
+  // The kind of error is that of Paddle's CPU kernel.
+  const ValueCheck check(ctx, "a probability must be within [0, 1], but is",
+                         ErrorKind::kOutOfRange);
   dispatch<Floats>(out.dtype, [&](auto zero) {
-    sample_as<decltype(zero)>(ctx, random, Bernoulli{}, out, probability);
+    sample_as<decltype(zero)>(ctx, random, Bernoulli{check}, out, probability);
   });
 }
 
 void ops::poisson(Context& ctx, RandomStream random, const View& rate, const View& out) {
-  copy(ctx, sampled_in_double(ctx, random, Poisson{}, out.shape, rate), out);
+  const ValueCheck check(ctx, "a rate must be 0 or more, but is");
+  copy(ctx, sampled_in_double(ctx, random, Poisson{check}, out.shape, rate), out);
 }
 
 void ops::binomial(Context& ctx, RandomStream random, const View& count, const View& probability,
                    const View& out) {
-  copy(ctx, sampled_in_double(ctx, random, Binomial{}, out.shape, count, probability), out);
+  const ValueCheck check(ctx, "a count must be finite and a probability a number, but one is");
+  copy(ctx, sampled_in_double(ctx, random, Binomial{check}, out.shape, count, probability), out);
 }
 
 void ops::standard_gamma(Context& ctx, RandomStream random, const View& shape, const View& out) {
-  const Gamma gamma{smallest_normal(out.dtype)};
+  const ValueCheck check(ctx, "a shape parameter must be 0 or more, but is");
+  const Gamma gamma{{check}, smallest_normal(out.dtype)};
   copy(ctx, sampled_in_double(ctx, random, gamma, out.shape, shape), out);
 }
 
 void ops::dirichlet(Context& ctx, RandomStream random, const View& concentration, const View& out) {
-  const View shares = sampled_in_double(ctx, random, LogGamma{}, out.shape, concentration);
+  const ValueCheck check(ctx, "a concentration must be 0 or more, but is");
+  const View shares = sampled_in_double(ctx, random, LogGamma{check}, out.shape, concentration);
   softmax(ctx, shares, out.rank() - 1, shares);
   copy(ctx, shares, out);
 }

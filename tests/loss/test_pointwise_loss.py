@@ -11,7 +11,7 @@ LABELS = uniform(0, 1, grad=False, special=(0, 1))
 
 
 class TestBceLoss(OpCase):
-    inputs = [uniform(0.05, 0.95, special=(0, 1, np.nan, -0.5, 1.5)), LABELS]
+    inputs = [uniform(0.05, 0.95, special=(0, 1)), LABELS]
 
     def op(x, label):
         return F.binary_cross_entropy(x, label, reduction="none")

@@ -12,10 +12,10 @@ from tests.support.inputs import nonzero, normal
 class Division(Binary):
     inputs = [normal(4, grad=False), nonzero(grad=False)]
 
-    def test_integers_never_trap(self):
+    def test_the_lowest_integer_over_minus_one_wraps(self):
         for dtype in INTEGERS:
             low = np.iinfo(dtype).min
-            x, y = np.array([[7, 0, low, low], [0, 0, 0, -1]]).astype(dtype)
+            x, y = np.array([[7, low], [-1, -1]]).astype(dtype)
             self.assert_close(self.op(to_device(x), to_device(y)), self.reference(x, y))
 
     def test_floats_at_the_edges(self):

@@ -87,14 +87,14 @@ class TestKernels(DeviceCase):
                 *lists, powers[:1], powers[1:], None, skip, *BETAS.values(), *settings
             )
         for power in powers:
-            self.assertEqual(power.place.is_cpu_place(), powers_on_host)
+            self.assertEqual(power.place.is_cpu_place(), powers_on_host and shared_powers)
         stepped = 1 - RATE * (0.25 + direction(State(), grad.astype(float), 1, **BETAS))
         return weight, stepped, [power.item() for power in powers]
 
     def each(self):
         return itertools.product(("adamw", "fused_adam"), (True, False))
 
-    def test_powers_advance_where_they_are(self):
+    def test_powers_advance_on_the_device(self):
         for (name, on_host), skip in itertools.product(self.each(), (None, False)):
             weight, stepped, powers = self.run_kernel(name, on_host, skip)
             self.assert_close(weight, stepped)

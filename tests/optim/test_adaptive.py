@@ -104,6 +104,31 @@ class TestNadam(OptimizerCase):
         return weight - RATE * ahead / (np.sqrt(s.moment2 / (1 - beta2**step)) + epsilon)
 
 
+class TestLongNadam(DeviceCase):
+    """The state that Paddle keeps, 0.96 ** step, underflows long before the momentum levels off."""
+
+    def test_the_momentum_goes_on_rising(self):
+        for dtype, first, beta2 in [
+            ("float32", 2137, 0.5),
+            ("float32", 9000, 0.999),  # as Paddle's CPU leaves it, with the power lost
+            ("float64", 17351, 0.5),
+        ]:
+            weight = parameter([1.0], dtype)
+            weight.grad = paddle.ones([1], dtype)
+            optimizer = paddle.optimizer.NAdam(parameters=[weight], beta1=0.875, beta2=beta2)
+            optimizer.step()
+            (decay,), (power,), (product,) = (
+                optimizer._accumulators[name].values()
+                for name in ("momentum_decay_pow", "beta2_pow", "mu_product")
+            )
+            decay.fill_(0.96**first), power.fill_(beta2**first)
+            for step in range(first + 1, first + 7):
+                product.fill_(1)
+                optimizer.step()
+                momentum = 0.875 * (1 - 0.96 ** (step * 0.004) / 2)
+                self.assertAlmostEqual(product.item(), momentum, delta=2e-6)
+
+
 class TestRadam(OptimizerCase):
     optimizer = paddle.optimizer.RAdam
     options = [BETAS]

@@ -1,6 +1,5 @@
 import contextlib
 import gc
-import inspect
 import tempfile
 import threading
 import warnings
@@ -142,7 +141,7 @@ class TestReplay(DeviceCase):
             good = tensor.numpy()
             tensor.set_value(np.array(bad, good.dtype))
             graph.replay()
-            with self.assertRaisesRegex(IndexError, text):
+            with self.assertRaisesRegex(IndexError if tensor is index else ValueError, text):
                 results[0].numpy()
             tensor.set_value(good)
         graph.replay()
@@ -312,15 +311,14 @@ class TestTraining(DeviceCase):
             optimizer.step()
 
     def test_powers_on_the_host_are_refused(self):
-        """Paddle keeps them there, which is why capture_begin moves them."""
+        """Paddle creates them there, and a step that a scaler skips does not move them."""
         model = self.model()
         optimizer = paddle.optimizer.Adam(parameters=model.parameters())
         model(paddle.ones([2, 6])).sum().backward()
+        optimizer._set_auxiliary_var("found_inf", True)
         optimizer.step()
-        graph = CUDAGraph()
-        inspect.unwrap(CUDAGraph.capture_begin)(graph)
-        self.addCleanup(graph.capture_end)
-        with self.assertRaisesRegex(NotImplementedError, "powers are on the host"):
+        optimizer._set_auxiliary_var("found_inf", False)
+        with capturing(), self.assertRaisesRegex(NotImplementedError, "powers are on the host"):
             optimizer.step()
 
     def test_a_graphed_layer(self):

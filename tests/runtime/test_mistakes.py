@@ -1,12 +1,15 @@
 """A program's mistakes raise an error that names them, and leave the device working."""
 
+import functools
 import io
+import itertools
 
 import numpy as np
 import paddle
 import paddle.nn.functional as F
+from paddle import _legacy_C_ops as legacy
 
-from tests.support.device import DeviceCase, run_python, to_device
+from tests.support.device import DeviceCase, run_python, to_device, to_host
 from tests.support.dtypes import INTEGERS
 
 MIB = 1 << 20
@@ -82,10 +85,48 @@ class TestBadIndices(MistakeCase):
         self.assertEqual(done.stdout, "")
         self.assertIn("IndexError", done.stderr)
 
-    def test_one_that_is_never_read_is_reported_at_exit(self):
-        done = run_python(f"import paddle; {self.BAD}")
-        self.assertEqual(done.returncode, 0)
-        self.assertIn("index 7 is outside [-3, 3)", done.stderr)
+    def test_one_that_is_never_read_fails_the_process(self):
+        output = "import ctypes; ctypes.CDLL(None).puts(b'C'); print('Python')"
+        for ending, status in [("", 1), ("raise SystemExit(3)", 3)]:
+            done = run_python(
+                f"import paddle; {self.BAD}; {output}; {ending}", PYTHONUNBUFFERED=None
+            )
+            self.assertEqual(
+                (done.returncode, *sorted(done.stdout.split())), (status, "C", "Python")
+            )
+            self.assertIn("index 7 is outside [-3, 3)", done.stderr)
+
+
+class TestBadValues(MistakeCase):
+    def assert_recorded(self, call, words, kind=ValueError):
+        """The op itself must not wait, and its result must do no harm."""
+        result = call()
+        with self.assertRaisesRegex(kind, words):
+            paddle.device.synchronize()
+        self.assertTrue(np.isfinite(to_host(result)).all())
+
+    def test_integer_division_by_zero(self):
+        truncated = functools.partial(paddle.divide, rounding_mode="trunc")
+        divisions = (paddle.floor_divide, paddle.remainder, truncated, legacy.elementwise_div)
+        for divide, dtype in itertools.product(divisions, INTEGERS):
+            x, y = to_device([6, 7, 8], dtype), to_device([2, 0, 1], dtype)
+            self.assert_recorded(functools.partial(divide, x, y), "division by zero.* 7")
+
+    def test_a_probability_outside_the_unit_interval(self):
+        for bad, dtype in itertools.product((-0.25, 1.5, np.nan), ("float32", "bfloat16")):
+            x, words = to_device([0, bad, 1], dtype), rf"within \[0, 1\], but is -?{abs(bad)}"
+            loss = functools.partial(F.binary_cross_entropy, x, paddle.ones_like(x))
+            self.assert_recorded(loss, words)
+            self.assert_recorded(functools.partial(paddle.bernoulli, x), words, IndexError)
+
+    def test_parameters_of_distributions(self):
+        draws = (paddle.poisson, paddle.standard_gamma, paddle._C_ops.dirichlet, paddle.multinomial)
+        for draw, bad in itertools.product(draws, (-2.0, np.nan)):
+            call = functools.partial(draw, to_device([1, bad]))
+            self.assert_recorded(call, f"0 or more, but is {bad:g}")
+        count, probability, zeros = to_device([3.0]), to_device([np.nan]), paddle.zeros([3])
+        self.assert_recorded(lambda: paddle.binomial(count, probability), "binomial: .* nan")
+        self.assert_recorded(lambda: paddle.multinomial(zeros), "too few")
 
 
 class TestOutOfMemory(MistakeCase):
@@ -147,10 +188,3 @@ class TestBadArguments(MistakeCase):
             with self.assertRaisesRegex(ValueError, "elements -1 to 1,"):
                 view(self.x, [3], [-1], offset=8)
             self.assert_close(view(self.x, [2], [-19], offset=19 * 8), self.values.flat[::-19])
-
-    def test_integer_division_by_zero_gives_zero(self):
-        for dtype in INTEGERS:
-            x, zero = to_device([0, 1, 100], dtype), to_device([0, 0, 0], dtype)
-            self.assert_close(x // zero, [0, 0, 0])
-            if dtype in ("int32", "int64"):
-                self.assert_close(x % zero, [0, 0, 0])

@@ -63,12 +63,12 @@ class TestMultinomial(RandomCase):
 
     def test_bad_weights(self):
         for bad in (-1, np.nan, np.inf):
-            with self.assertRaisesRegex(ValueError, "negative, infinite or NaN"):
-                paddle.multinomial(to_device([[1.0, 1.0], [1.0, bad]]))
-        with self.assertRaisesRegex(ValueError, "has 0 probabilities above zero"):
-            paddle.multinomial(to_device([[1.0, 1.0], [0.0, 0.0]]), 3, True)
-        with self.assertRaisesRegex(ValueError, "has 3 probabilities above zero, and needs 4"):
-            paddle.multinomial(to_device(WEIGHTS), 4)
+            with self.assertRaisesRegex(ValueError, "must be finite and 0 or more"):
+                paddle.multinomial(to_device([[1.0, 1.0], [1.0, bad]])).numpy()
+        with self.assertRaisesRegex(ValueError, "too few probabilities .* has 0"):
+            paddle.multinomial(to_device([[1.0, 1.0], [0.0, 0.0]]), 3, True).numpy()
+        with self.assertRaisesRegex(ValueError, "too few probabilities .* has 3"):
+            paddle.multinomial(to_device(WEIGHTS), 4).numpy()
 
     def test_replays(self):
         for replacement in (False, True):

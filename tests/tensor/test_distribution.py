@@ -55,9 +55,9 @@ class TestBernoulli(RandomCase):
             self.assertEqual(dtype_of(got), dtype)
             self.assert_follows(to_host(got).reshape(-1, 20).sum(1), stats.binom(20, 0.125))
 
-    def test_certain_and_invalid_probabilities(self):
-        got = paddle.bernoulli(to_device([0, 1, -0.5, 2, np.nan] * 99, "float32"))
-        self.assert_close(got, [0, 1, np.nan, np.nan, np.nan] * 99)
+    def test_certain_outcomes(self):
+        got = paddle.bernoulli(to_device([0, 1] * 99, "float32"))
+        self.assert_close(got, [0, 1] * 99)
 
 
 class TestPoisson(RandomCase):
@@ -68,8 +68,8 @@ class TestPoisson(RandomCase):
             self.assert_follows(to_host(paddle.poisson(filled(12, dtype))), stats.poisson(12))
 
     def test_special_rates(self):
-        got = paddle.poisson(to_device([0, np.inf, -1, np.nan, 1e300]))
-        self.assert_close(got, [0, np.inf, np.nan, np.nan, 1e300], scale=0)
+        got = paddle.poisson(to_device([0, np.inf, 1e300]))
+        self.assert_close(got, [0, np.inf, 1e300], scale=0)
 
     def test_the_gradient_is_zero(self):
         rate = to_device([1.0, 20.0], grad=True)
@@ -86,9 +86,9 @@ class TestBinomial(RandomCase):
             self.assert_follows(to_host(got), stats.binom(int(count), probability))
 
     def test_certain_and_invalid_parameters(self):
-        count = to_device([5, 5, 5, 5, 0, -1, np.inf])
-        probability = to_device([0, 1, 2, np.nan, 0.5, 0.5, 0.5])
-        self.assert_close(paddle.binomial(count, probability), [0, 5, 5, 0, 0, 0, 0])
+        count = to_device([5, 5, 5, 5, 0, -1])
+        probability = to_device([0, 1, 2, -1, 0.5, 0.5])
+        self.assert_close(paddle.binomial(count, probability), [0, 5, 5, 0, 0, 0])
 
 
 class TestStandardGamma(RandomCase):
@@ -101,8 +101,8 @@ class TestStandardGamma(RandomCase):
             self.assertGreater(to_host(paddle.standard_gamma(filled(1e-3, dtype))).min(), 0)
 
     def test_special_shapes(self):
-        got = paddle.standard_gamma(to_device([np.inf, -1, np.nan]))
-        self.assert_close(got, [np.inf, np.nan, np.nan])
+        got = paddle.standard_gamma(to_device([np.inf]))
+        self.assert_close(got, [np.inf])
 
 
 class TestDirichlet(RandomCase):

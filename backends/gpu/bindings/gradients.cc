@@ -68,6 +68,18 @@ bool add_weight_decay(const py::list& rows) {
   return true;
 }
 
+// `result` is a new, empty tensor.
+bool all_clear_like(py::handle model, py::handle result) {
+  const Tensor* const tensor = plain_tensor(model);
+  const int device = device_of(tensor);
+  if (device < 0 || !tensor_in(result)) return false;
+  Call call = call_on(device, "all_clear");
+  const auto made = std::make_shared<Tensor>();
+  ops::all_clear(call, call.allocate(made.get(), shape_of(*tensor), dtype_of(tensor->dtype())));
+  tensor_in(result)->set_impl(made);
+  return true;
+}
+
 void zero_together(const py::function& clear) {
   std::vector<Tensor> tensors;
   std::vector<Tensor>* const previous = std::exchange(postponed_zeros, &tensors);
@@ -96,6 +108,9 @@ const Bindings bindings([](py::module_& module) {
   module.def("add_weight_decay", add_weight_decay,
              "Takes (parameter, gradient, coefficient, result) tuples and fills in the results, or "
              "returns False.");
+  module.def("all_clear_like", all_clear_like,
+             "Fills in a result with ones, or with zeros if a fault is waiting to be raised. "
+             "Returns False unless the model is a plain tensor on our device.");
   module.def("zero_together", zero_together,
              "Calls a function that only clears gradients, and merges its launches.");
 });

@@ -43,23 +43,11 @@ class Row {
     ++next_;
     return std::nullopt;
   }
-  ops::BetaPowers powers(DType dtype) {
-    const Tensor* const both[] = {next_tensor(), next_tensor()};
-    for (const Tensor* power : both) {
-      suits_ = suits_ && power && power->numel() == 1 && power->dtype() == paddle_dtype(dtype) &&
-               power->place() == both[0]->place();
-    }
-    if (!suits_) return {};
-    const bool on_host = both[0]->place().GetType() == phi::AllocationType::CPU;
-    suits_ &= on_host || both[0]->place() == place_;
-    return {const_cast<void*>(both[0]->data()), const_cast<void*>(both[1]->data()), on_host};
-  }
   float number() { return items_[next_++].cast<float>(); }
 
  private:
-  const Tensor* next_tensor() { return plain_tensor(items_[next_++]); }
   View any_view() {
-    const Tensor* const tensor = next_tensor();
+    const Tensor* const tensor = plain_tensor(items_[next_++]);
     suits_ = suits_ && tensor && tensor->place() == place_;
     return suits_ ? view(*tensor) : View::dense(nullptr, DType::kFloat32, {0});
   }
@@ -113,10 +101,9 @@ ops::RmsPropSlot rmsprop_slot(Row& row) {
 }
 
 ops::AdamSlot adam_slot(Row& row) {
-  const ops::Parameter parameter = row.parameter();
-  const DType dtype = compute_dtype(parameter.value.dtype);
-  return {parameter,         row.state(),  row.state(), row.optional_state(),
-          row.powers(dtype), row.number(), row.number()};
+  return {
+      row.parameter(), row.state(), row.state(), row.optional_state(), {row.state(), row.state()},
+      row.number(),    row.number()};
 }
 
 // Settings are floats wherever those of Paddle's kernels are, so that both round them alike.

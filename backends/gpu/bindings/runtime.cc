@@ -31,6 +31,7 @@ const Bindings bindings([](py::module_& module) {
   module.attr("cuda_version") = CUDART_VERSION;
   module.def("devices", devices);
   module.def("leave_faults_to_other_threads", leave_faults_to_other_threads);
+  module.def("count_raised_faults", count_raised_faults);
   module.def("driver_version", driver_version);
 });
 

@@ -9,7 +9,10 @@ namespace {
 
 void count_devices(size_t* count) { *count = device_count(); }
 void list_devices(size_t* devices) { std::iota(devices, devices + device_count(), 0); }
-void set_device(C_Device device) { select_device(device->id); }
+void set_device(C_Device device) {
+  select_device(device->id);
+  clear_fault_that_a_graph_raised(device->id);  // each run of a graph starts here
+}
 void get_device(C_Device device) { device->id = current_device(); }
 
 void synchronize_device(C_Device device) {

@@ -1,7 +1,6 @@
-#include <cstring>
-
 #include "backends/gpu/register/optim/in_place.h"
 #include "headers/optim/adam_kernel.h"
+#include "kernels/primitives/base/capture.h"
 #include "paddle/phi/kernels/adam_kernel.h"
 #include "paddle/phi/kernels/adamw_kernel.h"
 #include "paddle/phi/kernels/fused_adam_kernel.h"
@@ -25,34 +24,33 @@ struct Options {
   float weight_decay = 0, rate_ratio = 1;
 };
 
-bool is_on_host(const Tensor& tensor) {
-  return tensor.place().GetType() == phi::AllocationType::CPU;
-}
-
-// Where the op finds a power and advances it. That stays on the side where it came from.
-void* power(Call& call, const Tensor& in, Tensor* out, DType dtype, bool shared) {
-  require(in.numel() == 1 && dtype_of(in.dtype()) == dtype, "a beta power must be one ", dtype,
-          ", but has shape ", shape_of(in), " and dtype ", dtype_of(in.dtype()));
-  if (shared || (out->Holder() == in.Holder() && out->meta() == in.meta())) {
-    return const_cast<void*>(in.data());
+// Paddle creates the powers on the host, which learns too late whether a step was skipped, and
+// takes no part in a CUDA graph's replay. So they move to the device in their first step.
+View power(Call& call, const Tensor& in, Tensor* out, bool shared) {
+  if (in.place().GetType() != phi::AllocationType::CPU) {
+    return shared ? view(in) : updated(call, in, out);
   }
-  if (!is_on_host(in)) return updated(call, in, out).data;
-  out->Resize(in.dims());
-  return std::memmove(call.paddle().HostAlloc(out, in.dtype()), in.data(), size_of(dtype));
+  refuse_capture(call.stream, "the betas' powers are on the host until the optimizer's first step");
+  const DType dtype = dtype_of(in.dtype());
+  const Dims shape = shape_of(in);
+  require(in.numel() == 1 && (dtype == DType::kFloat32 || dtype == DType::kFloat64),
+          "a beta power must be one float32 or float64, but has shape ", shape, " and dtype ",
+          dtype);
+  const double value = dtype == DType::kFloat32 ? *in.data<float>() : *in.data<double>();
+  if (!shared) out->clear();
+  const View moved = shared ? call.scratch(dtype, shape) : call.allocate(out, shape, dtype);
+  ops::full(call, value, moved);
+  return moved;
 }
 
 ops::AdamSlot slot(Call& call, const Inputs& in, const Results& out, const Options& options) {
-  const DType dtype = compute_dtype(dtype_of(in.param.dtype()));
-  require(is_on_host(in.beta1_power) == is_on_host(in.beta2_power),
-          "one beta power is on the host and the other on the device");
   return {parameter(call, in.param, in.grad, in.learning_rate, in.master, options.multi_precision,
                     out.param, out.master),
           updated(call, in.moment1, out.moment1),
           updated(call, in.moment2, out.moment2),
           updated_if(options.amsgrad, "moment2_max", call, in.moment2_max, out.moment2_max),
-          {power(call, in.beta1_power, out.beta1_power, dtype, options.shared_powers),
-           power(call, in.beta2_power, out.beta2_power, dtype, options.shared_powers),
-           is_on_host(in.beta1_power)},
+          {power(call, in.beta1_power, out.beta1_power, options.shared_powers),
+           power(call, in.beta2_power, out.beta2_power, options.shared_powers)},
           options.weight_decay,
           options.rate_ratio};
 }

@@ -1,12 +1,10 @@
 """Makes an optimizer's step in a CUDA graph do what it does outside one.
 
-A replay runs no Python and no host code, so whatever these change would stay as it was captured:
-the powers of Adam's betas, which Paddle keeps on the host, and a scheduler's learning rate.
+A replay runs no Python, so a scheduler's learning rate would stay as it was captured.
 """
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -28,9 +26,7 @@ NOT_WARMED_UP = (
     "reset its state"
 )
 
-# Each optimizer's states that lie on the host, with the places of their parameters.
-_host_states: weakref.WeakKeyDictionary[Any, list[tuple[Any, Any]]] = weakref.WeakKeyDictionary()
-# Those that have stepped in the current capture.
+# The optimizers that have stepped in the current capture.
 _captured_optimizers: list[Any] = []
 
 
@@ -48,15 +44,13 @@ def _init(original: Function, self: Any, place: Any = None, *args: Any, **kwargs
 def _add_state(
     original: Function, self: Any, name: str, param: Any, *args: Any, **kwargs: Any
 ) -> Any:
-    """Notes each new state on the host. Paddle returns the old one if it has the state already."""
+    """Paddle returns the old state if it has one already."""
     known = sum(map(len, self._accumulators.values()))
     state = original(self, name, param, *args, **kwargs)
     is_new = sum(map(len, self._accumulators.values())) > known
-    if is_new and isinstance(state, paddle.Tensor) and param.place.is_custom_place():
-        if is_current_stream_capturing():
-            raise RuntimeError(NOT_WARMED_UP)
-        if state.place.is_cpu_place():
-            _host_states.setdefault(self, []).append((state, param.place))
+    is_ours = isinstance(state, paddle.Tensor) and param.place.is_custom_place()
+    if is_new and is_ours and is_current_stream_capturing():
+        raise RuntimeError(NOT_WARMED_UP)
     return state
 
 
@@ -69,16 +63,6 @@ def _set_rate(original: Function, self: Any) -> None:
         raise RuntimeError(NOT_WARMED_UP)
     elif self not in _captured_optimizers:
         _captured_optimizers.append(self)
-
-
-@fix.around("paddle.device.cuda.graphs.CUDAGraph.capture_begin")
-def _begin(original: Function, self: Any) -> None:
-    """Moves those states to the device, where a replay can advance them."""
-    while _host_states:
-        for state, place in _host_states.popitem()[1]:
-            moved = state._copy_to(place, True)  # named, since get_tensor does not keep it alive
-            state.get_tensor()._share_data_with(moved.get_tensor())
-    original(self)
 
 
 @fix.around("paddle.device.cuda.graphs.CUDAGraph.capture_end")
@@ -98,6 +82,13 @@ def _replay(original: Function, self: Any) -> None:
 
 @fix.probe
 def _is_needed() -> bool:
-    adam = paddle.optimizer.Adam(parameters=with_gradients(1))
-    adam.step()
-    return any(power.place.is_cpu_place() for power in adam._accumulators["beta1_pow_acc"].values())
+    rate = paddle.optimizer.lr.StepDecay(1.0, 1)
+    sgd = paddle.optimizer.SGD(rate, with_gradients(1))
+    sgd.step()
+    graph = paddle.device.cuda.graphs.CUDAGraph(_current_expected_place_())
+    graph.capture_begin()
+    sgd.step()
+    graph.capture_end()
+    rate.step()
+    graph.replay()
+    return bool(sgd._global_learning_rate() == 1)

@@ -8,6 +8,7 @@ from typing import Any
 
 import paddle
 
+from paddle_nvgpu._compat._all_clear import undone_after_a_fault
 from paddle_nvgpu._compat._probing import mentions
 from paddle_nvgpu._fix import Fix, Kind
 
@@ -41,7 +42,7 @@ def _normalized(layer: Any, x: Any) -> Any:
     mean = totals[:-1] / count
     centred = x - mean
     variance = _SumOverRanks.apply(centred.square().sum(others)) / count
-    with paddle.no_grad():
+    with paddle.no_grad(), undone_after_a_fault(layer._mean, layer._variance):
         for running, current in ((layer._mean, mean), (layer._variance, variance)):
             running.lerp_(current.astype(running.dtype), 1 - layer._momentum)
     gain = (variance + layer._epsilon).rsqrt() * layer.weight.astype(x.dtype)

@@ -6,6 +6,7 @@ takes each parameter's first step, which creates its states, and whatever else i
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -107,8 +108,13 @@ HOOKS = (
 )
 
 
+def _is_foreign(function: Any) -> bool:
+    return not getattr(function, "__globals__", {}).get("__name__", "").startswith("paddle_nvgpu")
+
+
 def _hooks(kind: type[Optimizer]) -> tuple[Any, ...]:
-    return tuple(getattr(kind, hook) for hook in HOOKS)
+    """Without our own fixes, none of which changes an ordinary step."""
+    return tuple(inspect.unwrap(getattr(kind, hook), stop=_is_foreign) for hook in HOOKS)
 
 
 RECIPES = {

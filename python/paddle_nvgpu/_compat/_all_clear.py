@@ -1,0 +1,32 @@
+"""For fixes that must hold a change back after a recorded fault, without waiting to learn of it."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import paddle
+
+from paddle_nvgpu import _backend
+
+
+def all_clear_like(model: Any) -> Any:
+    """Ones, or zeros while a fault is waiting to be raised. None for a tensor that is not ours."""
+    result = paddle.Tensor()
+    return result if _backend.native().all_clear_like(model, result) else None
+
+
+def all_clear(place: Any) -> Any:
+    """The same as a 0-d bool."""
+    return all_clear_like(paddle._C_ops.empty([], paddle.bool, place))
+
+
+@contextlib.contextmanager
+def undone_after_a_fault(*tensors: Any) -> Iterator[None]:
+    """Gives the tensors their present values back, if a fault is waiting when the block ends."""
+    before = [tensor.detach().clone() for tensor in tensors]
+    yield
+    with paddle.no_grad():
+        for tensor, old in zip(tensors, before, strict=True):
+            paddle.assign(paddle.where(all_clear(tensor.place), tensor, old), tensor)
