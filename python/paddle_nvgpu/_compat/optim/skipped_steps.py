@@ -31,7 +31,7 @@ def _is_on_our_device(parameter: Any) -> bool:
 
 
 def _has_overflowed(optimizer: Any) -> bool:
-    return paddle.in_dynamic_mode() and bool(optimizer._get_auxiliary_var("found_inf"))
+    return bool(optimizer._get_auxiliary_var("found_inf"))
 
 
 @fix.around("paddle.optimizer.Adamax._finish_update")
@@ -41,14 +41,16 @@ def _advance_powers(original: Original, self: Any, block: Any, parameters_and_gr
     stepped = [each for each, grad in pairs if grad is not None and not each.stop_gradient]
     if not (paddle.framework.in_dynamic_or_pir_mode() and all(map(_is_on_our_device, stepped))):
         original(self, block, parameters_and_grads)
-    elif not _has_overflowed(self):
+        return
+    powers = [self._get_accumulator_master(self._beta1_pow_acc_str, each) for each in stepped]
+    if not paddle.in_dynamic_mode():
         beta1 = self._beta1 if group is None else group.get("beta1", self._default_dict["beta1"])
-        for parameter in stepped:
-            power = self._get_accumulator_master(self._beta1_pow_acc_str, parameter)
-            # A step of SGD is a change that a fault holds back, in a static graph too.
-            with paddle.no_grad():
-                decrease = power - paddle.scale(power, beta1)
-                paddle._C_ops.sgd_(power, paddle.ones([1], power.dtype), decrease, None, False)
+        for power in powers:  # a graph cannot ask about faults, but a step of SGD obeys them
+            decrease = power - paddle.scale(power, beta1)
+            paddle._C_ops.sgd_(power, paddle.ones([1], power.dtype), decrease, None, False)
+    elif not _has_overflowed(self):
+        with undone_after_a_fault(*powers):
+            original(self, block, parameters_and_grads)
 
 
 @fix.around(f"{LOOK_AHEAD}._increment_global_var")
