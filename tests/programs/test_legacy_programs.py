@@ -26,6 +26,17 @@ def unsqueezed_and_squeezed(x):
     return legacy.squeeze2(legacy.unsqueeze2(x, "axes", [1])[0], "axes", [1])[0]
 
 
+def repeated(x):
+    return legacy.repeat_interleave(x, None, "Repeats", 2, "dim", 0)[::2]
+
+
+def normalized(x):
+    wide = "float64" if x.dtype == paddle.float64 else "float32"
+    scale, bias, mean, variance = (paddle.full([2], value, wide) for value in (4, 0, 1, 4))
+    settings = ("epsilon", 0.0, "use_global_stats", True)
+    return legacy.batch_norm(x, scale, bias, mean, variance, None, mean, variance, *settings)[0]
+
+
 # Each with its value at X, and its gradient for DOUT.
 OPERATORS = {
     "add": (lambda x: legacy.elementwise_add(x, x), 2 * X, 2 * DOUT),
@@ -34,6 +45,8 @@ OPERATORS = {
     "divide": (lambda x: legacy.elementwise_div(x, x * 0 + 2), X / 2, DOUT / 2),
     "argsort": (sorted_rows, np.sort(X), [[2, 1], [3, 4]]),
     "where": (where_large, np.where(X > 2, X, -X), np.where(X > 2, DOUT, -DOUT)),
+    "repeat": (repeated, X, DOUT),
+    "batch_norm": (normalized, 2 * (X - 1), 2 * DOUT),
     "squeeze": (unsqueezed_and_squeezed, X, DOUT),
     "mean": (lambda x: legacy.reduce_mean(x, "dim", [1]).tile([2, 1]), [[2, 3]] * 2, [[2], [3]]),
 }
@@ -53,6 +66,17 @@ class TestLegacyOperators(DeviceCase):
 
 
 class TestOldModelFile(DeviceCase):
+    def test_batch_norm_for_inference_keeps_the_dtype(self):
+        with paddle.pir_utils.OldIrGuard():
+            program, startup = paddle.static.Program(), paddle.static.Program()
+            with paddle.static.program_guard(program, startup):
+                x = paddle.static.data("x", [2, 2], "float64")
+                out = paddle.static.nn.batch_norm(x, is_test=True, epsilon=0.0)
+            executor = paddle.static.Executor()
+            executor.run(startup)
+            (result,) = executor.run(program, {"x": X / 3}, [out])
+        np.testing.assert_allclose(result, X / 3, rtol=1e-12, strict=True)
+
     def test_integer_arithmetic_stays_exact(self):
         """Exported models compute their shapes this way."""
         with tempfile.TemporaryDirectory() as folder, paddle.pir_utils.OldIrGuard():

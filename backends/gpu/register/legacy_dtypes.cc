@@ -13,10 +13,19 @@ namespace {
 
 using phi::DataType;
 
-// Every output of these and of their gradients has the dtype that it was registered with.
-constexpr std::string_view kOfOneDType[] = {
-    "add",  "divide",   "fused_softmax_mask_upper_triangle",   "grad_add", "legacy_matmul",
-    "mish", "multiply", "repeat_interleave_with_tensor_index", "subtract"};
+// Every output of these and of their gradients has the dtype that it was registered with, if any.
+constexpr std::string_view kOfOneDType[] = {"add",
+                                            "batch_norm",
+                                            "batch_norm_infer",
+                                            "divide",
+                                            "fused_softmax_mask_upper_triangle",
+                                            "grad_add",
+                                            "legacy_matmul",
+                                            "mish",
+                                            "multiply",
+                                            "repeat_interleave",
+                                            "repeat_interleave_with_tensor_index",
+                                            "subtract"};
 
 // How many of a kernel's first outputs are sure to have the dtype that they were registered with.
 size_t count_certain(std::string_view name, DataType dtype, size_t outputs) {
