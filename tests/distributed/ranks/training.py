@@ -52,6 +52,20 @@ class TestSyncBatchNorm(DeviceCase):
         paddle.distributed.all_reduce(shared.weight.grad)
         self.assert_close(shared.weight.grad, to_host(whole.weight.grad), slack=8)
 
+    def test_to_static_shares_the_statistics_or_refuses(self):
+        values = self.rng.normal(3, 2, size=(4, 4, 2, 3))
+        x = to_device(values[RANK::2], "float32")
+        want = to_host(nn.BatchNorm2D(4)(to_device(values, "float32")))[RANK::2]
+        partly, wholly = (
+            paddle.jit.to_static(
+                nn.Sequential(nn.Identity(), nn.SyncBatchNorm(4)), full_graph=full, backend=None
+            )
+            for full in (False, True)
+        )
+        self.assert_close(partly(x), want, slack=4)
+        with self.assertRaisesRegex(NotImplementedError, "SyncBatchNorm: "):
+            wholly(x)
+
 
 class TestTraining(DeviceCase):
     def setUp(self):

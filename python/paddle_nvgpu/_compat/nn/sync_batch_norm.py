@@ -9,6 +9,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._compat._all_clear import undone_after_a_fault
+from paddle_nvgpu._compat._placement import runs_on_device
 from paddle_nvgpu._compat._probing import mentions
 from paddle_nvgpu._fix import Fix, Kind
 
@@ -49,11 +50,26 @@ def _normalized(layer: Any, x: Any) -> Any:
     return centred * gain + layer.bias.astype(x.dtype)
 
 
+@fix.around("paddle.nn.SyncBatchNorm.__init__")
+def _init(original: Callable[..., None], layer: Any, *args: Any, **kwargs: Any) -> None:
+    """Has `to_static` run the layer eagerly, between two graphs."""
+    original(layer, *args, **kwargs)
+    if paddle.distributed.get_world_size() > 1 and runs_on_device(layer._mean):
+        from paddle.jit.sot.utils.paddle_api_config import add_break_graph_layer_class
+
+        add_break_graph_layer_class(type(layer))
+
+
 @fix.around("paddle.nn.SyncBatchNorm.forward")
 def _forward(original: Callable[..., Any], layer: Any, x: Any) -> Any:
-    on_device = paddle.in_dynamic_mode() and x.place.is_custom_place()
-    if not (on_device and layer.training and paddle.distributed.get_world_size() > 1):
+    if not (layer.training and paddle.distributed.get_world_size() > 1 and runs_on_device(x)):
         return original(layer, x)
+    if not paddle.in_dynamic_mode():
+        raise NotImplementedError(
+            "SyncBatchNorm: Paddle cannot run a collective in a static graph on this device, so "
+            "the ranks cannot share their statistics. Train in eager mode, or use to_static "
+            "without full_graph=True"
+        )
     layer._check_data_format()
     channels = 1 if layer._data_format == "NCHW" else -1
     wide = x if x.dtype == paddle.float64 else x.astype("float32")
