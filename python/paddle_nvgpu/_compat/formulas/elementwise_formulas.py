@@ -153,7 +153,7 @@ def _in_place(original: Original) -> Original:
     name = original.__name__.removesuffix("_")
 
     def assign(*args: Any, **kwargs: Any) -> Any:
-        x = args[0] if args else kwargs.get("x", kwargs.get("input"))
+        x: Any = args[0] if args else kwargs.get("x", kwargs.get("input"))
         if not (paddle.in_dynamic_mode() and is_ours(x)):
             return original(*args, **kwargs)
         options = {key: value for key, value in kwargs.items() if key not in ("x", "input")}

@@ -216,4 +216,4 @@ def _cdist(
 @fix.probe
 def _is_needed() -> bool:
     inverse = paddle.linalg.pinv(paddle.to_tensor([[1j]]))
-    return abs(inverse.item() + 1j) > 0.01
+    return bool(abs(inverse.item() + 1j) > 0.01)

@@ -35,7 +35,8 @@ def _without_destructor(kind: type) -> type:
 
 def _owner(iterator: Any) -> int | None:
     """The process that started the thread. None if the batches do not go to the device."""
-    return vars(iterator).get("_nvgpu_owner")
+    owner: int | None = getattr(iterator, "_nvgpu_owner", None)
+    return owner
 
 
 @fix.around(f"{SINGLE}._init_thread", f"{MULTIPLE}._init_thread")
@@ -43,7 +44,7 @@ def _init_thread(original: Callable[..., None], self: Any) -> None:
     if not any(place.is_custom_place() for place in self._places):
         return original(self)
     self._nvgpu_owner = os.getpid()
-    twin: Any = object.__new__(_without_destructor(type(self)))
+    twin: Any = object.__new__(_without_destructor(self.__class__))
     twin.__dict__ = self.__dict__
     return original(twin)
 

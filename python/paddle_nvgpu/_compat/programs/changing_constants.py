@@ -1,6 +1,7 @@
-"""Keeps a predictor from hanging on a loop that counts in place, as that of `nn.RNN(cell)` does.
+"""Keeps a predictor's passes away from values that the model changes in place.
 
-Two of Paddle's passes take the counter for a constant, so they are left out for such a model.
+Two of them take such a value for a constant. The loop of `nn.RNN(cell)` then never ends, and a
+tensor of zeros that is assigned to keeps what the previous run left in it.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ fix = Fix(__name__, Kind.FAULT, after=["predictor_inputs"])
 
 PASSES = ("constant_folding_pass", "common_subexpression_elimination_pass")
 # An op's name in a saved program follows the number of its dialect.
-CHANGES_IN_PLACE = re.compile(rb'"\d+\.(increment_|assign_out_)"')
+CHANGES_IN_PLACE = re.compile(rb'"\d+\.(increment|assign_out|set_value\w*|index_put|index_add)_"')
 
 
 def _program_text(config: Any) -> bytes:
