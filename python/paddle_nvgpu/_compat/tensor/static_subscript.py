@@ -92,4 +92,4 @@ def _setitem(original: Callable[..., Any], x: Any, indices: Any, values: Any) ->
 @fix.probe
 def _is_needed() -> bool:
     with paddle.pir_utils.IrGuard(), paddle.static.program_guard(paddle.static.Program()):
-        return list(paddle.zeros([2, 3, 4])[None, None, 0, 1].shape) != [1, 1, 4]
+        return list(paddle.zeros([2, 2, 4])[paddle.ones([2, 2], "bool"), :2].shape) != [-1, 2]

@@ -98,5 +98,5 @@ def _setitem(x: paddle.Tensor, parts: Any, value: Any) -> Any:
 
 @fix.probe
 def _is_needed() -> bool:
-    values = np.arange(24).reshape(2, 3, 4)
-    return not np.array_equal(paddle.to_tensor(values)[None, None, 0, 1], values[None, None, 0, 1])
+    values, index = np.arange(27.0).reshape(3, 3, 3), np.array([0, 0])
+    return not np.array_equal(paddle.to_tensor(values)[None, index].numpy(), values[None, index])
