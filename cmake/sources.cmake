@@ -11,6 +11,7 @@ list(REMOVE_DUPLICATES DEVICE_SOURCES)
 # Compiled once, and linked into both builds.
 file(GLOB_RECURSE HOST_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cc)
 file(GLOB_RECURSE PADDLE_SOURCES CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/backends/gpu/paddle_internals/*.cc
   ${PROJECT_SOURCE_DIR}/backends/gpu/register/*.cc
   ${PROJECT_SOURCE_DIR}/backends/gpu/runtime/*.cc)
 file(GLOB BINDING_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/gpu/bindings/*.cc)

@@ -1,5 +1,7 @@
+#include "backends/gpu/paddle_internals/outputs_elsewhere.h"
 #include "backends/gpu/register/cpu_route/routes.h"
 #include "backends/gpu/register/legacy_dtypes.h"
+#include "backends/gpu/register/places/stray_inputs.h"
 #include "backends/gpu/runtime/callbacks.h"
 #include "headers/context.h"
 
@@ -16,6 +18,8 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::add_collective_callbacks(*params->interface);
   nvgpu::add_graph_callbacks(*params->interface);
   nvgpu::add_capture_guards(*params->interface);
+  nvgpu::keep_outputs_where_they_lie();
   nvgpu::correct_legacy_dtypes();
+  nvgpu::places::bring_stray_inputs();
   nvgpu::cpu_route::install();
 }

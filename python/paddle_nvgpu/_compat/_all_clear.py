@@ -8,7 +8,7 @@ from typing import Any
 
 import paddle
 
-from paddle_nvgpu import _backend
+from paddle_nvgpu import _backend, _places
 
 
 def all_clear_like(model: Any) -> Any:
@@ -18,8 +18,9 @@ def all_clear_like(model: Any) -> Any:
 
 
 def all_clear(place: Any) -> Any:
-    """The same as a 0-d bool."""
-    return all_clear_like(paddle._C_ops.empty([], paddle.bool, place))
+    """The same as a 0-d bool. An optimizer's state on the CPU follows the current device."""
+    device = place if _places.is_ours(place) else _places.place_of()
+    return all_clear_like(paddle._C_ops.empty([], paddle.bool, device))
 
 
 @contextlib.contextmanager

@@ -18,7 +18,13 @@ def runs_on_device(tensor: Any) -> bool:
 
 
 def is_eager_on_device(value: Any) -> bool:
-    return isinstance(value, paddle.Tensor) and value.is_dense() and value.place.is_custom_place()
+    """A result that an op was not asked for has no memory, and raises if asked for its place."""
+    return (
+        isinstance(value, paddle.Tensor)
+        and value.is_dense()
+        and value._is_dense_tensor_hold_allocation()
+        and value.place.is_custom_place()
+    )
 
 
 def is_autocast_on() -> bool:

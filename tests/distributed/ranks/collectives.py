@@ -142,6 +142,17 @@ class TestMoves(CollectiveCase):
         dist.all_gather_object(objects := [], {"rank": RANK}, group)
         self.assertEqual(objects, [{"rank": 0}, {"rank": 1}])
 
+    def test_in_a_graph(self):
+        def total(x):
+            doubled = x * 2
+            dist.all_reduce(doubled)
+            return doubled + 1
+
+        x = paddle.ones([2])
+        self.assert_equal(paddle.jit.to_static(total)(x), [5, 5])
+        with self.assertRaisesRegex(NotImplementedError, "all_reduce.*static graph on.*nvgpu"):
+            paddle.jit.to_static(total, full_graph=True)(x)
+
     @unittest.skipUnless(native.emulated, "only the emulator tells")
     def test_a_rank_leaves_the_others_device_alone(self):
         dist.barrier()

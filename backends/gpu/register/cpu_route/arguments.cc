@@ -47,7 +47,9 @@ Reader reader_among(std::type_index type) {
 Reader reader(const phi::TensorArgDef& tensor) {
   return reader_among<Tensor, OptionalTensor, Tensors, paddle::optional<Tensors>,
                       std::vector<const phi::TensorBase*>, Tensor*, std::vector<Tensor*>, Coo, Csr,
-                      paddle::optional<Coo>, Coo*, Csr*>(tensor.type_index);
+                      paddle::optional<Coo>, Coo*, Csr*, Rows, paddle::optional<Rows>,
+                      std::vector<const Rows*>, Rows*, Array, std::vector<const Array*>, Array*>(
+      tensor.type_index);
 }
 
 Reader reader(const phi::AttributeArgDef& attribute) {
@@ -96,6 +98,16 @@ bool has_sparse_tensors(const phi::KernelArgsDef& signature) {
   };
   return std::any_of(signature.input_defs().begin(), signature.input_defs().end(), is_sparse) ||
          std::any_of(signature.output_defs().begin(), signature.output_defs().end(), is_sparse);
+}
+
+bool is_all_dense(const phi::KernelArgsDef& signature) {
+  const auto is_dense = [](const phi::TensorArgDef& tensor) {
+    return reader_among<Tensor, OptionalTensor, Tensors, paddle::optional<Tensors>,
+                        std::vector<const phi::TensorBase*>, Tensor*, std::vector<Tensor*>>(
+               tensor.type_index) != nullptr;
+  };
+  return std::all_of(signature.input_defs().begin(), signature.input_defs().end(), is_dense) &&
+         std::all_of(signature.output_defs().begin(), signature.output_defs().end(), is_dense);
 }
 
 phi::KernelContext read_arguments(const phi::KernelArgsDef& signature, CallFrame& frame) {

@@ -12,6 +12,7 @@ namespace nvgpu::cpu_route {
 // plain attribute.
 bool is_readable(const phi::KernelArgsDef& signature);
 bool has_sparse_tensors(const phi::KernelArgsDef& signature);
+bool is_all_dense(const phi::KernelArgsDef& signature);
 
 phi::KernelContext read_arguments(const phi::KernelArgsDef& signature, CallFrame& frame);
 

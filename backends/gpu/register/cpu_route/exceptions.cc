@@ -8,18 +8,23 @@ namespace {
 // clang-format off
 constexpr std::string_view kPlumbing[] = {
     // The executor's own.
-    "assert", "check_model_nan_inf", "data", "depend", "fetch", "fetch_barrier", "full_int_array",
-    "nop", "seed", "shadow_output", "shape_broadcast",
+    "array_length", "assert", "check_model_nan_inf", "data", "fetch", "fetch_array",
+    "fetch_barrier", "full_int_array", "seed", "shadow_output", "shape_broadcast",
     // Files.
-    "decode_jpeg", "load", "read_file", "save", "save_combine_tensor",
+    "decode_jpeg", "load", "load_combine", "load_sr", "read_file", "save", "save_combine",
+    "save_combine_tensor", "save_sr",
     // Memory and its layout.
-    "check_memory_continue", "coalesce_tensor", "distributed_fused_lamb_init", "npu_identity",
-    "onednn_to_paddle_layout", "set", "share_data", "transfer_layout",
+    "check_memory_continue", "coalesce_tensor", "distributed_fused_lamb_init",
+    "onednn_to_paddle_layout", "set", "share_data", "share_data_sr", "transfer_layout",
     // The parts of a sparse tensor, which share its memory.
     "indices_coo", "sparse_coo_tensor", "values_coo", "values_csr",
     // Other processes.
-    "broadcast", "c_scatter", "p_recv", "p_send", "partial_allgather", "partial_recv",
-    "partial_send", "reduce_scatter"};
+    "all_gather", "all_reduce", "all_to_all", "barrier", "broadcast", "c_allreduce_max",
+    "c_allreduce_min", "c_allreduce_prod", "c_allreduce_sum", "c_broadcast", "c_concat",
+    "c_identity", "c_scatter", "c_softmax_with_cross_entropy", "c_softmax_with_cross_entropy_grad",
+    "c_split", "global_gather", "global_scatter", "mp_allreduce_sum", "p_recv", "p_recv_array",
+    "p_send", "p_send_array", "partial_allgather", "partial_recv", "partial_send", "reduce",
+    "reduce_scatter", "sync_calc_stream"};
 
 constexpr std::string_view kNotInFloat32[] = {
     // The result depends on the number format.

@@ -1,7 +1,5 @@
 #include "backends/gpu/register/cpu_route/routes.h"
 
-#include <algorithm>
-
 #include "backends/gpu/register/cpu_route/arguments.h"
 #include "backends/gpu/register/cpu_route/exceptions.h"
 #include "backends/gpu/register/cpu_route/nan_checks.h"
@@ -85,13 +83,6 @@ void add_route(const std::string& op, const phi::KernelKey& key, DataType cpu_dt
   phi::CustomKernelMap::Instance().RegisterCustomKernel(op, key, kernel);
 }
 
-// Paddle has these for every plugin. Its view kernels do not count: static graphs never use them.
-bool is_built_in(const phi::KernelKeyMap& kernels) {
-  return std::any_of(kernels.begin(), kernels.end(), [](const auto& entry) {
-    return entry.first.backend() == Backend::CUSTOM && entry.first.layout() == kDense;
-  });
-}
-
 bool can_route(const phi::KernelKey& key, const phi::Kernel& kernel) {
   return key.backend() == Backend::CPU && key.layout() == kDense &&
          kernel.GetKernelRegisteredType() == phi::KernelRegisteredType::FUNCTION &&
@@ -102,13 +93,15 @@ void add_routes(const std::string& op, const phi::KernelKeyMap& kernels, Backend
   const phi::KernelNameMap& ours = phi::CustomKernelMap::Instance().GetMap();
   const auto add_if_missing = [&](DataType dtype, DataType cpu_dtype, const phi::Kernel& kernel) {
     const phi::KernelKey key(device, kDense, dtype);
+    // Paddle has some kernels for every plugin. Those for views never serve a static graph.
+    if (kernels.count({Backend::CUSTOM, kDense, dtype})) return;
     const auto found = ours.find(op);
     if (found == ours.end() || !found->second.count(key)) add_route(op, key, cpu_dtype, kernel);
   };
   for (const auto& [key, kernel] : kernels) {
     if (!can_route(key, kernel)) continue;
     add_if_missing(key.dtype(), key.dtype(), kernel);
-    if (key.dtype() != DataType::FLOAT32 || !may_widen(op) || has_sparse_tensors(kernel.args_def()))
+    if (key.dtype() != DataType::FLOAT32 || !may_widen(op) || !is_all_dense(kernel.args_def()))
       continue;
     for (const DataType half : {DataType::FLOAT16, DataType::BFLOAT16}) {
       if (!kernels.count({Backend::CPU, kDense, half})) add_if_missing(half, key.dtype(), kernel);
@@ -127,7 +120,7 @@ void enter(int slot, CallFrame& frame) {
 void install() {
   const Backend device = paddle::experimental::StringToBackend(kDeviceType);
   for (const auto& [op, kernels] : phi::KernelFactory::Instance().kernels()) {
-    if (!is_plumbing(op) && !is_built_in(kernels)) add_routes(op, kernels, device);
+    if (!is_plumbing(op)) add_routes(op, kernels, device);
   }
   route_nan_checks();
 }

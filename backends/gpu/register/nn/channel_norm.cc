@@ -3,6 +3,7 @@
 #include "backends/gpu/register/elementwise.h"
 #include "backends/gpu/register/nn/channels.h"
 #include "backends/gpu/register/nn/normalization.h"
+#include "backends/gpu/register/places/moving.h"
 #include "headers/nn/channel_norm_kernel.h"
 #include "headers/tensor/copy_kernel.h"
 #include "paddle/phi/kernels/batch_norm_grad_kernel.h"
@@ -46,6 +47,15 @@ View running_statistic(Call& call, const Tensor& current, Tensor* next) {
   return target;
 }
 
+// A statistic that lies on the host is updated there, if `next` shares its memory.
+void hand_back(const Tensor& updated, const Tensor& current, Tensor* next) {
+  if (!next) return;
+  const Tensor before = current;
+  const bool is_in_place = next->IsSharedWith(current);
+  next->ShareDataWith(updated);
+  if (is_in_place) places::put_back(next, before);
+}
+
 bool uses_running_statistics(bool is_test, bool use_global_stats, bool trainable_statistics) {
   return use_global_stats || (is_test && !trainable_statistics);
 }
@@ -76,6 +86,14 @@ void BatchNorm(Call& call, const Tensor& x, const Tensor& mean, const Tensor& va
                float momentum, float epsilon, const std::string& data_layout, bool use_global_stats,
                bool trainable_statistics, Tensor* out, Tensor* mean_out, Tensor* variance_out,
                Tensor* saved_mean, Tensor* saved_variance, Tensor* reserve_space) {
+  if (places::is_on_host(mean) || places::is_on_host(variance)) {
+    const phi::Place& here = call.paddle().GetPlace();
+    Tensor means = places::copied_to(here, mean), variances = places::copied_to(here, variance);
+    BatchNorm(call, x, means, variances, scale, bias, is_test, momentum, epsilon, data_layout,
+              use_global_stats, trainable_statistics, out, &means, &variances, saved_mean,
+              saved_variance, reserve_space);
+    return hand_back(means, mean, mean_out), hand_back(variances, variance, variance_out);
+  }
   const DataFormat format(data_layout);
   const View input = activation(x, format);
   const int64_t channels = input.shape[1];
@@ -243,7 +261,11 @@ void GroupNormGrad(Call& call, const Tensor& x, const OptionalTensor& scale,
 #define NVGPU_NORM_KERNEL(name, Function) \
   NVGPU_VIEW_KERNEL(name, Function, NVGPU_FLOATS) { nvgpu::later_output_dtypes_vary(kernel); }
 
-NVGPU_NORM_KERNEL(batch_norm, BatchNorm)
+// Paddle would move the running statistics to the device, and have the kernel update those copies.
+NVGPU_VIEW_KERNEL(batch_norm, BatchNorm, NVGPU_FLOATS) {
+  nvgpu::later_output_dtypes_vary(kernel);
+  for (const int statistic : {1, 2}) nvgpu::input_stays_put(kernel, statistic);
+}
 NVGPU_NORM_KERNEL(batch_norm_infer, BatchNormInfer)
 NVGPU_NORM_KERNEL(batch_norm_grad, BatchNormGrad)
 NVGPU_NORM_KERNEL(batch_norm_double_grad, BatchNormGradGrad)

@@ -1,3 +1,4 @@
+#include "backends/gpu/paddle_internals/outputs_elsewhere.h"
 #include "backends/gpu/register/optim/in_place.h"
 #include "headers/optim/adam_kernel.h"
 #include "kernels/primitives/base/capture.h"
@@ -37,7 +38,7 @@ View power(Call& call, const Tensor& in, Tensor* out, bool shared) {
           "a beta power must be one float32 or float64, but has shape ", shape, " and dtype ",
           dtype);
   const double value = dtype == DType::kFloat32 ? *in.data<float>() : *in.data<double>();
-  if (!shared) out->clear();
+  if (!shared) out->clear(), let_move(out);
   const View moved = shared ? call.scratch(dtype, shape) : call.allocate(out, shape, dtype);
   ops::full(call, value, moved);
   return moved;

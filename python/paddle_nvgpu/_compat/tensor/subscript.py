@@ -80,8 +80,18 @@ def _getitem(x: paddle.Tensor, parts: Any) -> Any:
     return Subscript(x, parts).elements(_paddle_getitem)
 
 
+def _is_written_from_the_device(x: paddle.Tensor, parts: Any, value: Any) -> bool:
+    """Paddle would give the kernel a dense copy of a CPU view, with the strides of the view."""
+    operands = [value, *(parts if isinstance(parts, tuple) else [parts])]
+    return bool(x.place.is_cpu_place()) and any(map(is_eager_on_device, operands))
+
+
 @fix.defines("paddle.Tensor._setitem_dygraph")
 def _setitem(x: paddle.Tensor, parts: Any, value: Any) -> Any:
+    if not x.is_contiguous() and _is_written_from_the_device(x, parts, value):
+        dense = x.clone()
+        _setitem(dense, parts, value)
+        return _paddle_setitem(x, (...,), dense)
     if _is_surely_read_right(x, parts) or not is_eager_on_device(x):
         return _paddle_setitem(x, parts, value)
     if isinstance(value, ARRAYS) and value.size == 0 and _getitem(x, parts).size == 0:

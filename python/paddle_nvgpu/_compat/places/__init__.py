@@ -1,0 +1,1 @@
+"""Fixes for programs that use both the CPU and the device."""
