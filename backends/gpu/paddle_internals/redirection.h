@@ -7,7 +7,7 @@ namespace nvgpu {
 
 class TableEntry {
  public:
-  // `symbol` is the mangled name of a function that `library` both defines and calls.
+  // `symbol` is the mangled name of a function that `library` calls.
   TableEntry(const char* library, const char* symbol);
 
   // False if there is no such entry, or it is read-only.

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import paddle
 import paddle.nn.functional as F
@@ -52,19 +54,60 @@ class TestLinear(DeviceCase):
             self.assert_close(weight.grad, np.outer(factors @ rows, np.ones(5)))
             self.assert_close(bias.grad, np.full(5, factors.sum()))
 
-    def test_a_fused_bias_refuses_second_derivatives(self):
-        bias = self.tensors[2]
+    def check_penalty(self, values, wrap=lambda function: function, mixed=True, frozen=()):
+        """The gradient of the squared gradients of half the squared result."""
 
-        def slope(mixed):
+        def penalty(x, weight, bias):
+            tensors = [x, weight, bias]
             with paddle.amp.auto_cast(mixed):
-                out = F.linear(*self.tensors)
-            loss = out.astype("float32").square().sum() / 2
-            return paddle.grad(outputs=loss, inputs=bias, create_graph=True)[0]
+                loss = F.linear(*tensors).astype("float32").square().sum() / 2
+                slopes = paddle.grad(
+                    loss, [t for t in tensors if not t.stop_gradient], create_graph=True
+                )
+            return sum(slope.square().sum() for slope in slopes) / 2
 
-        with self.assertRaisesRegex(Exception, "FLAGS_use_legacy_linear"):
-            slope(mixed=True).sum().backward()
-        slope(mixed=False).sum().backward()
-        self.assert_close(bias.grad, np.full(5, 6))
+        arrays = [values / 4, self.arrays[1] / 4, self.arrays[2] / 4]
+        tensors = [to_device(a, "float32", grad=i not in frozen) for i, a in enumerate(arrays)]
+        with counting_calls() as calls:
+            wrap(penalty)(*tensors).backward()
+        self.assertEqual(calls["linear_v2"], 1)
+        x, weight, bias = arrays[0].reshape(-1, 8), *arrays[1:]
+        y = x @ weight + bias
+        dx, dweight, dbias = (
+            s * (i not in frozen) for i, s in enumerate((y @ weight.T, x.T @ y, y.sum(0)))
+        )
+        dy = dx @ weight + x @ dweight + dbias
+        exact = (
+            (y @ dweight.T + dy @ weight.T).reshape(values.shape),
+            dx.T @ y + x.T @ dy,
+            dy.sum(0),
+        )
+        for tensor, want in zip(tensors, exact, strict=True):
+            if not tensor.stop_gradient:
+                self.assert_close(tensor.grad, want, slack=4, dtype="float16" if mixed else None)
+
+    def test_second_derivatives_of_the_fused_op(self):
+        for values, mixed in itertools.product(
+            (self.arrays[0], self.arrays[0][0, 0]), (True, False)
+        ):
+            for frozen in ((), (0,), (1, 2), (0, 1)):
+                self.check_penalty(values, mixed=mixed, frozen=frozen)
+
+    def test_second_derivatives_of_the_fused_op_in_a_graph(self):
+        def graph(function):
+            return paddle.jit.to_static(function, full_graph=True)
+
+        for frozen in ((), (0,), (1, 2), (0, 1)):
+            self.check_penalty(self.arrays[0], graph, frozen=frozen)
+        self.check_penalty(self.arrays[0][0, 0], graph)
+
+    def test_a_third_derivative(self):
+        x, weight, bias = self.tensors
+        y = F.linear(x, weight, bias)
+        slope = y * y * y
+        for creates_graph in (True, True, False):
+            (slope,) = paddle.grad(slope.sum(), bias, create_graph=creates_graph)
+        self.assert_close(slope, np.full(5, 36))
 
     def test_a_computed_bias_keeps_its_second_derivative(self):
         x, weight, source = self.tensors
@@ -77,12 +120,9 @@ class TestLinear(DeviceCase):
     def test_the_flag_may_be_set_at_any_time(self):
         paddle.set_flags({"FLAGS_use_legacy_linear": True})
         self.addCleanup(paddle.set_flags, {"FLAGS_use_legacy_linear": False})
-        with paddle.amp.auto_cast():
-            out = F.linear(*self.tensors)
-        bias = self.tensors[2]
-        (slope,) = paddle.grad(out.astype("float32").square().sum() / 2, bias, create_graph=True)
-        slope.sum().backward()
-        self.assert_close(bias.grad, np.full(5, 6))
+        with counting_calls() as calls:
+            self.assert_close(F.linear(*self.tensors), self.exact)
+        self.assertNotIn("linear_v2", calls)
 
     def test_second_derivatives_in_a_graph(self):
         def penalty(x, weight, bias):
@@ -107,6 +147,7 @@ class TestLinear(DeviceCase):
         x, weight, bias = self.tensors
         self.assert_close(F.linear(x, weight, bias.expand([3, 5])), self.exact)
         self.assert_close(F.linear(x, weight.expand([2, 8, 5]), bias), self.exact)
+        self.assert_close(F.linear(x * 1j, weight, bias).imag(), self.exact - self.arrays[2])
 
     def test_cpu_tensors(self):
         out = F.linear(*(each.cpu() for each in self.tensors))

@@ -40,3 +40,18 @@ class TestRealEig(DeviceCase):
 
     def test_equal_values_have_a_gradient(self):
         self.assert_close(gradient(np.eye(3), lambda values, _: values.real().sum()), np.eye(3))
+
+    def test_a_second_pass_adds_as_much_and_a_second_derivative_raises(self):
+        a = to_device(np.eye(3), grad=True)
+        loss = paddle.linalg.eig(a)[0].real().sum()
+        for _ in range(2):
+            loss.backward(retain_graph=True)
+        self.assert_close(a.grad, 2 * np.eye(3))
+        with self.assertRaisesRegex(Exception, "eig has no second derivative"):
+            paddle.grad(paddle.linalg.eig(a)[0], a, create_graph=True)
+
+    def test_results_are_freed_without_a_backward_pass(self):
+        a = to_device(np.eye(3), grad=True)
+        before = paddle.device.memory_allocated()
+        paddle.linalg.eig(a)
+        self.assertLessEqual(paddle.device.memory_allocated(), before)

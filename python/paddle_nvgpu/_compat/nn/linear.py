@@ -1,7 +1,11 @@
-"""Makes `linear` add its bias inside the matrix product, which Paddle does only in CUDA builds."""
+"""Makes `linear` add its bias inside the matrix product, which Paddle does only in CUDA builds.
+
+Paddle's second derivative of that op is wrong in eager mode and missing in a graph, so both follow.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +13,7 @@ import paddle
 from paddle import _C_ops
 from paddle.base.data_feeder import convert_dtype
 
+from paddle_nvgpu import _backend
 from paddle_nvgpu._compat._placement import is_autocast_on, runs_on_device
 from paddle_nvgpu._compat._probing import kernels_run
 from paddle_nvgpu._fix import Fix, Kind
@@ -24,8 +29,7 @@ FLOATS = frozenset(
     )
     for name in names
 )
-# An attribute of a bias: whether its latest use with gradients was in `linear_v2`.
-WAS_FUSED = "_nvgpu_was_fused"
+GRADIENT_OP = "pd_op.linear_v2_grad"
 
 _flags = paddle.base.core.globals()
 
@@ -36,56 +40,79 @@ def _is_plain_layer(weight: Any, bias: Any) -> bool:
     return weight.ndim == 2 and bias.shape == weight.shape[1:] and bias.dtype == dtype in FLOATS
 
 
-def _may_need_second_derivatives(x: Any, weight: Any, bias: Any) -> bool:
-    """Paddle's rule for `linear_v2` fails in a graph, on a vector, and for parameters' gradients.
-
-    A forward pass cannot know what will be asked of it, so only mixed precision, which is chosen
-    for speed, gives them up.
-    """
-    if not paddle.is_grad_enabled():
+def _may_be_exported(weight: Any) -> bool:
+    """Converters and Paddle's passes know `matmul` and `add`, so a float32 graph keeps those."""
+    if paddle.in_dynamic_mode() or is_autocast_on() or not paddle.is_grad_enabled():
         return False
-    # `_grad` could not tell that the term of a computed bias is wanted, and so could not refuse.
-    if x.ndim == 1 or (paddle.in_dynamic_mode() and not bias.is_leaf):
-        return True
-    if is_autocast_on() or convert_dtype(weight.dtype) not in ("float32", "float64"):
-        return False
-    return not (paddle.in_dynamic_mode() and weight.stop_gradient and bias.stop_gradient)
+    return convert_dtype(weight.dtype) in ("float32", "float64")
 
 
 @fix.around("paddle.nn.functional.linear")
 def _linear(
     original: Callable[..., Any], x: Any, weight: Any, bias: Any = None, name: str | None = None
 ) -> Any:
-    fits = bias is not None and runs_on_device(x) and _is_plain_layer(weight, bias)
-    fuses = fits and not (
-        _flags["FLAGS_use_legacy_linear"] or _may_need_second_derivatives(x, weight, bias)
+    fits = (
+        bias is not None
+        and runs_on_device(x)
+        and _is_plain_layer(weight, bias)
+        and x.dtype in FLOATS
     )
-    if fits and paddle.in_dynamic_mode() and paddle.is_grad_enabled():
-        setattr(bias, WAS_FUSED, fuses)
-    if fuses:
+    if fits and not (_flags["FLAGS_use_legacy_linear"] or _may_be_exported(weight)):
         return _C_ops.linear_v2(x, weight, bias, False)
     return original(x, weight, bias, name)
 
 
-def _refuse(_: paddle.Tensor) -> None:
-    raise RuntimeError(
-        "In mixed precision, the gradient of a linear layer's bias cannot be differentiated again. "
-        "Run with FLAGS_use_legacy_linear=1, or in float32."
-    )
+def _rows(x: Any) -> Any:
+    """`flatten` has no second derivative."""
+    *others, width = x.shape
+    return x if x.ndim == 2 else x.reshape([-1 if -1 in others else math.prod(others), width])
 
 
-@fix.around("paddle.grad")
-def _grad(
-    original: Callable[..., Any], outputs: Any, inputs: Any, *args: Any, **kwargs: Any
-) -> Any:
-    """Paddle's second derivative of `linear_v2` would leave out the bias's term without a word."""
-    gradients = original(outputs, inputs, *args, **kwargs)
-    if paddle.in_dynamic_mode():
-        tensors = inputs if isinstance(inputs, list | tuple) else [inputs]
-        for tensor, gradient in zip(tensors, gradients, strict=False):
-            if getattr(tensor, WAS_FUSED, False) and not getattr(gradient, "stop_gradient", True):
-                gradient.register_hook(_refuse)
-    return gradients
+def _weight_gradient(x: Any, dout: Any, transposed: bool) -> Any:
+    left, right = (dout, x) if transposed else (x, dout)
+    return paddle.matmul(_rows(left), _rows(right), transpose_x=True)
+
+
+def _gradients(x: Any, weight: Any, dout: Any, transposed: bool) -> tuple[Any, Any, Any]:
+    """What `linear_v2_grad` computes, by ops that can be differentiated again."""
+    with paddle.amp.auto_cast(enable=False):
+        dx = paddle.matmul(dout, weight, transpose_y=not transposed)
+        return dx, _weight_gradient(x, dout, transposed), _rows(dout).sum(0)
+
+
+@fix.setup()
+def _differentiate_in_eager_mode() -> None:
+    _backend.native().differentiate_linear_with(_gradients)
+
+
+@fix.around("paddle.base.core.has_vjp")
+def _has_rule_in_a_graph(original: Callable[[Any], bool], op: Any) -> bool:
+    return original(op) or op.name() == GRADIENT_OP
+
+
+@fix.around("paddle.base.core.call_vjp")
+def _differentiate_in_a_graph(original: Callable[..., Any], op: Any, *arguments: Any) -> Any:
+    """Each argument has a list for each of the op's inputs or results."""
+    if op.name() != GRADIENT_OP:
+        return original(op, *arguments)
+    ([x], [weight], _, [dout]), _, ([ddx], [ddweight], [ddbias]), unwanted = arguments
+    transposed = op.attrs()["transpose_weight"]
+    dx, dweight, terms = None, None, []
+    with paddle.amp.auto_cast(enable=False):
+        if _is_given(ddx):
+            dweight = _weight_gradient(ddx, dout, transposed)
+            terms.append(paddle.matmul(ddx, weight, transpose_y=transposed))
+        if _is_given(ddweight):
+            dx = paddle.matmul(dout, ddweight, transpose_y=not transposed)
+            terms.append(paddle.matmul(x, ddweight, transpose_y=transposed))
+        if _is_given(ddbias):
+            terms.append(ddbias.expand_as(dout))
+        found = (dx, dweight, sum(terms[1:], terms[0]))  # the bias gives only its shape
+    return [[None if stop else each] for each, [stop] in zip(found, unwanted, strict=True)]
+
+
+def _is_given(gradient: Any) -> bool:
+    return gradient is not None and gradient.initialized()
 
 
 @fix.probe

@@ -31,7 +31,7 @@ class _SumOverRanks(paddle.autograd.PyLayer):
 
     @staticmethod
     def backward(_: Any, gradient: Any) -> Any:
-        return _summed(gradient)
+        return _SumOverRanks.apply(gradient)
 
 
 def _normalized(layer: Any, x: Any) -> Any:

@@ -21,11 +21,14 @@ class _RealEig(paddle.autograd.PyLayer):
     @staticmethod
     def forward(context: Any, eig: Callable[[Any], Any], a: Any) -> Any:
         values, vectors = eig(a)
-        context.save_for_backward(values, vectors)
+        # The results themselves would hold the context that holds them, and never be freed.
+        context.save_for_backward(values.clone(), vectors.clone())
         return values, vectors
 
     @staticmethod
     def backward(context: Any, dvalues: Any, dvectors: Any) -> Any:
+        if paddle.is_grad_enabled():
+            raise RuntimeError("eig has no second derivative, so create_graph must be False")
         values, vectors = context.saved_tensor()
         adjoint = vectors.mT.conj()
         # Each vector has length 1, so the part of its gradient that would stretch it is dropped.

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <functional>
+
+namespace paddle {
+class Tensor;
+}
+
+namespace nvgpu::autograd {
+
+// Lets a loss use only some results of an op that has several, such as `qr` or `unstack`.
+void give_unused_results_zeros();
+
+// Lets a second backward pass go through a PyLayer.
+void retain_python_layers();
+
+// Keeps a pass that retains the graph from overwriting what a cross entropy has saved.
+void retain_softmax();
+
+// From x, the weight, the result's gradient and whether the weight is transposed, to the gradients
+// of x, the weight and the bias, computed by ops that autograd records.
+using LinearRule = std::function<std::array<paddle::Tensor, 3>(
+    const paddle::Tensor&, const paddle::Tensor&, const paddle::Tensor&, bool)>;
+
+// `rule` stands for the kernel `linear_v2_grad` whenever a backward pass creates a graph.
+void differentiate_linear_with(LinearRule rule);
+
+}  // namespace nvgpu::autograd
