@@ -15,14 +15,20 @@ if TYPE_CHECKING:
 
 
 class PaddleFinder:
+    is_asking_the_others = False
+
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
-        if name != "paddle":
+        if name != "paddle" or self.is_asking_the_others:
             return None
         from paddle_nvgpu._startup import find_paddle
 
-        return find_paddle(finder for finder in sys.meta_path if finder is not self)
+        self.is_asking_the_others = True
+        try:
+            return find_paddle()
+        finally:
+            self.is_asking_the_others = False
 
 
 sys.meta_path.insert(0, PaddleFinder())

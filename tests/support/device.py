@@ -69,13 +69,13 @@ def never_waiting():
         paddle.device.synchronize()
 
 
-def run_python(program, timeout=300, **environment):
+def run_python(program, timeout=300, options=(), **environment):
     """Runs a program in a fresh interpreter. A variable given as None is unset."""
     merged = {
         name: value for name, value in (os.environ | environment).items() if value is not None
     }
     return subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(program)],
+        [sys.executable, *options, "-c", textwrap.dedent(program)],
         env=merged,
         capture_output=True,
         text=True,

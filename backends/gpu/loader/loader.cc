@@ -118,6 +118,26 @@ bool emulation_requested() {
   throw Unavailable("NVGPU_EMULATE is '" + value + "', and must be 0 or 1");
 }
 
+template <class Result, class... Arguments>
+Result call_python(const char* name, Arguments... arguments) {
+  const auto function = reinterpret_cast<Result (*)(Arguments...)>(dlsym(RTLD_DEFAULT, name));
+  if (!function) throw Unavailable(std::string("this process's Python lacks ") + name);
+  return function(arguments...);
+}
+
+// Without the fixes to Paddle's Python some results would be wrong. Paddle holds the GIL here.
+void arrange_fixes() {
+  void* const module = call_python<void*>("PyImport_ImportModule", "paddle_nvgpu._startup");
+  void* const function =
+      module ? call_python<void*>("PyObject_GetAttrString", module, "arrange_fixes") : nullptr;
+  void* const answer = function ? call_python<void*>("PyObject_CallNoArgs", function) : nullptr;
+  const std::string obstacle = answer ? call_python<const char*>("PyUnicode_AsUTF8", answer)
+                                      : "Python cannot import paddle_nvgpu";
+  call_python<void>("PyErr_Clear");
+  for (void* object : {module, function, answer}) call_python<void>("Py_DecRef", object);
+  if (!obstacle.empty()) throw Unavailable("its fixes to Paddle cannot be applied: " + obstacle);
+}
+
 void open_backend(const std::string& backend, void* params) {
   Dl_info self;
   dladdr(reinterpret_cast<void*>(open_backend), &self);
@@ -139,6 +159,7 @@ void InitPlugin(void* params) {
     check_paddle();
     const std::string backend = emulation_requested() ? "emulator" : "cuda";
     if (backend == "cuda") check_gpu();
+    arrange_fixes();
     open_backend(backend, params);
     loaded_backend = backend;
   } catch (const std::exception& reason) {
