@@ -35,7 +35,8 @@ DLPACK_TYPES = {
     "float8_e5m2": (12, 8),
 }
 
-_loans_by_address: dict[tuple[int, int], object] = {}
+# By a tensor's id, the memory that its array interface last described.
+_loans: dict[int, object] = {}
 
 
 def _dtype_name(dtype: Any) -> str:
@@ -100,11 +101,12 @@ def array_interface(tensor: Any) -> dict[str, Any]:
     if dtype.startswith(("bfloat", "float8")):
         raise AttributeError(f"__cuda_array_interface__ has no type for {dtype}; use DLPack")
     address = tensor.data_ptr() if tensor.size else 0
-    # The consumer holds only the Python object, so a loan ends with that.
-    key = (id(tensor), address)
-    if key not in _loans_by_address:
-        _loans_by_address[key] = _capsule(tensor)
-        weakref.finalize(tensor, _loans_by_address.pop, key).atexit = False
+    # A consumer holds only the Python object, so a loan ends with that, or with the next loan.
+    # Nothing tells a consumer from a mere `hasattr`, so earlier ones would be kept for ever.
+    loan = _capsule(tensor)
+    if id(tensor) not in _loans:
+        weakref.finalize(tensor, _loans.pop, id(tensor)).atexit = False
+    _loans[id(tensor)] = loan
     # PyTorch would ignore a stream that was named here.
     native().order_all_streams(_places.index_of(tensor.place))
     strides = tuple(stride * tensor.element_size() for stride in tensor.strides)

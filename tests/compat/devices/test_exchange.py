@@ -232,6 +232,20 @@ class TestArrayInterface(DeviceCase):
             },
         )
 
+    def test_only_the_memory_that_was_last_described_is_kept(self):
+        x = to_device(np.ones(4096), "float32")
+        shared = paddle.to_tensor(Foreign(x))
+        x.cast_("int32")
+        others = [paddle.zeros([4096]) for _ in range(4)]
+        self.assert_close(shared, np.ones(4096))
+        del shared, others
+        held = []
+        for _ in range(3):
+            self.assertTrue(hasattr(x, "__cuda_array_interface__"))
+            x.cast_("float64").cast_("int32")
+            held.append(paddle.device.memory_allocated())
+        self.assertLessEqual(held[2], held[0])
+
     def test_bfloat16_is_not_passed_off_as_float16(self):
         self.assertFalse(hasattr(paddle.ones([1], "bfloat16"), "__cuda_array_interface__"))
 
