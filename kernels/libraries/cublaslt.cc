@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
 
+#include "headers/flags.h"
 #include "kernels/libraries/shared_library.h"
 
 namespace nvgpu::cublaslt {
@@ -42,10 +41,7 @@ cublasLtHandle_t handle_of(int device) {
 }
 
 // Paddle's flag and default. Its CPU build lacks the flag, so only the variable can set it.
-bool tf32_allowed() {
-  const char* const flag = std::getenv("FLAGS_cublas_allow_tf32");
-  return flag && (std::strcmp(flag, "1") == 0 || strcasecmp(flag, "true") == 0);
-}
+bool tf32_allowed() { return environment_flag("FLAGS_cublas_allow_tf32", false); }
 
 cudaDataType_t cuda_dtype(DType dtype) {
   switch (dtype) {

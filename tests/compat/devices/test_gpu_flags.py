@@ -28,3 +28,13 @@ class TestGpuFlags(unittest.TestCase):
             paddle.set_flags({"FLAGS_cudnn_deterministic": "x"})
         with self.assertRaisesRegex(ValueError, "FLAGS_absent"):
             paddle.set_flags({"FLAGS_absent": 1})
+
+    def test_every_spelling_of_a_switch(self):
+        name = "FLAGS_cublas_allow_tf32"
+        for value, words in ((True, "1 yes True ON y"), (False, "0 no FALSE off n")):
+            for word in words.split():
+                os.environ[name] = word
+                self.assertIs(paddle.get_flags(name)[name], value)
+        os.environ[name] = "tomorrow"
+        with self.assertRaisesRegex(ValueError, f"{name} is 'tomorrow', and must be 1, true"):
+            paddle.get_flags(name)

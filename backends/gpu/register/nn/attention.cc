@@ -1,6 +1,6 @@
-#include "backends/gpu/register/flags.h"
 #include "backends/gpu/register/kernel.h"
 #include "backends/gpu/register/random_stream.h"
+#include "headers/flags.h"
 #include "headers/nn/attention_kernel.h"
 #include "headers/nn/softmax_kernel.h"
 #include "paddle/phi/kernels/flash_attn_grad_kernel.h"

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "backends/gpu/register/flags.h"
 #include "backends/gpu/register/nn/channels.h"
 #include "backends/gpu/register/predictor.h"
+#include "headers/flags.h"
 #include "headers/nn/conv_kernel.h"
 #include "paddle/phi/backends/context_pool.h"
 #include "paddle/phi/kernels/conv_grad_kernel.h"

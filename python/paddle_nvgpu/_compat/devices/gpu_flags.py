@@ -1,4 +1,4 @@
-"""`set_flags` and `get_flags` for the flags that only a CUDA build of Paddle defines.
+"""Lets `set_flags` and `get_flags` take the flags that only a CUDA build of Paddle defines.
 
 They are kept in the environment, where the kernels read them and child processes find them.
 """
@@ -11,6 +11,7 @@ from typing import Any
 
 import paddle
 
+from paddle_nvgpu import _backend
 from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
@@ -42,9 +43,9 @@ DEFAULTS: dict[str, bool | int] = {**OBEYED, **IGNORED}
 
 
 def _value(name: str) -> bool | int:
-    if not (text := os.environ.get(name)):
-        return DEFAULTS[name]
-    return text[0] in "1tTyY" if isinstance(DEFAULTS[name], bool) else int(text)
+    if isinstance(DEFAULTS[name], bool):
+        return bool(_backend.native().environment_flag(name, DEFAULTS[name]))
+    return int(os.environ.get(name) or DEFAULTS[name])
 
 
 @fix.around("paddle.set_flags")
