@@ -15,7 +15,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
 .PHONY: demo test test-alias test-huge sanitize sanitize-quick sanitize-gpu
 .PHONY: check-gpu figures
-.PHONY: build build-emulator lint format coverage compile-times wheel clean
+.PHONY: build build-emulator lint format coverage fixes compile-times wheel clean
 
 # With no GPU, the demo does not wait for nvcc.
 demo: build-emulator
@@ -103,6 +103,10 @@ coverage: build
 	$(PY) -m paddle_nvgpu ops --markdown >build/coverage.md
 	mv build/coverage.md docs/coverage.md
 
+fixes: build-emulator
+	NVGPU_EMULATE=1 $(PY) -m paddle_nvgpu fixes --markdown >build/fixes.md
+	mv build/fixes.md docs/fixes.md
+
 compile-times: build
 	$(PY) tools/compile_times.py build/cmake
 
@@ -115,8 +119,11 @@ clean:
 $(VENV)/.requirements: pyproject.toml
 	test -x $(PY) || $(PYTHON) -m venv $(VENV)
 	$(PY) -m pip install -q 'pip>=25.1'
-	$(PY) -m pip install -q --group build --group dev
-	$(PY) cmake/probe.py cuda-dir >/dev/null 2>&1 || $(PY) -m pip install -q --group nvcc
+	$(PY) -m pip install -q --group dev
+	$(PY) cmake/probe.py development-requirements >$(VENV)/requirements.txt
+	$(PY) -m pip install -q -r $(VENV)/requirements.txt
+	$(PY) cmake/probe.py cuda-dir >/dev/null 2>&1 || \
+	  $(PY) -m pip install -q "$$($(PY) cmake/probe.py nvcc-requirement)"
 	touch $@
 
 # Configures build/cmake, and gives .venv the package's metadata and its command.

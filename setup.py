@@ -56,11 +56,6 @@ setup(
     install_requires=[
         # Both distributions provide `paddle`, so asking for the other one would overwrite it.
         f"{PROBE['paddle_distribution']()}=={PROBE['PADDLE_VERSION']}",
-        "nvidia-cublas>=13.1.0.3,<14",
-        "nvidia-cuda-cupti>=13.0.85,<14",
-        "nvidia-cudnn-cu13>=9.19.0.56,<10",
-        "nvidia-cufft>=12.0.0.61,<13",
-        "nvidia-cusolver>=12.0.4.66,<13",
-        "nvidia-nccl-cu13>=2.28.9,<3",
+        *PROBE["libraries"](),
     ],
 )

@@ -17,12 +17,35 @@ import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
 # The plugin uses Paddle's C++ ABI, so it fits one release only.
 PADDLE_VERSION = "3.3.1"
 ARCHITECTURES = (75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120)
 ARCHITECTURE_WITHOUT_A_GPU = 90
+NVCC_WHEEL = "cuda-toolkit"
 NVIDIA_WHEELS = ("cu13", "cudnn", "nccl")
 CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76  # of CUdevice_attribute
+
+
+def build_requirements(prefix: str = "") -> list[str]:
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
+    return [each for each in project["build-system"]["requires"] if each.startswith(prefix)]
+
+
+def libraries() -> list[str]:
+    """The wheels that the plugin opens at run time."""
+    return [each for each in build_requirements("nvidia-") if ">=" in each]
+
+
+def development_requirements() -> str:
+    """All but nvcc, which the system may have. A build with the oldest libraries runs with any."""
+    oldest = {each: each.replace(">=", "==") for each in libraries()}
+    wanted = [each for each in build_requirements() if not each.startswith(NVCC_WHEEL)]
+    return "\n".join(oldest.get(each, each) for each in wanted)
 
 
 def package_dirs(name: str) -> list[Path]:
@@ -79,9 +102,7 @@ def cuda_dir() -> Path:
     for nvcc in [shutil.which("nvcc") or "nvcc", "/usr/local/cuda/bin/nvcc", *wheels]:
         if found := cuda_13_dir(str(nvcc)):
             return found
-    sys.exit(
-        "The build needs CUDA 13. Run: pip install 'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart]<14'"
-    )
+    sys.exit(f"The build needs CUDA 13. Run: pip install '{build_requirements(NVCC_WHEEL)[0]}'")
 
 
 def library_include_dirs() -> str:
@@ -94,9 +115,8 @@ def cudnn_frontend_dir() -> str:
     try:
         return str(importlib.metadata.distribution("nvidia-cudnn-frontend").locate_file("include"))
     except importlib.metadata.PackageNotFoundError:
-        sys.exit(
-            "The build needs cuDNN's front end. Run: pip install nvidia-cudnn-frontend==1.18.0"
-        )
+        [wheel] = build_requirements("nvidia-cudnn-frontend")
+        sys.exit(f"The build needs cuDNN's front end. Run: pip install {wheel}")
 
 
 def local_architectures() -> set[int]:
@@ -133,8 +153,10 @@ QUESTIONS: dict[str, Callable[..., object]] = {
     "architectures": architectures,
     "cuda-dir": cuda_dir,
     "cudnn-frontend-dir": cudnn_frontend_dir,
+    "development-requirements": development_requirements,
     "library-include-dirs": library_include_dirs,
     "module-suffix": lambda: sysconfig.get_config_var("EXT_SUFFIX"),
+    "nvcc-requirement": lambda: build_requirements(NVCC_WHEEL)[0],
     "package-dir": package_dir,
     "paddle-dir": paddle_dir,
     "paddle-distribution": paddle_distribution,
