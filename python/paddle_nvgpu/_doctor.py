@@ -8,12 +8,14 @@ import importlib.metadata
 import os
 import platform
 import re
+import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from paddle_nvgpu import _backend
+from paddle_nvgpu import _alias, _backend, _compat
+from paddle_nvgpu._fixing import FAILED, ON
 
 # From the loader's reason for declining to the remedy.
 REMEDIES = {
@@ -26,10 +28,13 @@ REMEDIES = {
     "no code for": "Reinstall paddle-nvgpu from source on this machine.",
     "it was built for": "Install the Paddle that it was built for, or rebuild paddle-nvgpu.",
     "NVGPU_EMULATE": "Set NVGPU_EMULATE to 0 or 1, or unset it.",
+    "fixes to Paddle cannot": "Put paddle_nvgpu and all its modules where Python can import them.",
     "CUSTOM_DEVICE_ROOT": "Unset CUSTOM_DEVICE_ROOT, and keep Paddle and paddle-nvgpu in one "
     "environment.",
 }
 REINSTALL = "Reinstall paddle-nvgpu. In a checkout, run: make build"
+SUBJECT_WIDTH, LINE_WIDTH = 18, 100
+LEAST_FOR_FUSED_ATTENTION = 80
 # Distributions that install the same files, which pip allows without a word.
 RIVALS = (
     ("paddlepaddle", "paddlepaddle-gpu"),
@@ -115,6 +120,40 @@ def _kernels(paddle: Any) -> Iterator[Finding]:
     )
     yield _attempt("Cholesky", lambda: linalg.cholesky(9 * eye(n)).sum(0), 3, "nvidia-cusolver")
     yield _attempt("FFT", lambda: paddle.fft.fft(eye(n)).abs(), 1, "nvidia-cufft")
+    yield _attention(paddle)
+
+
+def _attention(paddle: Any) -> Finding:
+    """cuDNN compiles it with NVRTC. If that fails, a path that is several times slower runs."""
+    native, x = _backend.native(), paddle.ones([1, 256, 2, 64], "float16")
+    before = native.cudnn_attention_runs()
+    attend = paddle.nn.functional.scaled_dot_product_attention
+    finding = _attempt("attention", lambda: attend(x, x, x), 1, "nvidia-cudnn-cu13")
+    is_fused = _compat.fixes().state("attention") == ON and not native.emulated
+    is_able = native.devices()[0]["capability"] >= LEAST_FOR_FUSED_ATTENTION
+    if is_fused and is_able and not finding.remedy and native.cudnn_attention_runs() == before:
+        remedy = "Reinstall nvidia-cuda-nvrtc and nvidia-cudnn-cu13."
+        return Finding("attention", "right, but slow: cuDNN's fused kernel did not run", remedy)
+    return finding
+
+
+def _listed(state: str, names: list[str]) -> str:
+    return f"\n{'':<{SUBJECT_WIDTH}} ".join(
+        textwrap.wrap(f"{state}: {', '.join(names)}", LINE_WIDTH - SUBJECT_WIDTH - 1)
+    )
+
+
+def _fixes() -> Iterator[Finding]:
+    states = {name: _compat.fixes().state(name) for name in sorted(_compat.fixes().names())}
+    states |= {f"alias.{name}": state for name, state in _alias.fixes().states.items()}
+    for state in dict.fromkeys(states.values()):
+        names = [name for name in states if states[name] == state]
+        if state.startswith(FAILED):
+            yield Finding(
+                "fixes", f"{', '.join(names)} {state}", "Reinstall Paddle and paddle-nvgpu."
+            )
+        else:
+            yield Finding("fixes", _listed(state, names))
 
 
 def _device(paddle: Any) -> Iterator[Finding]:
@@ -127,6 +166,7 @@ def _device(paddle: Any) -> Iterator[Finding]:
         memory = gpu["memory"] / 2**30
         place = f"{_backend.DEVICE}:{number}"
         yield Finding(place, f"{gpu['name']}, sm_{gpu['capability']}, {memory:.0f} GiB")
+    yield from _fixes()
     yield from _kernels(paddle)
 
 
@@ -150,14 +190,14 @@ def examine() -> Iterator[Finding]:
 def _run(_: argparse.Namespace) -> int:
     healthy = True
     for finding in examine():
-        print(f"{finding.subject:<18} {finding.state}", flush=True)
+        print(f"{finding.subject:<{SUBJECT_WIDTH}} {finding.state}", flush=True)
         if finding.remedy:
-            print(f"{'':<18} -> {finding.remedy}")
+            print(f"{'':<{SUBJECT_WIDTH}} -> {finding.remedy}")
             healthy = False
     return 0 if healthy else 1
 
 
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    summary = "check the driver and the libraries, and run a few kernels; exit 1 if any fails"
+    summary = "check the driver, the libraries and the fixes, and run kernels; exit 1 if any fails"
     parser = subparsers.add_parser("doctor", help=summary, description=summary)
     parser.set_defaults(run=_run)

@@ -9,7 +9,8 @@
     def _is_needed() -> bool: ...
 
 The fix has its module's name, and the first paragraph of the module's docstring describes it.
-Declaring changes nothing: `apply` does.
+Declaring changes nothing: `apply` does. A target changes under all of Paddle's names for it, unless
+it is declared with `everywhere=False`.
 """
 
 from __future__ import annotations
@@ -72,7 +73,7 @@ class Fix:
 
         return declare
 
-    def rebuilds(self, *targets: str) -> Callable[[F], F]:
+    def rebuilds(self, *targets: str, everywhere: bool = True) -> Callable[[F], F]:
         """The function gets each target once and returns its stand-in, which saves a call."""
 
         def declare(function: F) -> F:
@@ -81,16 +82,13 @@ class Fix:
                 is_function = isinstance(made, FunctionType)
                 return _patching.resembling(original, made) if is_function else made
 
-            self._add(targets, make)
+            self._add(targets, make, everywhere=everywhere)
             return function
 
         return declare
 
     def defines(self, *targets: str, everywhere: bool = True) -> Callable[[T], T]:
-        """The function, class or property becomes each target, whether Paddle has one or not.
-
-        Without `everywhere`, Paddle's other names for the original keep their meaning.
-        """
+        """The function, class or property becomes each target, whether Paddle has one or not."""
 
         def declare(value: T) -> T:
             def make(original: Any) -> Any:

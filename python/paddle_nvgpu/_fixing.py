@@ -37,6 +37,17 @@ class Fixes:
     def names(self) -> set[str]:
         return {*self.declared, *self._broken}
 
+    def checked(self, names: list[str], source: str) -> list[str]:
+        if unknown := [name for name in names if name not in self.names()]:
+            raise ValueError(
+                f"{source}: there is no fix named {unknown[0]!r}. "
+                f"The fixes are {', '.join(sorted(self.names()))}"
+            )
+        return names
+
+    def state(self, name: str) -> str:
+        return self.states.get(name, OFF)
+
     def in_order(self) -> list[Fix]:
         order = graphlib.TopologicalSorter({name: fix.after for name, fix in self.declared.items()})
         return [self.declared[name] for name in order.static_order() if name in self.declared]

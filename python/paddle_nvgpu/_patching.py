@@ -40,9 +40,13 @@ def find(path: str) -> Any:
 def resembling(original: Function, replacement: Function) -> Function:
     """Gives `replacement` the name, docstring and signature of `original`."""
     functools.update_wrapper(replacement, original)
+    if hasattr(original, "__objclass__"):  # a method in C names no module, which pickle needs
+        replacement.__module__ = original.__objclass__.__module__
     # `inspect.getfullargspec` does not follow `__wrapped__`.
-    if isinstance(original, FunctionType) and not hasattr(original, "__wrapped__"):
-        vars(replacement)["__signature__"] = inspect.signature(original)
+    is_plain = isinstance(original, FunctionType) and not hasattr(original, "__wrapped__")
+    if is_plain or getattr(original, "__text_signature__", None):
+        with contextlib.suppress(ValueError):  # for a text that does not parse
+            vars(replacement)["__signature__"] = inspect.signature(original)
     return replacement
 
 
@@ -91,6 +95,17 @@ def _write(holder: Any, name: str, value: Any) -> None:
         setattr(holder, name, value)
 
 
+def _name_after(owner: Any, name: str, function: Function) -> None:
+    """Pickle finds a function by its name, and the original's still leads to the original."""
+    if isinstance(owner, type):
+        function.__module__, function.__qualname__ = (
+            owner.__module__,
+            f"{owner.__qualname__}.{name}",
+        )
+    else:
+        function.__module__, function.__qualname__ = owner.__name__, name
+
+
 class Patcher:
     """Looks through Paddle's modules once, so it serves for one round of changes."""
 
@@ -107,6 +122,8 @@ class Patcher:
         owner = find(path)
         original = getattr(owner, name) if patch.must_exist else getattr(owner, name, None)
         replacement = patch.make(original)
+        if not patch.everywhere and getattr(replacement, "__wrapped__", ABSENT) is original:
+            _name_after(owner, name, replacement)
         self._set(owner if isinstance(owner, type) else vars(owner), name, replacement)
         for holder, alias in list(self._slots[id(original)]) if patch.everywhere else ():
             if _members(holder).get(alias) is original:

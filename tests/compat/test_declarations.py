@@ -13,7 +13,6 @@ from pathlib import Path
 from unittest import mock
 
 from paddle_nvgpu import _alias, _compat, _patching
-from paddle_nvgpu._compat import _survey
 from paddle_nvgpu._fixing import OFF, ON, UNUSED, Fixes
 
 from tests.support.device import run_python
@@ -100,18 +99,6 @@ class TestOurFixes(unittest.TestCase):
             for names in sharing.values():
                 for first, second in itertools.pairwise(dict.fromkeys(names)):
                     self.assertIn(first, earlier[second], f"{second} shares a target with it")
-
-    def test_paddle_still_needs_each(self):
-        names = [
-            fix.name
-            for fix in _compat.fixes().in_order()
-            if fix.name not in ("view", "saved_layouts", "dense_inputs")
-        ]
-        verdicts = _survey.survey(names)
-        others = {
-            name: said for name, said in verdicts.items() if not said.startswith(_survey.NEEDED)
-        }
-        self.assertEqual(others, {})
 
     def test_switching_off_single_ones(self):
         program = """

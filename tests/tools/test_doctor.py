@@ -2,7 +2,7 @@ import unittest
 from unittest import mock
 
 import paddle
-from paddle_nvgpu import _doctor
+from paddle_nvgpu import _compat, _doctor
 
 from tests.support.device import run_python
 
@@ -28,8 +28,17 @@ class TestDoctor(unittest.TestCase):
         self.assertEqual(status, 0, report)
         for line in (r"Paddle +3\.3\.1", r"nvidia-cublas +13", r"nvgpu:0 .*sm_"):
             self.assertRegex(report, line)
-        for op in ("kernel", "matrix product", "convolution", "Cholesky", "FFT"):
+        for op in ("kernel", "matrix product", "convolution", "Cholesky", "FFT", "attention"):
             self.assertRegex(report, f"{op} +ok")
+        self.assertRegex(report, r"(?s)fixes +on: .*linear,")
+
+    def test_fixes_that_are_off_or_have_failed(self):
+        states = {"linear": "switched off", "variance": "FAILED: KeyError('var')"}
+        with mock.patch.dict(_compat.fixes().states, states):
+            status, report, _ = run_command("doctor")
+        self.assertEqual(status, 1)
+        self.assertRegex(report, r"fixes +switched off: linear\n")
+        self.assertRegex(report, r"fixes +variance FAILED: KeyError\('var'\)\n +-> Reinstall")
 
     def test_the_version_is_also_an_option(self):
         status, out, _ = run_command("--version")

@@ -1,4 +1,4 @@
-"""`paddle.device.cuda`, `paddle.cuda` and the CUDA generators, in terms of `paddle.device`.
+"""Serves `paddle.device.cuda`, `paddle.cuda` and the CUDA generators through `paddle.device`.
 
 As on `paddlepaddle-gpu`, they mean a GPU even while the current device is the CPU.
 """

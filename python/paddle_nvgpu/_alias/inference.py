@@ -1,4 +1,4 @@
-"""The GPU settings of `paddle.inference.Config`."""
+"""Serves the GPU settings of `paddle.inference.Config`."""
 
 from __future__ import annotations
 

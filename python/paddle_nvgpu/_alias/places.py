@@ -1,4 +1,4 @@
-"""The names "gpu" and "cuda", and `CUDAPlace`."""
+"""Makes the names "gpu" and "cuda", and `CUDAPlace`, mean our device."""
 
 from __future__ import annotations
 

@@ -19,16 +19,7 @@ def fixes() -> Fixes:
     return Fixes(__name__)
 
 
-def _switched_off() -> list[str]:
-    names = os.environ.get(SINGLE_SWITCHES, "").replace(",", " ").split()
-    if unknown := [name for name in names if name not in fixes().names()]:
-        raise ValueError(
-            f"{SINGLE_SWITCHES}: there is no fix named {unknown[0]!r}. "
-            f"The fixes are {', '.join(sorted(fixes().names()))}"
-        )
-    return names
-
-
 def apply() -> None:
     if os.environ.get(SWITCH) != "0":
-        fixes().apply(_switched_off())
+        names = os.environ.get(SINGLE_SWITCHES, "").replace(",", " ").split()
+        fixes().apply(fixes().checked(names, SINGLE_SWITCHES))

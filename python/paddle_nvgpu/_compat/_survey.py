@@ -33,13 +33,13 @@ def survey(names: Sequence[str]) -> dict[str, str]:
 
 
 def _verdict(name: str) -> str:
-    is_needed = _compat.fixes().declared[name].is_needed
-    if is_needed is None:
+    fix = _compat.fixes().declared.get(name)
+    if fix is None or fix.is_needed is None:
         return f"{BROKEN}: there is none"
     paddle.disable_static()
     paddle.set_device(_backend.DEVICE)
     try:
-        return NEEDED if is_needed() else OBSOLETE
+        return NEEDED if fix.is_needed() else OBSOLETE
     except Exception as error:
         return f"{BROKEN}: {error!r}"
     finally:

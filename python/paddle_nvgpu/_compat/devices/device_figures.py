@@ -1,4 +1,4 @@
-"""Device properties and memory figures.
+"""Serves a device's properties and its memory figures.
 
 Paddle serves properties to two other plugins only, and free memory to none. Its other figures
 are those of the first device where they should be the current one's.

@@ -1,4 +1,4 @@
-"""`Tensor.device`, `paddle.device(...)` and `Tensor.cuda(0)`, which know other devices only."""
+"""Makes `Tensor.device`, `paddle.device(...)` and `Tensor.cuda(0)` know our device."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Connects Paddle's DLPack and CUDA array functions, which need a CUDA build, to `_exchange`."""
+"""Shares tensors by DLPack and the CUDA array interface, as only a CUDA build would."""
 
 from __future__ import annotations
 

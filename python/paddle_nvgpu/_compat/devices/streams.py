@@ -1,4 +1,4 @@
-"""Event timing, other libraries' streams, and memory that is safe to use on a second stream."""
+"""Times events, adopts other libraries' streams, and gives each stream memory of its own."""
 
 from __future__ import annotations
 

@@ -6,6 +6,7 @@ with Paddle's warning.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -18,9 +19,12 @@ from paddle_nvgpu import _places
 from paddle_nvgpu._compat._placement import runs_on_device
 from paddle_nvgpu._compat.formulas._tools import TENSORS, records_gradient
 from paddle_nvgpu._fix import Fix, Kind
-from paddle_nvgpu._patching import resembling
 
-fix = Fix(__name__, Kind.FAULT)
+fix = Fix(
+    __name__,
+    Kind.FAULT,
+    after=["along_axis", "elementwise_formulas", "exact_numbers", "open_bounds"],
+)
 
 RESHAPING = ("cast", "flatten", "reshape", "squeeze", "t", "transpose", "unsqueeze")
 # These mean something else without the underscore, or have an in-place op already.
@@ -50,14 +54,14 @@ def _assigning(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
         fits = result.ndim == self.ndim
         return paddle.static.setitem(self, ..., result) if fits else original(self, *args, **kwargs)
 
-    return resembling(original, method)
+    return method
 
 
-@fix.setup("paddle.pir.Value")
-def _replace_methods() -> None:
-    """Only the methods of a graph's values change, so eager mode pays nothing."""
-    for name in METHODS:
-        setattr(paddle.pir.Value, name, _assigning(name, getattr(paddle.pir.Value, name)))
+# Only the methods of a graph's values change, so eager mode pays nothing.
+for _name in sorted(METHODS):
+    fix.rebuilds(f"paddle.pir.Value.{_name}", everywhere=False)(
+        functools.partial(_assigning, _name)
+    )
 
 
 @fix.around("paddle.jit.dy2static.program_translator.SymbolicStaticFunction.__init__")
