@@ -37,7 +37,4 @@ void update_loss_scaling(Context& ctx, const View& found, const LossScalingPolic
 void clip_by_global_norm(Context& ctx, const std::vector<View>& tensors, double limit,
                          double epsilon, const View& norm);
 
-// Ones, or zeros while a recorded fault is waiting to be raised.
-void all_clear(Context& ctx, const View& out);
-
 }  // namespace nvgpu::ops

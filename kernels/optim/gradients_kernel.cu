@@ -146,10 +146,6 @@ void ops::zero_each(Context& ctx, const std::vector<View>& tensors, const Option
   });
 }
 
-void ops::all_clear(Context& ctx, const View& out) {
-  copy(ctx, View::dense(ctx.faults->all_clear, DType::kBool, {}), out);
-}
-
 void ops::add_weight_decay(Context& ctx, const std::vector<DecayedGradient>& gradients) {
   TensorBatch<AddDecay> batch(ctx);
   for (const DecayedGradient& each : gradients) {

@@ -6,6 +6,8 @@
 
 #include "backends/gpu/bindings/python_tensors.h"
 #include "backends/gpu/register/optim/postponed_zeros.h"
+#include "headers/fault_record.h"
+#include "headers/math/where_kernel.h"
 #include "headers/optim/gradients_kernel.h"
 #include "kernels/primitives/copy.h"
 
@@ -69,13 +71,15 @@ bool add_weight_decay(const py::list& rows) {
 }
 
 // `result` is a new, empty tensor.
-bool all_clear_like(py::handle model, py::handle result) {
+bool unless_faulted(py::handle model, bool keeps_values, py::handle result) {
   const Tensor* const tensor = plain_tensor(model);
   const int device = device_of(tensor);
   if (device < 0 || !tensor_in(result)) return false;
-  Call call = call_on(device, "all_clear");
+  Call call = call_on(device, "unless_faulted");
   const auto made = std::make_shared<Tensor>();
-  ops::all_clear(call, call.allocate(made.get(), shape_of(*tensor), dtype_of(tensor->dtype())));
+  const View out = call.allocate(made.get(), shape_of(*tensor), dtype_of(tensor->dtype()));
+  const View all_clear = View::dense(call.faults->all_clear, DType::kBool, {});
+  keeps_values ? ops::keep_where(call, all_clear, view(*tensor), out) : copy(call, all_clear, out);
   tensor_in(result)->set_impl(made);
   return true;
 }
@@ -108,9 +112,9 @@ const Bindings bindings([](py::module_& module) {
   module.def("add_weight_decay", add_weight_decay,
              "Takes (parameter, gradient, coefficient, result) tuples and fills in the results, or "
              "returns False.");
-  module.def("all_clear_like", all_clear_like,
-             "Fills in a result with ones, or with zeros if a fault is waiting to be raised. "
-             "Returns False unless the model is a plain tensor on our device.");
+  module.def("unless_faulted", unless_faulted,
+             "Fills in a result with the model's values or with ones, but with zeros while a fault "
+             "is waiting to be raised. Returns False unless the model is plain and on our device.");
   module.def("zero_together", zero_together,
              "Calls a function that only clears gradients, and merges its launches.");
 });

@@ -11,16 +11,22 @@ import paddle
 from paddle_nvgpu import _backend, _places
 
 
-def all_clear_like(model: Any) -> Any:
-    """Ones, or zeros while a fault is waiting to be raised. None for a tensor that is not ours."""
+def unless_faulted(model: Any, *, keeps_values: bool) -> Any:
+    """The model's values or ones, but zeros while a fault is waiting to be raised.
+
+    None unless the model is a plain tensor on our device.
+    """
     result = paddle.Tensor()
-    return result if _backend.native().all_clear_like(model, result) else None
+    return result if _backend.native().unless_faulted(model, keeps_values, result) else None
 
 
 def all_clear(place: Any) -> Any:
-    """The same as a 0-d bool. An optimizer's state on the CPU follows the current device."""
+    """A 0-d bool, which is false while a fault is waiting to be raised.
+
+    An optimizer's state on the CPU follows the current device.
+    """
     device = place if _places.is_ours(place) else _places.place_of()
-    return all_clear_like(paddle._C_ops.empty([], paddle.bool, device))
+    return unless_faulted(paddle._C_ops.empty([], paddle.bool, device), keeps_values=False)
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ from paddle.base.framework import EagerParamBase
 from paddle.device import is_current_stream_capturing
 
 from paddle_nvgpu import _backend, _places
-from paddle_nvgpu._compat._all_clear import all_clear, all_clear_like
+from paddle_nvgpu._compat._all_clear import unless_faulted
 from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
@@ -31,7 +31,7 @@ def _clean_up_after_errors() -> None:
         return
     _faults_cleaned_up = raised
     # Paddle keeps no list of parameters, and errors are rare.
-    for parameter in [each for each in gc.get_objects() if type(each) is EagerParamBase]:
+    for parameter in [each for each in gc.get_objects() if issubclass(type(each), EagerParamBase)]:
         gradient = parameter._grad_ivar()
         if gradient is not None and gradient.is_dense() and _places.is_ours(gradient.place):
             values = gradient.detach()
@@ -40,11 +40,9 @@ def _clean_up_after_errors() -> None:
 
 def _start(result: Any, given: Any) -> Any:
     if given is None:
-        return all_clear_like(result)
-    if not (given.is_dense() and _places.is_ours(given.place)):
-        return given
-    with paddle.amp.auto_cast(enable=False):
-        return given * all_clear(given.place).astype(given.dtype)
+        return unless_faulted(result, keeps_values=False)
+    kept = unless_faulted(given, keeps_values=True)
+    return given if kept is None else kept
 
 
 @fix.around("paddle.base.core.eager.run_backward")
