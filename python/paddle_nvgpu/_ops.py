@@ -92,6 +92,8 @@ def coverage_of(kernel: str) -> Coverage:
     routed = _registry.routed_kernels().get(kernel, frozenset())
     built_in = _registry.registered_dtypes(kernel, _registry.BUILT_IN)
     ways = {NATIVE: native, CPU_ROUTE: routed, BUILT_IN: built_in - native - routed}
+    if not built_in & routed:  # the route only adds dtypes, and does not stand in for a view
+        ways[CPU_ROUTE] = ways.pop(CPU_ROUTE)
     dtypes = {way: dtypes for way, dtypes in ways.items() if dtypes}
     family = None if native or built_in else family_of(kernel)
     if dtypes and not native:

@@ -64,6 +64,18 @@ class TestTwoDevices(DeviceCase):
         with self.assertRaisesRegex(ValueError, "two devices, nvgpu:0 and nvgpu:1"):
             self.first + self.second
 
+    def test_gradients_and_writes_cross_between_them(self):
+        self.first.stop_gradient = False
+        for _ in range(2):
+            ((self.first * 2).to("nvgpu:1") * self.second).backward()
+        self.assert_all(self.first.grad, 4, device=0)
+        base = paddle.zeros([2, SIZE])
+        paddle.add(self.second, self.second, out=base[1])
+        self.assert_all(base[1], 2, device=0)
+        on_host = base.cpu()
+        on_host[1].add_(self.second)
+        np.testing.assert_array_equal(on_host.numpy()[1], np.full(SIZE, 3))
+
     def test_copies_are_in_order_on_both_devices(self):
         def there_and_back():
             for blocking in (True, False):

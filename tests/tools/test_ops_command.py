@@ -26,8 +26,9 @@ class TestOps(unittest.TestCase):
         self.assertRegex(listed["memcpy_d2h"], "^built in ")
         self.assertEqual(listed["fetch"], "host")
         self.assertRegex(listed["abs_coo"], "^CPU route .* out of scope: sparse tensors$")
-        self.assertEqual(listed["clip_sr"], "none out of scope: selected rows")
-        self.assertEqual(listed["scale_sr"], "none out of scope: selected rows")
+        self.assertRegex(listed["clip_sr"], "^CPU route .* out of scope: selected rows$")
+        self.assertEqual(listed["strings_lower"], "none out of scope: strings")
+        self.assertRegex(listed["assign_pos"], "^built in int64; CPU route: int32$")
 
     def test_patterns(self):
         self.assertIn("log_softmax_grad", rows("softmax"))

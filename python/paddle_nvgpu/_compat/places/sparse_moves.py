@@ -25,5 +25,8 @@ def _copy_to(original: Callable[..., Any], self: Any, place: Any, blocking: bool
 
 @fix.probe
 def _is_needed() -> bool:
-    moved = paddle.eye(2).cpu().to_sparse_coo(2)._copy_to(paddle.ones([1]).place, True)
-    return not moved.is_sparse()
+    sparse, device = paddle.eye(2).cpu().to_sparse_coo(2), paddle.ones([1]).place
+    try:
+        return not sparse._copy_to(device, True).is_sparse()
+    except (OSError, RuntimeError, ValueError):  # which one depends on the bytes that it misreads
+        return True
