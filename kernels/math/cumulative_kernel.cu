@@ -1,4 +1,5 @@
 #include "headers/math/cumulative_kernel.h"
+#include "kernels/math/scaled.cuh"
 #include "kernels/math/working_dtype.h"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/map.cuh"
@@ -8,50 +9,61 @@
 namespace nvgpu {
 namespace {
 
-// The gradient of cumprod divides each factor out of the products that hold it. That fails for a
-// zero, an infinity or a NaN, so these are marked, and the first of them in a row gets its gradient
-// from a second scan in which it is 1. One running sum of the marks counts the zeros in its low
-// bits, and the others above them.
-constexpr int64_t kNotFinite = int64_t{1} << 40;
-
-struct Mark {
-  static constexpr int kLanes = 1;
-  template <class A>
-  __device__ int64_t operator()(A x) const {
-    if (x == A(0)) return 1;
-    return x - x == A(0) ? 0 : kNotFinite;
-  }
-};
-
+// A scan multiplies stretches of a row apart, and those may leave the range although no result
+// does.
 template <class A>
-__device__ bool is_first_marked(A x, int64_t marks_so_far) {
-  return marks_so_far != 0 && marks_so_far == Mark{}(x);
-}
+struct RunningProduct {
+  using State = Scaled<A>;
 
-struct FirstMarkedToOne {
-  static constexpr int kLanes = 1;
-  template <class A>
-  __device__ A operator()(A x, int64_t marks_so_far) const {
-    return is_first_marked(x, marks_so_far) ? A(1) : x;
+  __device__ State identity() const { return {A(1), 0}; }
+  __device__ State load(A x, int64_t) const { return State::of(x); }
+  __device__ State combine(State a, State b) const { return a * b; }
+  __device__ A finish(State product, int64_t) const { return product.value(); }
+};
+
+// The gradient of a factor is the product of those before it, times the sum of dout over the later
+// results, each weighted with the factors in between. Nothing is divided out, so zeros need no
+// care.
+template <class A>
+struct EarlierProduct : RunningProduct<A> {
+  __device__ Numbered<A> finish(Scaled<A> product, int64_t) const {
+    return {conjugate(product.factor), product.power};
   }
 };
 
-struct WeighProduct {
-  static constexpr int kLanes = 1;
-  template <class A>
-  __device__ A operator()(A product, A dout) const {
-    return conjugate(product) * dout;
+// That sum by Horner's rule, from the far end. A stretch of the row takes s to sum + product * s.
+template <class A>
+struct LaterSum {
+  struct State {
+    Scaled<A> product, sum;
+  };
+  bool exclusive;
+
+  __device__ State identity() const { return {{A(1), 0}, {A(0), 0}}; }
+  __device__ State load(A x, A dout, int64_t) const {
+    const auto factor = Scaled<A>::of(conjugate(x)), weight = Scaled<A>::of(dout);
+    return {factor, exclusive || weight.is_zero() ? weight : weight * factor};
+  }
+  // Out of line, since the kernels combine in a hundred places.
+  __attribute__((noinline)) __device__ static State combine(State far, State near) {
+    return {far.product * near.product,
+            far.sum.is_zero() ? near.sum : near.sum + near.product * far.sum};
+  }
+  __device__ Numbered<A> finish(State state, int64_t) const {
+    return {state.sum.factor, state.sum.power};
   }
 };
 
-// An element's gradient is the weighted sum of the products that it is in, with itself taken out.
-// Beyond the first zero, those products still hold a zero.
 struct CumprodGrad {
   static constexpr int kLanes = 1;
+  bool exclusive;
+
   template <class A>
-  __device__ A operator()(A x, int64_t marks_so_far, A sum, A sum_without_first_marked) const {
-    if (is_first_marked(x, marks_so_far)) return sum_without_first_marked;
-    return (marks_so_far - Mark{}(x)) % kNotFinite > 0 ? A(0) : sum / conjugate(x);
+  __device__ A operator()(A dout, A earlier, int64_t earlier_power, A later,
+                          int64_t later_power) const {
+    const Scaled<A> product{earlier, earlier_power};
+    const Scaled<A> sum = Scaled<A>{later, later_power} + Scaled<A>::of(exclusive ? A(0) : dout);
+    return product.is_zero() || sum.is_zero() ? A(0) : (product * sum).value();
   }
 };
 
@@ -105,7 +117,6 @@ struct LatestExtreme {
 };
 
 using Ordered = Join<WideFloats, Types<int64_t>>;
-using Factors = Join<Ordered, Complexes>;
 
 void running_extreme(Context& ctx, bool smallest, const View& x, int axis, const View& out,
                      const View& indices) {
@@ -131,32 +142,36 @@ void ops::cumsum_grad(Context& ctx, const View& dout, int axis, bool exclusive, 
 
 void ops::cumprod(Context& ctx, const View& x, int axis, bool exclusive, bool reverse,
                   const View& out) {
-  scan<Factors, Times>(ctx, x.at_least_1d(), normalize_axis(axis, x.rank()), out.at_least_1d(),
-                       {exclusive, reverse});
+  using Factors = Join<Ordered, Complexes>;
+  dispatch<Factors>(scanned_as<Factors>(out.dtype), [&](auto zero) {
+    using T = decltype(zero);
+    using Op = std::conditional_t<std::is_integral_v<T>, Fold<T, Times>, RunningProduct<T>>;
+    scan_as<T, T>(ctx, Op{}, normalize_axis(axis, x.rank()), {exclusive, reverse},
+                  {out.at_least_1d()}, x.at_least_1d());
+  });
 }
 
 void ops::cumprod_grad(Context& ctx, const View& x, const View& dout, int axis, bool exclusive,
                        bool reverse, const View& dx) {
   axis = normalize_axis(axis, x.rank());
-  const View factors = widened(ctx, x.at_least_1d()), weights = widened(ctx, dout.at_least_1d());
-  const View marks = ctx.scratch(DType::kInt64, factors.shape);
-  const View result = ctx.scratch(factors.dtype, factors.shape);
-  dispatch<Join<WideFloats, Complexes>>(factors.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    const auto weighted_sums = [&](const View& terms) {
-      const View sums = ctx.scratch(terms.dtype, terms.shape);
-      cumprod(ctx, terms, axis, exclusive, reverse, sums);
-      map_as<T, T, T>(ctx, WeighProduct{}, sums, sums, weights);
-      running_sum(ctx, sums, axis, sums, {exclusive, !reverse});
-      return sums;
-    };
-    map_as<int64_t, T>(ctx, Mark{}, marks, factors);
-    running_sum(ctx, marks, axis, marks, {false, reverse});
-    map_as<T, T, int64_t>(ctx, FirstMarkedToOne{}, result, factors, marks);
-    map_as<T, T, int64_t, T, T>(ctx, CumprodGrad{}, result, factors, marks, weighted_sums(factors),
-                                weighted_sums(result));
+  const DType dtype = is_complex(x.dtype) ? DType::kComplex128 : working_dtype(x.dtype);
+  const View factors = converted(ctx, x.at_least_1d(), dtype);
+  const View weights = converted(ctx, dout.at_least_1d(), dtype);
+  const auto scratch = [&] {
+    return ScanOutputs{ctx.scratch(dtype, factors.shape),
+                       ctx.scratch(DType::kInt64, factors.shape)};
+  };
+  const ScanOutputs earlier = scratch(), later = scratch();
+  write_as(ctx, dtype, dx.at_least_1d(), [&](const View& gradient) {
+    dispatch<Join<WideFloats, Types<complex128>>>(dtype, [&](auto zero) {
+      using T = decltype(zero);
+      scan_as<T, T>(ctx, EarlierProduct<T>{}, axis, {true, reverse}, earlier, factors);
+      scan_as<T, T>(ctx, LaterSum<T>{exclusive}, axis, {true, !reverse}, later, factors, weights);
+      map_as<T, T, T, int64_t, T, int64_t>(ctx, CumprodGrad{exclusive}, gradient, weights,
+                                           earlier.values, *earlier.numbers, later.values,
+                                           *later.numbers);
+    });
   });
-  copy(ctx, result, dx.at_least_1d());
 }
 
 void ops::logcumsumexp(Context& ctx, const View& x, int axis, bool exclusive, bool reverse,

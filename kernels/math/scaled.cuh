@@ -16,7 +16,7 @@ __device__ Real<A> largest_part(A x) {
 }
 
 template <class A>
-__device__ A times_two_to(A x, int64_t power) {
+__attribute__((noinline)) __device__ A times_two_to(A x, int64_t power) {
   constexpr int64_t kPastEveryFloat = 1 << 12;
   const int bounded = maximum(minimum(power, kPastEveryFloat), -kPastEveryFloat);
   if constexpr (kIsComplex<A>) {
@@ -35,6 +35,12 @@ struct Scaled {
   __device__ static Scaled of(A x, int64_t power = 0) {
     const Real<A> size = largest_part(x);
     if (size > Real<A>(0x1p-32) && size < Real<A>(0x1p32)) return {x, power};
+    return normalized(x, power);
+  }
+
+  // Out of line, since it is rare and a scan multiplies in a hundred places.
+  __attribute__((noinline)) __device__ static Scaled normalized(A x, int64_t power) {
+    const Real<A> size = largest_part(x);
     if (size == 0 || !isfinite(size)) return {x, 0};
     int shift;
     frexp(size, &shift);
@@ -47,7 +53,14 @@ struct Scaled {
   __device__ Scaled operator/(Scaled other) const {
     return of(factor / other.factor, power - other.power);
   }
-  __device__ A value() const { return times_two_to(factor, power); }
+  __device__ Scaled operator+(Scaled other) const {
+    if (is_zero() || other.is_zero()) return is_zero() ? other : *this;
+    const int64_t top = maximum(power, other.power);
+    return of(Scaled{factor, power - top}.value() + Scaled{other.factor, other.power - top}.value(),
+              top);
+  }
+  __device__ bool is_zero() const { return factor == A(0); }
+  __device__ A value() const { return power == 0 ? factor : times_two_to(factor, power); }
 };
 
 // No division takes a zero, an infinity or a NaN out of a product again, so they are counted apart.

@@ -96,6 +96,30 @@ class TestCumprod(Running):
         self.op(x, 1).backward()
         self.assert_close(x.grad, [[-np.inf, 8, -np.inf], [9, np.inf, np.inf], [1, 12, 0]])
 
+    def test_products_that_leave_the_range_on_the_way(self):
+        """Powers of two, so that float64 is exact. The rows cross packs, tiles and parts."""
+        swing = 2.0 ** np.array(
+            [-100, 100, 100, -100, -100, -100, 0, 100, 100, 100, 100, -100, -100]
+        )
+        for repeats, axis in ((1, 1), (700, 1), (30, 0)):
+            values = np.tile(swing, (2, repeats))
+            products = values.cumprod(1)
+            weights = np.where(
+                np.abs(np.log2(products)) > 100, 0, self.rng.uniform(1, 2, values.shape)
+            )
+            slopes = (products * weights)[:, ::-1].cumsum(1)[:, ::-1] / values
+            turned = np.transpose if axis == 0 else np.asarray
+            x = to_device(turned(values), "float32", grad=True)
+            out = self.op(x, axis)
+            out.backward(to_device(turned(weights), "float32"))
+            self.assert_close(out, turned(products), scale=1e-38)
+            self.assert_close(x.grad, turned(slopes), slack=8, scale=1e-38)
+
+    def test_gradient_where_the_last_product_vanishes(self):
+        x = to_device([1e-30, 1e-30, 3], "float32", grad=True)
+        self.op(x, 0)[-1].backward()
+        self.assert_close(x.grad, [3e-30, 3e-30, 0], scale=0)
+
 
 class TestLogcumsumexp(Running):
     inputs = [normal(2)]
@@ -137,6 +161,12 @@ class TestCummax(RunningExtreme):
 
     def reference(x, **options):
         return running_extreme(np.maximum, x, **options)
+
+    def test_positions_across_tiles_and_parts(self):
+        for shape, axis in (((3, 20011), 1), ((7, 3001), 1), ((2, 9001, 2), 1)):
+            rising = np.cumsum(self.rng.integers(-2, 4, shape), axis).astype("float64")
+            rising[0, -40] = np.nan
+            self.check([(rising, "float32")], {"axis": axis, "dtype": "int64"})
 
 
 class TestCummin(RunningExtreme):
