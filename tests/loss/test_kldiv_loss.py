@@ -2,7 +2,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 
-from tests.support.device import to_device
+from tests.support.device import counting_calls, to_device
 from tests.support.inputs import uniform
 from tests.support.op_case import OpCase
 
@@ -17,8 +17,6 @@ class TestKldivLoss(OpCase):
         for reduction in REDUCTIONS
         for log_target in (False, True)
     ]
-    # Python's batchmean sums in the half type before it divides, and that sum overflows.
-    test_half_precision_accumulation = None
 
     def reference(x, label, reduction, log_target):
         if log_target:
@@ -41,17 +39,12 @@ class TestKldivLoss(OpCase):
         with self.assertRaises(ValueError):
             F.kl_div(to_device(np.ones((2, 3))), to_device(np.ones((1, 3))))
 
+    def test_the_kernel_reduces(self):
+        x = to_device(np.ones((2, 3)))
+        with counting_calls() as calls:
+            F.kl_div(x, x, "batchmean")
+        self.assertEqual(calls, {"kldiv_loss": 1})
 
-class TestKldivLossReducedByTheKernel(OpCase):
-    kernel = "kldiv_loss"
-    reference = TestKldivLoss.reference
-    inputs = TestKldivLoss.inputs
-    options = [{"reduction": reduction, "log_target": False} for reduction in REDUCTIONS[1:]]
-    allows_empty = False
-
-    def op(x, label, reduction, log_target):
-        return paddle._C_ops.kldiv_loss(x, label, reduction, log_target)
-
-    def test_empty_input(self):
+    def test_the_kernel_gives_nan_for_no_terms(self):
         empty = to_device(np.ones((3, 0)))
-        self.assert_close(self.op(empty, empty, "sum", False), np.nan)
+        self.assert_close(paddle._C_ops.kldiv_loss(empty, empty, "sum", False), np.nan)
