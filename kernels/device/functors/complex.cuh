@@ -30,8 +30,9 @@ struct Angle {
 };
 
 struct AngleGrad {
-  template <class A>
-  __device__ A operator()(A x, Real<A> dout) const {
+  template <class R>
+  __device__ Complex<R> operator()(Complex<R> x, R dout) const {
+    using A = Complex<R>;
     return x == A(0) ? A(0) : A(0, dout) / conjugate(x);
   }
 };
