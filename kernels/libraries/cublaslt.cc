@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "headers/flags.h"
+#include "kernels/libraries/plan_cache.h"
 #include "kernels/libraries/shared_library.h"
 
 namespace nvgpu::cublaslt {
@@ -207,9 +208,8 @@ bool try_gemm(Context& ctx, const View& a, const View& b, const View& out,
   }
 
   // A plan holds the bias's address, so threads cannot share one.
-  thread_local std::map<Problem, Plan> plans;
-  if (plans.size() >= kMostPlans) plans.clear();
-  Plan& plan = plans.try_emplace(problem, problem, bias).first->second;
+  thread_local PlanCache<Plan, kMostPlans, Problem> plans;
+  Plan& plan = plans.get(problem, [&] { return Plan(problem, bias); });
   return plan.run(ctx, b.data, a.data, bias, out.data, options);
 }
 

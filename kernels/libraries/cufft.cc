@@ -95,10 +95,7 @@ std::shared_ptr<Plan> plan_for(int device, const View& in, const View& out) {
     key.insert(key.end(), part->begin(), part->end());
   }
   auto& plans = PlanCache<std::shared_ptr<Plan>, kMostPlans>::of(&library);
-  if (const auto* const known = plans.find(key)) return *known;
-  const std::shared_ptr<Plan> plan = make_plan(in, out);
-  plans.insert(key, plan);
-  return plan;
+  return plans.get(key, [&] { return make_plan(in, out); });
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace nvgpu {
 using PlanKey = std::vector<int64_t>;
 
 // Forgets the plan that was used least recently.
-template <class Plan, size_t kCapacity>
+template <class Plan, size_t kCapacity, class Key = PlanKey>
 class PlanCache {
  public:
   // A cache goes with a library's handle, so only one thread at a time uses it. Like the handle it
@@ -23,25 +23,26 @@ class PlanCache {
     return caches[handle];
   }
 
-  const Plan* find(const PlanKey& key) {
-    const auto found = index_.find(key);
-    if (found == index_.end()) return nullptr;
-    entries_.splice(entries_.begin(), entries_, found->second);
-    return &found->second->second;
-  }
-
-  void insert(const PlanKey& key, const Plan& plan) {
-    entries_.emplace_front(key, plan);
-    index_[key] = entries_.begin();
-    if (entries_.size() <= kCapacity) return;
-    index_.erase(entries_.back().first);
-    entries_.pop_back();
+  // The plan for `key`, from make() if there is none yet. It lasts until the next call.
+  template <class Make>
+  Plan& get(const Key& key, Make make) {
+    if (const auto found = index_.find(key); found != index_.end()) {
+      entries_.splice(entries_.begin(), entries_, found->second);
+    } else {
+      entries_.emplace_front(key, make());
+      index_[key] = entries_.begin();
+    }
+    if (entries_.size() > kCapacity) {
+      index_.erase(entries_.back().first);
+      entries_.pop_back();
+    }
+    return entries_.front().second;
   }
 
  private:
-  using Entries = std::list<std::pair<PlanKey, Plan>>;
+  using Entries = std::list<std::pair<Key, Plan>>;
   Entries entries_;
-  std::map<PlanKey, typename Entries::iterator> index_;
+  std::map<Key, typename Entries::iterator> index_;
 };
 
 }  // namespace nvgpu

@@ -3,6 +3,7 @@
 #define CUDNN_FRONTEND_SKIP_JSON_LIB
 #include <cudnn_frontend.h>
 
+#include "kernels/jit/nvrtc.h"
 #include "kernels/libraries/cudnn_descriptor.h"
 #include "kernels/libraries/plan_cache.h"
 
@@ -93,6 +94,7 @@ class Builder {
 
 // Null if cuDNN has no kernel for the call. CUDNN_FRONTEND_LOG_INFO=1 makes it say why.
 std::shared_ptr<Plan> build(cudnnHandle_t handle, const AttentionCall& call) {
+  jit::nvrtc::load();
   ++attention_counts.plans;
   auto plan = std::make_shared<Plan>();
   try {
@@ -119,11 +121,7 @@ PlanKey key_of(const AttentionCall& call) {
 
 std::shared_ptr<Plan> plan_for(cudnnHandle_t handle, const AttentionCall& call) {
   auto& cache = PlanCache<std::shared_ptr<Plan>, kMostPlans>::of(handle);
-  const PlanKey key = key_of(call);
-  if (const auto* known = cache.find(key)) return *known;
-  const std::shared_ptr<Plan> plan = build(handle, call);
-  cache.insert(key, plan);
-  return plan;
+  return cache.get(key_of(call), [&] { return build(handle, call); });
 }
 
 }  // namespace

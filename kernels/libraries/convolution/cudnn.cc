@@ -271,15 +271,15 @@ bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& oper
   const Problem problem{cudnn::handle_for(ctx), pass, operands, how};
   // A refusal is remembered as no plan.
   auto& cache = PlanCache<std::optional<Plan>, kMaxCachedPlans>::of(problem.handle);
-  const PlanKey key = key_of(problem);
-  if (const std::optional<Plan>* known = cache.find(key)) {
-    if (!*known) return false;
-    void* const workspace = ctx.scratch_bytes((*known)->workspace_bytes);
-    cudnn::check(run(**known, problem, workspace), "run a convolution");
-    return true;
+  bool has_run = false;
+  const std::optional<Plan>& plan = cache.get(key_of(problem), [&] {
+    has_run = true;
+    return plan_and_run(ctx, problem);
+  });
+  if (plan && !has_run) {
+    cudnn::check(run(*plan, problem, ctx.scratch_bytes(plan->workspace_bytes)),
+                 "run a convolution");
   }
-  const std::optional<Plan> plan = plan_and_run(ctx, problem);
-  cache.insert(key, plan);
   return plan.has_value();
 }
 
