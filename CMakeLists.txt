@@ -8,6 +8,7 @@ include(cmake/paddle.cmake)
 include(cmake/ccache.cmake)
 include(cmake/cuda.cmake)
 include(cmake/sources.cmake)
+include(cmake/embed.cmake)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CUDA_STANDARD 17)
@@ -30,7 +31,7 @@ add_library(cuda_kernels OBJECT ${DEVICE_SOURCES})
 target_link_libraries(cuda_kernels PRIVATE common)
 add_subdirectory(backends/emulator)
 
-add_library(host OBJECT ${HOST_SOURCES})
+add_library(host OBJECT ${HOST_SOURCES} ${EMBEDDED_SOURCE})
 target_link_libraries(host PRIVATE common)
 # cuDNN's front end is slow to optimise further. The last flag lets the linker drop its unused
 # functions, which name symbols that we lack.
