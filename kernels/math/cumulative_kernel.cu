@@ -116,11 +116,11 @@ struct LatestExtreme {
   __device__ A oriented(A x) const { return !smallest ? x : std::is_integral_v<A> ? -1 - x : -x; }
 };
 
-using Ordered = Join<WideFloats, Types<int64_t>>;
+using WideReals = Join<WideFloats, Types<int64_t>>;
 
 void running_extreme(Context& ctx, bool smallest, const View& x, int axis, const View& out,
                      const View& indices) {
-  dispatch<Ordered>(scanned_as<Ordered>(x.dtype), [&](auto zero) {
+  dispatch<WideReals>(scanned_as<WideReals>(x.dtype), [&](auto zero) {
     using T = decltype(zero);
     scan_as<T, T>(ctx, LatestExtreme<T>{smallest}, normalize_axis(axis, x.rank()), {},
                   {out.at_least_1d(), indices.at_least_1d()}, x.at_least_1d());
@@ -142,7 +142,7 @@ void ops::cumsum_grad(Context& ctx, const View& dout, int axis, bool exclusive, 
 
 void ops::cumprod(Context& ctx, const View& x, int axis, bool exclusive, bool reverse,
                   const View& out) {
-  using Factors = Join<Ordered, Complexes>;
+  using Factors = Join<WideReals, Complexes>;
   dispatch<Factors>(scanned_as<Factors>(out.dtype), [&](auto zero) {
     using T = decltype(zero);
     using Op = std::conditional_t<std::is_integral_v<T>, Fold<T, Times>, RunningProduct<T>>;

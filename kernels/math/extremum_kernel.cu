@@ -5,7 +5,7 @@
 namespace nvgpu {
 namespace {
 
-using Ordered = Join<Floats, Indices>;
+using Comparable = Join<Floats, Indices>;
 
 void choice_grad(Context& ctx, ChooseNumber choice, const View& x, const View& y, const View& dout,
                  const OptionalView& dx, const OptionalView& dy) {
@@ -16,11 +16,11 @@ void choice_grad(Context& ctx, ChooseNumber choice, const View& x, const View& y
 }  // namespace
 
 void ops::maximum(Context& ctx, const View& x, const View& y, const View& out) {
-  map<Ordered>(ctx, Larger{}, out, x, y);
+  map<Comparable>(ctx, Larger{}, out, x, y);
 }
 
 void ops::minimum(Context& ctx, const View& x, const View& y, const View& out) {
-  map<Ordered>(ctx, Smaller{}, out, x, y);
+  map<Comparable>(ctx, Smaller{}, out, x, y);
 }
 
 void ops::maximum_grad(Context& ctx, const View& x, const View& y, const View& dout,
@@ -35,11 +35,11 @@ void ops::minimum_grad(Context& ctx, const View& x, const View& y, const View& d
 }
 
 void ops::fmax(Context& ctx, const View& x, const View& y, const View& out) {
-  map<Ordered>(ctx, ChooseNumber{true}, out, x, y);
+  map<Comparable>(ctx, ChooseNumber{true}, out, x, y);
 }
 
 void ops::fmin(Context& ctx, const View& x, const View& y, const View& out) {
-  map<Ordered>(ctx, ChooseNumber{false}, out, x, y);
+  map<Comparable>(ctx, ChooseNumber{false}, out, x, y);
 }
 
 void ops::fmax_grad(Context& ctx, const View& x, const View& y, const View& dout,

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/vector_norm_kernel.h"
 #include "kernels/math/unrounded.cuh"
@@ -135,7 +137,7 @@ void ops::p_norm(Context& ctx, const View& x, double p, const View& out) {
   if (x.empty()) return fill(ctx, 0, out);
   if (p == 2) return reduce_floats<SumOfSquares>(ctx, out, x, /*root=*/true);
   if (p == 1) return reduce_floats<SumOfMagnitudes>(ctx, out, x);
-  if (isinf(p)) return reduce_floats<ExtremeMagnitude>(ctx, out, x, p > 0 ? 1 : -1);
+  if (std::isinf(p)) return reduce_floats<ExtremeMagnitude>(ctx, out, x, p > 0 ? 1 : -1);
   if (p != 0) return reduce_floats<RootOfPowers>(ctx, out, x, p);
   write_as(ctx, DType::kInt64, out,
            [&](const View& count) { sum_to(ctx, converted(ctx, x, DType::kBool), count); });
@@ -146,7 +148,7 @@ void ops::p_norm_grad(Context& ctx, const View& x, const View& out, const View& 
   if (p == 0) return fill(ctx, 0, dx);
   if (p == 1) return l1_norm_grad(ctx, x, dout, dx);
   if (p == 2) return map_with_statistics(ctx, L2Grad{}, dx, x, out, dout);
-  if (isinf(p)) return map_with_statistics(ctx, ExtremeGrad{}, dx, x, out, dout);
+  if (std::isinf(p)) return map_with_statistics(ctx, ExtremeGrad{}, dx, x, out, dout);
   // The power would multiply the rounding error of a half-precision norm.
   const View norm = is_half(out.dtype) ? unrounded_norm(ctx, x, p, out.shape) : out;
   map_with_statistics(ctx, GeneralGrad{p}, dx, x, norm, dout);

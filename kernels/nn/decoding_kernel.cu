@@ -38,15 +38,15 @@ struct Lattice {
   int64_t* paths;
 };
 
-struct Best {
+struct BestTag {
   double score;
   int32_t tag;
 };
 
 // The first of the largest.
 template <class Score>
-__device__ Best best_tag(int64_t tags, Score score_of) {
-  Best best{score_of(0), 0};
+__device__ BestTag best_tag(int64_t tags, Score score_of) {
+  BestTag best{score_of(0), 0};
   for (int32_t tag = 1; tag < tags; ++tag) {
     const double score = score_of(tag);
     if (score > best.score || is_nan(score)) best = {score, tag};
@@ -72,7 +72,7 @@ __global__ void viterbi_kernel(Lattice lattice) {
       double total = emissions[step * tags + tag];
       if (step > 0) {
         const double* const before = totals(step - 1);
-        const Best best =
+        const BestTag best =
             best_tag(tags, [&](int64_t from) { return before[from] + transition(from, tag); });
         predecessors[step * tags + tag] = best.tag;
         total += best.score;
@@ -85,7 +85,7 @@ __global__ void viterbi_kernel(Lattice lattice) {
   }
   if (threadIdx.x > 0) return;
 
-  const Best best = best_tag(tags, [&](int64_t tag) { return totals(last)[tag]; });
+  const BestTag best = best_tag(tags, [&](int64_t tag) { return totals(last)[tag]; });
   lattice.scores[sequence] = best.score;
   for (int64_t step = length - 1, tag = best.tag; step >= 0; --step) {
     lattice.paths[sequence * lattice.longest + step] = tag;

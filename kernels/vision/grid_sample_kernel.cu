@@ -83,7 +83,7 @@ struct Sample {
 };
 
 template <class T, int R>
-struct ImageGradient {
+struct SampledImageGradient {
   Grid<T, R> grid;
   Images<T> dout;
   Images<Compute<T>> dx;
@@ -159,7 +159,8 @@ void sample(Context& ctx, const Grid<T, R>& grid, const View& x, const View& out
 template <class T, int R>
 void image_gradient(Context& ctx, const Grid<T, R>& grid, const View& dout, const View& dx) {
   accumulate_gradient(ctx, dx, [&](const View& totals) {
-    for_pixels(ctx, dout, ImageGradient<T, R>{grid, Images<T>(dout), Images<Compute<T>>(totals)});
+    for_pixels(ctx, dout,
+               SampledImageGradient<T, R>{grid, Images<T>(dout), Images<Compute<T>>(totals)});
   });
 }
 

@@ -11,7 +11,7 @@ namespace {
 // Each query reads all keys by itself, so with more of them matrix products win.
 constexpr int64_t kMostQueries = 4;
 // The time goes into waiting for memory, so many loads must be in flight.
-constexpr int kKeysPerStep = 4;
+constexpr int kKeysPerGroup = 4;
 constexpr int kMostThreads = 512;
 // Below this, a second launch costs more than cutting the cache saves.
 constexpr int64_t kLongCache = 1024;
@@ -32,11 +32,11 @@ __global__ void __launch_bounds__(kMostThreads)
 
   const Pack<T, N> q = load_pack<N>(job.q.at(batch, query, head) + column);
   float peak = kLowestPeak, total = 0, sums[N] = {};
-  for (int first = start; first < end; first += groups * kKeysPerStep) {
-    Pack<T, N> k[kKeysPerStep], v[kKeysPerStep];
-    float scores[kKeysPerStep];
+  for (int first = start; first < end; first += groups * kKeysPerGroup) {
+    Pack<T, N> k[kKeysPerGroup], v[kKeysPerGroup];
+    float scores[kKeysPerGroup];
 #pragma unroll
-    for (int step = 0; step < kKeysPerStep; ++step) {
+    for (int step = 0; step < kKeysPerGroup; ++step) {
       const int wanted = first + step * groups + group, key = min(wanted, end - 1);
       k[step] = load_pack<N>(job.k.at(batch, key, key_head) + column);
       v[step] = load_pack<N>(job.v.at(batch, key, key_head) + column);
@@ -44,9 +44,9 @@ __global__ void __launch_bounds__(kMostThreads)
       if (wanted >= end) v[step] = {}, scores[step] = -infinity<float>();
     }
 
-    Pack<float, kKeysPerStep> products{};
+    Pack<float, kKeysPerGroup> products{};
 #pragma unroll
-    for (int step = 0; step < kKeysPerStep; ++step) {
+    for (int step = 0; step < kKeysPerGroup; ++step) {
 #pragma unroll
       for (int i = 0; i < N; ++i) products[step] += widen(q[i]) * widen(k[step][i]);
     }
@@ -54,13 +54,13 @@ __global__ void __launch_bounds__(kMostThreads)
     if (is_idle) products = {};
     products = warp_reduce(products, lanes, [](auto a, const auto& b) {
 #pragma unroll
-      for (int step = 0; step < kKeysPerStep; ++step) a[step] += b[step];
+      for (int step = 0; step < kKeysPerGroup; ++step) a[step] += b[step];
       return a;
     });
 
     const float old_peak = peak;
 #pragma unroll
-    for (int step = 0; step < kKeysPerStep; ++step) {
+    for (int step = 0; step < kKeysPerGroup; ++step) {
       scores[step] += job.scale * products[step];
       peak = maximum(peak, scores[step]);
     }
@@ -69,7 +69,7 @@ __global__ void __launch_bounds__(kMostThreads)
 #pragma unroll
     for (float& sum : sums) sum *= decay;
 #pragma unroll
-    for (int step = 0; step < kKeysPerStep; ++step) {
+    for (int step = 0; step < kKeysPerGroup; ++step) {
       const float weight = fast_exp(scores[step] - peak);
       total += weight;
 #pragma unroll
@@ -110,7 +110,7 @@ void decode(Context& ctx, const Attention& problem, const View& out) {
   if (problem.keys() > kLongCache) job.cut_cache(ctx, rows);
   const int lanes = power_of_two_covering(job.q.width / kLanesOf<T>, kWarpSize);
   const int threads =
-      power_of_two_covering(ceil_div(job.keys_per_part, kKeysPerStep) * lanes, kMostThreads);
+      power_of_two_covering(ceil_div(job.keys_per_part, kKeysPerGroup) * lanes, kMostThreads);
   launch(ctx, decode_kernel<T>, {rows * job.parts, std::max(threads, kWarpSize)}, job, lanes);
   merge_parts(ctx, job);
 }

@@ -9,10 +9,10 @@ namespace {
 
 using mma::member, mma::quad, mma::Sums, mma::Words;
 
-constexpr int kWarps = 4, kReaders = mma::kColumns, kKeysPerStep = 16, kWidest = 128;
+constexpr int kWarps = 4, kReaders = mma::kColumns, kKeysPerWarp = 16, kWidest = 128;
 constexpr int N = kLanesOf<float16>;
 // Below this, a second launch costs more than cutting the cache saves.
-constexpr int64_t kLongCache = 512;
+constexpr int64_t kLongSharedCache = 512;
 
 // Zeros past the last position and past the width.
 template <class T>
@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
   }
   float peak = kLowestPeak, total = 0;
   Sums sums[kValuePacks][4] = {};
-  for (int first = start + warp * kKeysPerStep; first < end; first += kWarps * kKeysPerStep) {
+  for (int first = start + warp * kKeysPerWarp; first < end; first += kWarps * kKeysPerWarp) {
     const auto own_key = [&](int i) { return first + i / 2 * 8 + 2 * member() + i % 2; };
     Words<4> k[2][kKeyPacks], v[4][kValuePacks];
 #pragma unroll
@@ -151,7 +151,7 @@ bool try_decoding_together(Context& ctx, const Attention& problem, const View& o
     Decoding<T> job(ctx, problem, out);
     const int64_t teams = ceil_div(readers, kReaders);
     const int64_t blocks = problem.batch() * problem.k.shape[2] * teams;
-    if (problem.keys() > kLongCache) job.cut_cache(ctx, blocks);
+    if (problem.keys() > kLongSharedCache) job.cut_cache(ctx, blocks);
     launch(ctx, width > kWidest / 2 ? together_kernel<T, kWidest> : together_kernel<T, kWidest / 2>,
            {blocks * job.parts, kWarps * kWarpSize}, job, teams);
     merge_parts(ctx, job);

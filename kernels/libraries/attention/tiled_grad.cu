@@ -14,7 +14,7 @@ constexpr int kStreamedRows = kIsHalf<T> && kWidth <= 64 ? 64 : 32;
 
 // As many as leave each thread the registers for its sums.
 template <class T, int kWidth, bool kForKeys>
-constexpr int kResidentBlocks = kWidth * (kForKeys ? 2 : 1) > (kIsHalf<T> ? 128 : 64) ? 2 : 3;
+constexpr int kResidentGradBlocks = kWidth * (kForKeys ? 2 : 1) > (kIsHalf<T> ? 128 : 64) ? 2 : 3;
 
 // What the gradient needs of a query, beside its rows.
 struct alignas(kPackBytes) QueryNote {
@@ -42,7 +42,7 @@ struct TiledGrad : Tiled<T> {
 };
 
 template <class T, int kWidth, bool kForKeys>
-__global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<T, kWidth, kForKeys>))
+__global__ void __launch_bounds__(kTileThreads, (kResidentGradBlocks<T, kWidth, kForKeys>))
     backward_kernel(const __grid_constant__ TiledGrad<T> job) {
   constexpr int kStreamed = kStreamedRows<T, kWidth>, kSums = kStreamed / mma::kColumns;
   // Scores are products of the first of each pair, and slopes of the second.

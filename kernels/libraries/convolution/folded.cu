@@ -14,7 +14,7 @@ namespace {
 constexpr int kSide = 2, kChannels = 4, kSquareSize = kSide * kSide * kChannels;
 
 // The folded input grows with the window's width.
-constexpr int kWidestWindow = 8;
+constexpr int kWidestFoldedWindow = 8;
 
 // Each thread reads one row of one square, and writes it to every window that holds it.
 struct Fold {
@@ -85,7 +85,7 @@ bool gains_from_folding(ConvPass pass, const ConvOperands& operands, const Convo
   const auto& [x, w, y] = operands;
   return pass != ConvPass::kInputGrad && is_half(x.dtype) && how.strides == Dims{kSide, kSide} &&
          how.dilations == Dims{1, 1} && how.groups == 1 && x.shape[1] <= kChannels &&
-         w.shape[2] >= kSide && w.shape[3] >= kSide && w.shape[3] <= kWidestWindow &&
+         w.shape[2] >= kSide && w.shape[3] >= kSide && w.shape[3] <= kWidestFoldedWindow &&
          y.numel() <= INT32_MAX;
 }
 
