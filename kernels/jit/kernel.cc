@@ -1,10 +1,10 @@
 #include "kernels/jit/kernel.h"
 
-#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <tuple>
 
+#include "headers/flags.h"
 #include "kernels/jit/disk_cache.h"
 #include "kernels/jit/embedded_headers.h"
 #include "kernels/jit/host_compiler.h"
@@ -21,8 +21,7 @@ int architecture_of(int device) {
 }
 
 Binary compile(const Source& source, int architecture) {
-  const char* const allowed = getenv("NVGPU_COMPILE");
-  if (allowed && allowed == std::string("0")) {
+  if (!environment_flag("NVGPU_COMPILE", true)) {
     fail(ErrorKind::kUnsupported, source.kernel,
          " is not in the cache, and NVGPU_COMPILE=0 forbids compiling it");
   }
