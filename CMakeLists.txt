@@ -40,12 +40,22 @@ set_source_files_properties(kernels/libraries/attention/cudnn.cc PROPERTIES
   COMPILE_OPTIONS "-isystem;${CUDNN_FRONTEND_DIR};-O1;-ffunction-sections")
 
 # Paddle's headers are slow to optimise, and this code only forwards arguments.
-add_library(paddle_glue OBJECT ${PADDLE_SOURCES} ${BINDING_SOURCES})
-target_link_libraries(paddle_glue PRIVATE common paddle::phi pybind11::headers Python::Module)
+add_library(paddle_glue OBJECT ${PADDLE_SOURCES})
+target_link_libraries(paddle_glue PRIVATE common paddle::phi)
 target_compile_options(paddle_glue PRIVATE -O1)
-# Parsing these two would be more than half of each file's compile time.
-target_precompile_headers(paddle_glue PRIVATE
-  <paddle/phi/backends/custom/custom_context.h> <paddle/phi/core/kernel_registry.h>)
+# Parsing these would be most of each file's compile time.
+target_precompile_headers(paddle_glue PRIVATE backends/gpu/register/kernel.h
+  <paddle/phi/backends/context_pool.h> <paddle/phi/infermeta/unary.h>)
+
+# These two leave errors to Python's threads, and to its exit.
+set_source_files_properties(
+  backends/gpu/runtime/index_faults.cc backends/gpu/runtime/stream_callbacks.cc
+  PROPERTIES INCLUDE_DIRECTORIES "${Python_INCLUDE_DIRS}")
+
+add_library(bindings OBJECT ${BINDING_SOURCES})
+target_link_libraries(bindings PRIVATE common paddle::phi pybind11::headers Python::Module)
+target_compile_options(bindings PRIVATE -O1)
+target_precompile_headers(bindings PRIVATE backends/gpu/bindings/python_tensors.h)
 
 set(LIBRARY_PATHS paddle/libs paddle_nvgpu nvidia/cu13/lib nvidia/cudnn/lib nvidia/nccl/lib)
 list(TRANSFORM LIBRARY_PATHS PREPEND $ORIGIN/../)
@@ -55,7 +65,7 @@ function(add_module target module)
   add_library(${target} MODULE ${PROJECT_SOURCE_DIR}/backends/gpu/bindings/entry/module.cc)
   target_compile_definitions(${target} PRIVATE NVGPU_MODULE_NAME=${module})
   target_link_libraries(${target} PRIVATE
-    common ${ARGN} host paddle_glue paddle::phi pybind11::headers Python::Module ${CMAKE_DL_LIBS})
+    common ${ARGN} host paddle_glue bindings paddle::phi pybind11::headers Python::Module ${CMAKE_DL_LIBS})
   target_link_options(${target} PRIVATE
     LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions LINKER:--gc-sections)
   set_target_properties(${target} PROPERTIES

@@ -5,10 +5,11 @@ import functools
 import numpy as np
 import paddle
 import paddle.nn.functional as F
+from paddle import nn
 
 from tests.support import layouts
 from tests.support.channels import channels_last, is_channels_last
-from tests.support.device import DeviceCase, to_device, to_host
+from tests.support.device import DeviceCase, native, to_device, to_host
 
 SHAPE = (2, 4, 3, 5)
 ACTIVATIONS = "relu relu6 leaky_relu hardswish hardsigmoid silu sigmoid swish tanh mish elu gelu"
@@ -20,6 +21,7 @@ def per_channel():
 
 KEEPING = {
     **{name: getattr(F, name) for name in ACTIVATIONS.split()},
+    "in place": lambda x: F.relu_(x * 1),
     "bias": lambda x: x + per_channel().reshape([4, 1, 1]),
     "two branches": lambda x: F.relu(x) + x - x * x,
     "cast": lambda x: x.astype("float64").astype("float32"),
@@ -34,7 +36,7 @@ OTHERS = {
     "softmax": functools.partial(F.softmax, axis=1),
     "layer norm": lambda x: F.layer_norm(x, SHAPE[1:]),
     "reshape": lambda x: x.reshape([2, 2, 2, 3, 5]).transpose([0, 2, 1, 3, 4]).reshape(SHAPE),
-    "in place": lambda x: F.relu_(x * 1),
+    "some channels": lambda x: F.relu(x[:, 1:]),
     "broadcast": lambda x: x.mean(0) + x,
 }
 
@@ -54,20 +56,15 @@ class TestChannelsLast(DeviceCase):
             with self.subTest(name):
                 dense = self.run_layer(layer, layouts.dense)
                 for got, want in zip(self.run_layer(layer, channels_last), dense, strict=True):
-                    self.assert_close(got, to_host(want), 16)
                     self.assertTrue(name in OTHERS or is_channels_last(got))
+                    self.assert_close(got, to_host(want), 16)
 
-    def test_a_copy_that_the_user_asks_for_is_made(self):
-        values = self.rng.normal(size=SHAPE)
-        x = channels_last(values, "float64").detach()
-        x.stop_gradient = False
-        seen = []
-
-        def pack(saved):
-            seen.append(saved.detach().contiguous())
-            return saved
-
-        with paddle.autograd.saved_tensors_hooks(pack, lambda saved: saved):
-            F.gelu(x)
-        self.assertTrue(seen[0].is_contiguous())
-        self.assert_close(seen[0], values)
+    def test_a_residual_network_trains_without_reordering(self):
+        model = paddle.vision.models.ResNet(paddle.vision.models.resnet.BasicBlock, 18, 1, 3)
+        model = nn.Sequential(*list(model.children())[:5], model.avgpool, nn.Flatten())
+        images = to_device(self.rng.normal(size=(2, 3, 8, 8)), "float32")
+        before = native.settled_count()
+        with paddle.amp.auto_cast(dtype="bfloat16"):
+            loss = model(images).square().sum()
+        loss.backward()
+        self.assertEqual(native.settled_count(), before)

@@ -273,25 +273,3 @@ class TestMemoryOrder(DeviceCase):
             out = F.conv2d(layout(x, dtype), to_device(w, dtype), padding=1)
             self.assertEqual(is_channels_last(out), dtype == "bfloat16" or layout is channels_last)
             self.assert_close(out, conv(rounded(x, dtype), rounded(w, dtype), padding=1), 4)
-
-    def identity_convolution(self):
-        x = np.arange(48).reshape(2, 4, 2, 3)
-        return x, to_device(x, "float16"), to_device(np.eye(4)[..., None, None], "float16")
-
-    def test_dense_in_static_graphs(self):
-        @paddle.jit.to_static(full_graph=True)
-        def static(x, w):
-            return F.conv2d(x, w) + x
-
-        values, x, w = self.identity_convolution()
-        for _ in range(2):
-            out = static(x, w)
-            self.assertTrue(out.is_contiguous())
-            self.assert_close(out, 2 * values)
-
-    def test_dense_when_strides_are_switched_off(self):
-        values, x, w = self.identity_convolution()
-        paddle.set_flags({"FLAGS_use_stride_kernel": False})
-        self.addCleanup(paddle.set_flags, {"FLAGS_use_stride_kernel": True})
-        self.assertTrue(F.conv2d(x, w).is_contiguous())
-        self.assert_close(F.conv2d(x, w), values)

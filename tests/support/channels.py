@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.support.device import to_device
+from tests.support.device import native, to_device
 
 
 def channels_last(values, dtype):
@@ -14,4 +14,5 @@ def channels_last(values, dtype):
 
 
 def is_channels_last(tensor):
-    return tensor.transpose([0, *range(2, tensor.ndim), 1]).squeeze().is_contiguous()
+    """Only the plugin can tell."""
+    return native.is_order_hidden(tensor)

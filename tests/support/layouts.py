@@ -44,7 +44,14 @@ def backwards(values, dtype):
     return to_device(values[..., ::-1], dtype)[..., ::-1]
 
 
-VIEWS = (offset, padded, stepped, transposed, backwards)
+def hidden(values, dtype):
+    """Dense as far as Paddle knows, in a block that lies channels-last, as a convolution's does."""
+    width = values.shape[-1]
+    rows = to_device(values.reshape(1, -1, width, 1).transpose(0, 2, 3, 1), dtype)
+    return rows.transpose([0, 3, 1, 2]).clone().reshape(values.shape)
+
+
+VIEWS = (offset, padded, stepped, transposed, backwards, hidden)
 
 
 def place(values, dtype, layout):

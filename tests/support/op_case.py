@@ -379,7 +379,6 @@ class OpCase(DeviceCase):
         ]
         cases = [(shape, layouts.dense) for shape in shapes]
         cases += [(self.fit(ALIGNED), layout) for layout in layouts.VIEWS]
-        # These alone are saved for the gradient without a dense copy.
         cases += [(shape, channels_last) for shape in shapes if len(shape) > 3 and all(shape)][:1]
         for (shape, layout), options in self.each(cases):
             self.check_gradients(self.draw(shape, dtype), options, layout)

@@ -72,6 +72,7 @@ struct Lent {
 
 template <class Managed>
 py::capsule lend_as(Managed managed, Tensor& tensor, uint8_t type_code) {
+  hidden_order::settle(tensor);
   const int device = tensor.place().GetDeviceId();
   auto* const lent = new Lent<Managed>{managed,
                                        common::vectorize(tensor.dims()),

@@ -6,17 +6,11 @@
 #include "backends/gpu/register/call.h"
 #include "headers/probes.h"
 #include "kernels/primitives/base/index_width.h"
-#include "paddle/phi/backends/context_pool.h"
 
 namespace nvgpu {
 namespace {
 
 namespace py = pybind11;
-
-Call call_on_first_device(const char* op) {
-  auto* context = phi::DeviceContextPool::Instance().Get(phi::CustomPlace(kDeviceType, 0));
-  return Call(static_cast<const phi::CustomContext&>(*context), op);
-}
 
 View upload(Call& call, const py::array& host, DType dtype) {
   require(
@@ -31,7 +25,7 @@ const char* range_form_name(int64_t count) {
 }
 
 py::tuple count_visits(int64_t count, int64_t first, int64_t size) {
-  Call call = call_on_first_device("for_range");
+  Call call = call_on(0, "for_range");
   py::array_t<int32_t> visits(size);
   std::fill_n(visits.mutable_data(), size, 0);
   const View counters = upload(call, visits, DType::kInt32);
@@ -49,7 +43,7 @@ void apply_atomically(const std::string& operation, const std::string& dtype_nam
   require(std::all_of(slots.data(), slots.data() + slots.size(),
                       [&](int64_t slot) { return slot >= 0 && slot < cells.size(); }),
           "a slot is outside [0, ", cells.size(), ")");
-  Call call = call_on_first_device("atomic");
+  Call call = call_on(0, "atomic");
   const DType dtype = dtype_named(dtype_name.c_str());
   const View targets = upload(call, cells, dtype);
   probes::apply_atomically(call, operation, targets, upload(call, slots, DType::kInt64),

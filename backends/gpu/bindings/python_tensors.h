@@ -5,7 +5,6 @@
 
 #include "backends/gpu/bindings/bindings.h"
 #include "backends/gpu/register/call.h"
-#include "paddle/phi/backends/context_pool.h"
 #include "paddle/utils/pybind.h"
 
 namespace nvgpu {
@@ -33,11 +32,6 @@ inline int device_of(const Tensor* tensor) {
   if (!tensor) return -1;
   const phi::Place& place = tensor->place();
   return place == phi::CustomPlace(kDeviceType, place.GetDeviceId()) ? place.GetDeviceId() : -1;
-}
-
-inline Call call_on(int device, const char* op) {
-  auto* context = phi::DeviceContextPool::Instance().Get(phi::CustomPlace(kDeviceType, device));
-  return Call(static_cast<const phi::CustomContext&>(*context), op);
 }
 
 }  // namespace nvgpu

@@ -4,10 +4,14 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "backends/gpu/register/moved_axis.h"
+#include "backends/gpu/register/nn/channels.h"
 #include "backends/gpu/runtime/index_faults.h"
 #include "backends/gpu/runtime/thread_streams.h"
+#include "headers/tensor/reach.h"
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/copy.h"
 #include "paddle/phi/backends/context_pool.h"
 
 namespace nvgpu {
@@ -32,12 +36,25 @@ phi::DDim paddle_dims(const Dims& values) {
   return phi::DDim(values.begin(), values.size());
 }
 
+const phi::CustomContext& shared_context(int device) {
+  return static_cast<const phi::CustomContext&>(
+      *phi::DeviceContextPool::Instance().Get(phi::CustomPlace(kDeviceType, device)));
+}
+
 const phi::CustomContext& context_for(const phi::CustomContext& current, int device) {
   if (device < 0) device = current.GetPlace().GetDeviceId();
   if (const phi::CustomContext* const own = own_context(device)) return *own;
-  if (device == current.GetPlace().GetDeviceId()) return current;
-  return static_cast<const phi::CustomContext&>(
-      *phi::DeviceContextPool::Instance().Get(phi::CustomPlace(kDeviceType, device)));
+  return device == current.GetPlace().GetDeviceId() ? current : shared_context(device);
+}
+
+void require_inside_block(const Tensor& tensor, const View& declared) {
+  const Reach reach(declared.shape, declared.strides);
+  const int64_t element = size_of(declared.dtype), offset = tensor.meta().offset;
+  const int64_t first = offset + reach.low * element, end = offset + (reach.high + 1) * element;
+  const int64_t held = tensor.Holder()->size();
+  require(first >= 0 && end <= held, "a ", declared.dtype, " tensor of shape ", declared.shape,
+          " with strides ", declared.strides, " reaches from byte ", first, " to ", end,
+          " of a block of ", held);
 }
 
 }  // namespace
@@ -63,14 +80,23 @@ Scalar scalar(const phi::Scalar& value) {
 
 Dims shape_of(const Tensor& tensor) { return dims_of(tensor.dims()); }
 
-View view(const Tensor& tensor) {
+View declared_view(const Tensor& tensor) {
   View result{nullptr, dtype_of(tensor.dtype()), shape_of(tensor), dims_of(tensor.strides())};
   if (result.strides.size() != result.rank()) result.strides = dense_strides(result.shape);
+  if (!result.empty() && tensor.initialized()) {
+    result.data = static_cast<char*>(tensor.Holder()->ptr()) + tensor.meta().offset;
+  }
+  return result;
+}
+
+View view(const Tensor& tensor) {
+  View result = declared_view(tensor);
   if (result.empty()) return result;
-  require(tensor.initialized(), "a tensor of shape ", result.shape, " holds no data");
+  require(result.data, "a tensor of shape ", result.shape, " holds no data");
   require(tensor.place().GetType() == phi::AllocationType::CUSTOM, "a tensor of shape ",
           result.shape, " is not on the device");
-  result.data = static_cast<char*>(tensor.Holder()->ptr()) + tensor.meta().offset;
+  require_inside_block(tensor, result);
+  if (hidden_order::is_hidden(tensor)) result = hidden_order::as_stored(tensor, result);
   return result;
 }
 
@@ -100,6 +126,15 @@ Call::Call(const phi::CustomContext& context, const char* op_name, int input_dev
   }
 }
 
+Call::~Call() = default;
+
+Call call_on(int device, const char* op) { return Call(shared_context(device), op); }
+
+void Call::take(const Operands& operands, bool any_strides) {
+  operands_ = &operands;
+  if (any_strides) lease_.begin(operands, stream);
+}
+
 View Call::allocate(Tensor* out) { return allocate(out, shape_of(*out)); }
 
 View Call::allocate(Tensor* out, const Dims& shape) {
@@ -107,40 +142,69 @@ View Call::allocate(Tensor* out, const Dims& shape) {
 }
 
 View Call::allocate(Tensor* out, const Dims& shape, DType dtype) {
+  reserve(out, shape, dtype);
+  return dense_target(out);
+}
+
+View Call::allocate_like(Tensor* out, const Tensor& model) {
+  return allocate_like(out, model, shape_of(*out), dtype_of(out->dtype()));
+}
+
+View Call::allocate_like(Tensor* out, const Tensor& model, const Dims& shape, DType dtype) {
+  int axis = -1;
+  if (hidden_order::is_hidden(model)) {
+    axis = MovedAxis::of(view(model));
+  } else if (model.strides().size() >= 4 && model.strides()[1] == 1) {  // as transposed images are
+    axis = is_channels_last_activation(declared_view(model)) ? 1 : -1;
+  }
+  return allocate_moving(out, axis >= 0 && shape_of(model) == shape ? axis : -1, shape, dtype);
+}
+
+View Call::allocate_moving(Tensor* out, int axis) {
+  return allocate_moving(out, axis, shape_of(*out), dtype_of(out->dtype()));
+}
+
+View Call::allocate_moving(Tensor* out, int axis, const Dims& shape, DType dtype) {
+  if (reserve(out, shape, dtype) && axis >= 0) lease_.hide(out, axis);
+  const OptionalView whole = hidden_order::whole_block(*out);
+  return whole ? *whole : dense_target(out);
+}
+
+bool Call::reserve(Tensor* out, const Dims& shape, DType dtype) {
   require(std::all_of(shape.begin(), shape.end(), [](int64_t size) { return size >= 0; }),
           "the output's shape ", shape, " has a negative size");
   const size_t bytes = dense_bytes(dtype, shape);
   const std::shared_ptr<phi::Allocation> previous = out->Holder();
-  View result = View::dense(nullptr, dtype, shape);
+  if (previous && retypes_an_input(*out, dtype)) out->clear();
   phi::DenseTensorMeta meta = out->meta();
   meta.dims = paddle_dims(shape);
   // Paddle calls an empty tensor contiguous only with strides of its own choosing.
-  meta.strides = result.empty() ? meta.calc_strides(meta.dims) : paddle_dims(result.strides);
+  meta.strides = bytes == 0 ? meta.calc_strides(meta.dims) : paddle_dims(dense_strides(shape));
   meta.dtype = paddle_dtype(dtype);
   if (meta.layout == phi::DataLayout::STRIDED) meta.layout = phi::DataLayout::NCHW;
   out->set_meta(meta);
-  void* const data = context_.Alloc(out, meta.dtype);
-  if (!result.empty()) result.data = data;
+  void* const data = context_.Alloc(out, meta.dtype);  // keeps a block only if it is large enough
 
-  if (out->Holder() != previous) {
-    if (previous) replaced_.push_back(previous);  // an input may still be a view of it
-    poison_if_emulated(result.data, bytes);
-  }
-  return result;
+  if (out->Holder() == previous) return false;
+  if (previous) replaced_.push_back(previous);  // an input may still be a view of it
+  poison_if_emulated(bytes == 0 ? nullptr : data, bytes);
+  return true;
 }
 
-View Call::allocate_like(Tensor* out, const Tensor& model) {
-  // Unlike an op in place, a gradient that takes over the model's memory has no strides yet.
-  const bool takes_over = out->strides().size() != out->dims().size() && out->IsSharedWith(model);
-  const bool follows_model = (!out->has_allocation() || takes_over) &&
-                             model.dims() == out->dims() &&
-                             model.strides().size() == model.dims().size();
-  View result = allocate(out);
-  if (follows_model && model.strides() != out->strides() && !result.empty()) {
-    result.strides = dense_strides_ordered_like(result.shape, dims_of(model.strides()));
-    out->set_strides(paddle_dims(result.strides));
-  }
-  return result;
+bool Call::retypes_an_input(const Tensor& out, DType dtype) const {
+  const auto is_retyped = [&](const Tensor* input) {
+    return input->Holder() == out.Holder() && input->meta().offset == out.meta().offset &&
+           input->dtype() != paddle_dtype(dtype);
+  };
+  return operands_ && std::any_of(operands_->inputs.begin(), operands_->inputs.end(), is_retyped);
+}
+
+// A block cannot be settled here, since the kernel may have views of it already.
+View Call::dense_target(Tensor* out) {
+  const View declared = declared_view(*out);
+  if (declared.empty() || !hidden_order::is_hidden(*out)) return declared;
+  staged_.push_back({out, scratch(declared.dtype, declared.shape)});
+  return staged_.back().values;
 }
 
 OptionalView Call::allocate_if_wanted(Tensor* out) {
@@ -168,6 +232,10 @@ void Call::poison_if_emulated(void* memory, size_t size) const {
 }
 
 void Call::finish() {
+  lease_.end();
+  for (const auto& [out, values] : staged_) copy(*this, values, view(*out));
+  staged_.clear();
+
   static const bool synchronous = [] {
     const char* const setting = std::getenv("NVGPU_SYNC_OPS");
     return setting && std::strcmp(setting, "1") == 0;

@@ -3,7 +3,7 @@
 // The signatures that most elementwise kernels share. With these an op registers in two lines:
 //
 //   constexpr auto LeakyRelu = unary<ops::leaky_relu, double>;
-//   NVGPU_VIEW_KERNEL(leaky_relu, LeakyRelu, NVGPU_FLOATS) {}
+//   NVGPU_VIEW_KERNEL(leaky_relu, LeakyRelu, kFloats) {}
 
 #include "backends/gpu/register/kernel.h"
 
@@ -15,10 +15,8 @@ const T& attribute(const T& value) {
 }
 inline Scalar attribute(const phi::Scalar& value) { return scalar(value); }
 
-// The input whose memory order an output of its shape should take. A gradient that reuses the
-// memory of `y` must lie as it does.
+// The input whose memory order an output of its shape should take.
 inline const Tensor& layout_model(const Tensor& x, const Tensor& y, const Tensor* out) {
-  if (out->IsSharedWith(y) && y.dims() == out->dims()) return y;
   return x.dims() == out->dims() ? x : y;
 }
 

@@ -1,5 +1,6 @@
 #include "backends/gpu/runtime/collective_callbacks.h"
 
+#include "backends/gpu/paddle_internals/hidden_order.h"
 #include "backends/gpu/runtime/callbacks.h"
 #include "backends/gpu/runtime/transfer_batch.h"
 #include "kernels/libraries/nccl.h"
@@ -20,6 +21,12 @@ constexpr DType kDTypes[] = {
 nccl::Elements elements(size_t count, C_DataType dtype) {
   require(dtype != UNDEFINED, "Paddle cannot pass this dtype between ranks");
   return {count, kDTypes[dtype - 1]};
+}
+
+// The stream, once Paddle's allocator knows that it uses these buffers.
+cudaStream_t using_buffers(C_Stream stream, std::initializer_list<const void*> buffers) {
+  for (const void* buffer : buffers) hidden_order::note_use(buffer, cuda_stream(stream));
+  return cuda_stream(stream);
 }
 
 thread_local bool sums_are_means = false;
@@ -50,37 +57,40 @@ void leave_group(C_CCLComm group) {
 
 void all_reduce(void* in, void* out, size_t count, C_DataType dtype, C_CCLReduceOp op,
                 C_CCLComm group, C_Stream stream) {
-  group->all_reduce(in, out, elements(count, dtype), reduction(op), cuda_stream(stream));
+  group->all_reduce(in, out, elements(count, dtype), reduction(op),
+                    using_buffers(stream, {in, out}));
 }
 
 void reduce(void* in, void* out, size_t count, C_DataType dtype, C_CCLReduceOp op, size_t root,
             C_CCLComm group, C_Stream stream) {
-  group->reduce(in, out, elements(count, dtype), reduction(op), root, cuda_stream(stream));
+  group->reduce(in, out, elements(count, dtype), reduction(op), root,
+                using_buffers(stream, {in, out}));
 }
 
 void reduce_scatter(void* in, void* out, size_t count, C_DataType dtype, C_CCLReduceOp op,
                     C_CCLComm group, C_Stream stream) {
-  group->reduce_scatter(in, out, elements(count, dtype), reduction(op), cuda_stream(stream));
+  group->reduce_scatter(in, out, elements(count, dtype), reduction(op),
+                        using_buffers(stream, {in, out}));
 }
 
 void broadcast(void* data, size_t count, C_DataType dtype, size_t root, C_CCLComm group,
                C_Stream stream) {
-  group->broadcast(data, elements(count, dtype), root, cuda_stream(stream));
+  group->broadcast(data, elements(count, dtype), root, using_buffers(stream, {data}));
 }
 
 void all_gather(void* in, void* out, size_t count, C_DataType dtype, C_CCLComm group,
                 C_Stream stream) {
-  group->all_gather(in, out, elements(count, dtype), cuda_stream(stream));
+  group->all_gather(in, out, elements(count, dtype), using_buffers(stream, {in, out}));
 }
 
 void send(void* in, size_t count, C_DataType dtype, size_t peer, C_CCLComm group, C_Stream stream) {
-  run_or_batch(cuda_stream(stream),
+  run_or_batch(using_buffers(stream, {in}),
                [=] { group->send(in, elements(count, dtype), peer, cuda_stream(stream)); });
 }
 
 void receive(void* out, size_t count, C_DataType dtype, size_t peer, C_CCLComm group,
              C_Stream stream) {
-  run_or_batch(cuda_stream(stream),
+  run_or_batch(using_buffers(stream, {out}),
                [=] { group->receive(out, elements(count, dtype), peer, cuda_stream(stream)); });
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "backends/gpu/paddle_internals/hidden_order.h"
 #include "backends/gpu/runtime/callbacks.h"
 #include "kernels/primitives/base/capture.h"
 #include "paddle/phi/api/include/context_pool.h"
@@ -32,9 +33,7 @@ Graph& graph_at(Handle handle) {
   return *reinterpret_cast<Graph*>(handle);
 }
 
-// Paddle gives the graph's pool to the calling thread's context alone, but its copies use the
-// shared one even in a thread that has its own.
-void give_pool_to_shared_context(int device) {
+const phi::Allocator* graph_pool(int device) {
   struct GraphPool final : phi::Allocator {
     AllocationPtr Allocate(size_t size) override {
       return paddle::memory::allocation::AllocatorFacade::Instance().Alloc(place, size);
@@ -43,8 +42,15 @@ void give_pool_to_shared_context(int device) {
   };
   static GraphPool pool;
   pool.place = phi::CustomPlace(kDeviceType, device);
-  auto* const shared = paddle::experimental::DeviceContextPool::Instance().GetMutable(pool.place);
-  shared->SetCUDAGraphAllocator(&pool);
+  return &pool;
+}
+
+// Paddle gives the graph's pool to the calling thread's context alone, but its copies use the
+// shared one even in a thread that has its own.
+void give_pool_to_shared_context(int device) {
+  const phi::CustomPlace place(kDeviceType, device);
+  auto* const shared = paddle::experimental::DeviceContextPool::Instance().GetMutable(place);
+  shared->SetCUDAGraphAllocator(graph_pool(device));
 }
 
 phi::DeviceContext& context_of(C_Device device) {
@@ -59,6 +65,7 @@ const phi::Allocator* allocator_before_capture = nullptr;
 // without asking. capture_guards.cc refuses what would really be unsafe.
 void begin_capture(C_Device device, C_Stream stream, C_StreamCaptureMode) {
   const DeviceScope scope(device->id);
+  hidden_order::settle_all();
   check_cuda(cudaStreamBeginCapture(cuda_stream(stream), cudaStreamCaptureModeRelaxed),
              "begin a capture");
   unfinished = new Graph(cuda_stream(stream));
@@ -66,12 +73,26 @@ void begin_capture(C_Device device, C_Stream stream, C_StreamCaptureMode) {
   give_pool_to_shared_context(device->id);
 }
 
+// Paddle has taken the pool from the context by now.
+void settle_inside_graph(C_Device device) {
+  context_of(device).SetCUDAGraphAllocator(graph_pool(device->id));
+  try {
+    hidden_order::settle_all();
+  } catch (const Error& error) {
+    unfinished->status = error.kind == ErrorKind::kDevice ? cudaErrorStreamCaptureInvalidated
+                                                          : cudaErrorMemoryAllocation;
+  }
+  context_of(device).SetCUDAGraphAllocator(nullptr);
+}
+
 void end_capture(C_Device device, C_Stream stream, C_CudaGraph* handle) {
   const DeviceScope scope(device->id);
+  settle_inside_graph(device);
   Graph& graph = *std::exchange(unfinished, nullptr);
   graph.capture.end();
   context_of(device).SetAllocator(allocator_before_capture);
-  graph.status = cudaStreamEndCapture(cuda_stream(stream), &graph.nodes);
+  const cudaError_t ended = cudaStreamEndCapture(cuda_stream(stream), &graph.nodes);
+  if (ended != cudaSuccess) graph.status = ended;
   if (graph.status == cudaSuccess) {
     graph.status = cudaGraphInstantiate(&graph.executable, graph.nodes, 0);
   }

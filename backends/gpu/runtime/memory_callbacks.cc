@@ -1,3 +1,4 @@
+#include "backends/gpu/paddle_internals/hidden_order.h"
 #include "backends/gpu/runtime/callbacks.h"
 #include "backends/gpu/runtime/index_faults.h"
 #include "backends/gpu/runtime/ordering.h"
@@ -41,6 +42,8 @@ void deallocate_pinned(C_Device, void* pointer, size_t) { cudaFreeHost(pointer);
 
 // Addresses are unique across the host and all devices, so CUDA finds the direction itself.
 void queue_copy(cudaStream_t stream, void* target, const void* source, size_t size) {
+  hidden_order::settle_at(source, stream);
+  hidden_order::settle_at(target, stream);
   check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDefault, stream), "copy memory");
 }
 
@@ -102,6 +105,7 @@ void copy_between_async(C_Device to, C_Device from, C_Stream stream, void* targe
 // Paddle names no stream here, so this waits for work that may still be using the memory.
 void set(C_Device device, void* pointer, unsigned char value, size_t size) {
   const DeviceScope scope(device->id);
+  hidden_order::settle_at(pointer, cudaStreamPerThread);
   check_cuda(cudaDeviceSynchronize(), "finish the device's work");
   check_cuda(cudaMemsetAsync(pointer, value, size, cudaStreamPerThread), "set memory");
   check_cuda(cudaStreamSynchronize(cudaStreamPerThread), "set memory");

@@ -26,6 +26,12 @@ void check_driver(CUresult status) {
   check_cuda(static_cast<cudaError_t>(status), "order the device's streams");
 }
 
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  check_driver(NVGPU_FUNCTION(driver, cuCtxGetCurrent)(&context));
+  return context;
+}
+
 }  // namespace
 
 void order_streams(int device, cudaStream_t earlier, cudaStream_t later) {
@@ -36,12 +42,19 @@ void order_streams(int device, cudaStream_t earlier, cudaStream_t later) {
   check_cuda(cudaStreamWaitEvent(later, event.get(), 0), "make a stream wait for an event");
 }
 
+void order_all_streams_after(int device, cudaStream_t earlier) {
+  if (kEmulated) return;
+  const DeviceScope scope(device);
+  const auto event = new_event();
+  check_cuda(cudaEventRecord(event.get(), earlier), "record an event");
+  check_driver(NVGPU_FUNCTION(driver, cuCtxWaitEvent)(current_context(), event.get()));
+}
+
 void order_all_streams(int device) {
   if (kEmulated) return;
   const DeviceScope scope(device);
   const auto event = new_event();  // which also gives this thread the device's context
-  CUcontext context = nullptr;
-  check_driver(NVGPU_FUNCTION(driver, cuCtxGetCurrent)(&context));
+  const CUcontext context = current_context();
   check_driver(NVGPU_FUNCTION(driver, cuCtxRecordEvent)(context, event.get()));
   check_driver(NVGPU_FUNCTION(driver, cuCtxWaitEvent)(context, event.get()));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Ordering work across streams, be they Paddle's or another library's. Neither function makes the
+// Ordering work across streams, be they Paddle's or another library's. None of these makes the
 // host wait.
 
 #include <cuda_runtime_api.h>
@@ -10,6 +10,9 @@ namespace nvgpu {
 // What is queued on `later` from now on runs after what has been queued on `earlier`, which
 // must be a stream of `device`.
 void order_streams(int device, cudaStream_t earlier, cudaStream_t later);
+
+// The same for all of the device's streams, which then run after `earlier`.
+void order_all_streams_after(int device, cudaStream_t earlier);
 
 // The same between all of the device's streams, for when the other library's is unknown.
 void order_all_streams(int device);

@@ -1,6 +1,7 @@
 #include "backends/gpu/paddle_internals/autograd/mends.h"
 #include "backends/gpu/paddle_internals/indices_elsewhere.h"
 #include "backends/gpu/paddle_internals/outputs_elsewhere.h"
+#include "backends/gpu/paddle_internals/trick.h"
 #include "backends/gpu/register/cpu_route/routes.h"
 #include "backends/gpu/register/legacy_dtypes.h"
 #include "backends/gpu/register/places/stray_inputs.h"
@@ -20,6 +21,7 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::add_collective_callbacks(*params->interface);
   nvgpu::add_graph_callbacks(*params->interface);
   nvgpu::add_capture_guards(*params->interface);
+  nvgpu::report_failed_tricks();
   nvgpu::keep_outputs_where_they_lie();
   nvgpu::bring_indices_along();
   nvgpu::autograd::give_unused_results_zeros();

@@ -32,7 +32,5 @@ def is_autocast_on() -> bool:
 
 
 def dense_copy(tensor: Any) -> Any:
-    """`contiguous` would change the tensor itself, and `clone` keeps its order."""
-    dense = paddle._C_ops.empty(tensor.shape, tensor.dtype, tensor.place)
-    dense.copy_(tensor.detach(), False)
-    return dense
+    """`contiguous` would change the tensor itself."""
+    return tensor.detach().clone()

@@ -12,21 +12,24 @@ _INDICES = {"int32", "int64"}
 _INTEGERS = _INDICES | {"uint8", "int8", "int16"}
 _FLOATS = {"float16", "bfloat16", "float32", "float64"}
 _COMPLEXES = {"complex64", "complex128"}
-# The macros of backends/gpu/register/kernel.h, the largest first, and then single types.
-_DTYPE_SPELLINGS = {
-    "NVGPU_ALL_TYPES": _INTEGERS | _FLOATS | _COMPLEXES | {"bool"},
-    "NVGPU_NUMBERS": _INTEGERS | _FLOATS | _COMPLEXES,
-    "NVGPU_REALS": _INTEGERS | _FLOATS,
-    "NVGPU_INEXACT": _FLOATS | _COMPLEXES,
-    "NVGPU_FLOATS": _FLOATS,
-    "NVGPU_COMPLEXES": _COMPLEXES,
-    "NVGPU_INTEGERS": _INTEGERS,
-    "NVGPU_INDICES": _INDICES,
-    "bool": {"bool"},
-    "float": {"float32"},
-    "double": {"float64"},
-    "phi::dtype::complex<float>": {"complex64"},
-    "phi::dtype::complex<double>": {"complex128"},
+# The sets of headers/dtype_sets.h, the largest first.
+_DTYPE_SETS = {
+    "kAllTypes": _INTEGERS | _FLOATS | _COMPLEXES | {"bool"},
+    "kNumbers": _INTEGERS | _FLOATS | _COMPLEXES,
+    "kReals": _INTEGERS | _FLOATS,
+    "kInexact": _FLOATS | _COMPLEXES,
+    "kFloats": _FLOATS,
+    "kWideFloats": {"float32", "float64"},
+    "kComplexes": _COMPLEXES,
+    "kIntegers": _INTEGERS,
+    "kIndices": _INDICES,
+}
+# The members of DType that are not a dtype's name with a capital.
+_DTYPE_NAMES = {
+    "bfloat16": "BFloat16",
+    "float8_e4m3fn": "Float8E4M3",
+    "float8_e5m2": "Float8E5M2",
+    **{f"uint{bits}": f"UInt{bits}" for bits in (8, 16, 32, 64)},
 }
 
 
@@ -122,11 +125,11 @@ def _paddle_declaration(kernel: Kernel) -> str:
 
 def _dtype_list(dtypes: frozenset[str]) -> str:
     spellings = []
-    for spelling, group in _DTYPE_SPELLINGS.items():
+    for spelling, group in _DTYPE_SETS.items():
         if group <= dtypes:
             spellings.append(spelling)
             dtypes -= group
-    rest = (f"{dtype}_t" if "int" in dtype else f"phi::dtype::{dtype}" for dtype in sorted(dtypes))
+    rest = (f"DType::k{_DTYPE_NAMES.get(dtype, dtype.capitalize())}" for dtype in sorted(dtypes))
     return ", ".join([*spellings, *rest])
 
 

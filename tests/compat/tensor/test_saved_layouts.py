@@ -28,7 +28,7 @@ class Square(paddle.autograd.PyLayer):
 
 LAYERS = {
     "dense": paddle.sin,
-    "a transposed result": lambda x: x.mT.tanh(),
+    "a transposed input": lambda x: x.mT.tanh(),
     "an offset": lambda x: x[1].sin(),
     "reversed and stepped": lambda x: x[:, ::-1, ::2].sin(),
     "channels last": convolutions,
@@ -65,7 +65,7 @@ class TestSavedLayouts(DeviceCase):
                 self.assert_close(got, to_host(self.gradient(layer)))
 
     def test_paddle_alone_reads_the_copy_with_the_old_strides(self):
-        eager, layer = paddle.base.core.eager, LAYERS["a transposed result"]
+        eager, layer = paddle.base.core.eager, LAYERS["a transposed input"]
         want = to_host(self.gradient(layer))
         inspect.unwrap(eager.register_saved_tensors_hooks)(*HOOKS["NumPy"])
         self.addCleanup(eager.reset_saved_tensors_hooks)

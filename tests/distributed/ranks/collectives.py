@@ -6,6 +6,7 @@ import paddle.distributed as dist
 
 from tests.distributed.ranks.rank import OTHER, RANK, run_tests
 from tests.runtime.test_two_devices import devices_with_contexts
+from tests.support import layouts
 from tests.support.device import DeviceCase, native, to_device
 from tests.support.dtypes import ALL_TYPES, FLOATS
 
@@ -36,6 +37,12 @@ class TestReductions(CollectiveCase):
                 values = self.draw(3, 5, dtype=dtype)
                 dist.all_reduce(x := to_device(values[RANK], dtype), op)
                 self.assert_equal(x, reference(values, axis=0))
+
+    def test_ranks_whose_memory_lies_in_different_orders(self):
+        values = self.draw(6, 5)
+        x = (layouts.hidden, layouts.dense)[RANK](values[RANK], "float32")
+        dist.all_reduce(x, sync_op=False).wait()
+        self.assert_equal(x, values.sum(0))
 
     def test_complex_sum(self):
         values = self.draw(7, dtype="complex64")

@@ -64,11 +64,11 @@ void MultiplexGrad(Call& call, const Tensor& ids, const Tensor& dout,
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(take_along_axis, TakeAlongAxis, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(take_along_axis_grad, TakeAlongAxisGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(put_along_axis, PutAlongAxis, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(put_along_axis_grad, PutAlongAxisGrad, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(index_sample, IndexSample, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(index_sample_grad, IndexSampleGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(multiplex, Multiplex, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(multiplex_grad, MultiplexGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(take_along_axis, TakeAlongAxis, kAllTypes) {}
+NVGPU_VIEW_KERNEL(take_along_axis_grad, TakeAlongAxisGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(put_along_axis, PutAlongAxis, kReals) {}
+NVGPU_VIEW_KERNEL(put_along_axis_grad, PutAlongAxisGrad, kReals) {}
+NVGPU_VIEW_KERNEL(index_sample, IndexSample, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(index_sample_grad, IndexSampleGrad, kInexact, kIndices) {}
+NVGPU_KERNEL(multiplex, Multiplex, kInexact, kIndices) {}
+NVGPU_KERNEL(multiplex_grad, MultiplexGrad, kInexact, kIndices) {}

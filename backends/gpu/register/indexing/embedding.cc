@@ -38,8 +38,7 @@ void ShardIndex(Call& call, const Tensor& ids, int id_count, int shard_count, in
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(embedding, Embedding, NVGPU_INEXACT, int8_t) {}
-NVGPU_VIEW_KERNEL(embedding_grad, EmbeddingGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(embedding_with_scaled_gradient_grad, EmbeddingWithScaledGradientGrad,
-                  NVGPU_INEXACT) {}
-NVGPU_KERNEL(shard_index, ShardIndex, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(embedding, Embedding, kInexact, DType::kInt8) {}
+NVGPU_VIEW_KERNEL(embedding_grad, EmbeddingGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(embedding_with_scaled_gradient_grad, EmbeddingWithScaledGradientGrad, kInexact) {}
+NVGPU_KERNEL(shard_index, ShardIndex, kIndices) {}

@@ -95,13 +95,13 @@ void SendUVGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& sour
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(send_u_recv, SendURecv, NVGPU_FLOATS, NVGPU_INDICES) {
+NVGPU_KERNEL(send_u_recv, SendURecv, kFloats, kIndices) {
   kernel->OutputAt(1).SetDataType(phi::DataType::INT32);
 }
-NVGPU_KERNEL(send_u_recv_grad, SendURecvGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(send_ue_recv, SendUERecv, NVGPU_FLOATS, NVGPU_INDICES) {
+NVGPU_KERNEL(send_u_recv_grad, SendURecvGrad, kFloats, kIndices) {}
+NVGPU_KERNEL(send_ue_recv, SendUERecv, kFloats, kIndices) {
   kernel->OutputAt(1).SetDataType(phi::DataType::INT32);
 }
-NVGPU_KERNEL(send_ue_recv_grad, SendUERecvGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(send_uv, SendUV, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(send_uv_grad, SendUVGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_KERNEL(send_ue_recv_grad, SendUERecvGrad, kFloats, kIndices) {}
+NVGPU_KERNEL(send_uv, SendUV, kFloats, kIndices) {}
+NVGPU_KERNEL(send_uv_grad, SendUVGrad, kFloats, kIndices) {}

@@ -24,10 +24,10 @@ void MaskedSelectGrad(Call& call, const Tensor& x, const Tensor& mask, const Ten
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(nonzero, NonZero, NVGPU_ALL_TYPES) {
+NVGPU_VIEW_KERNEL(nonzero, NonZero, kAllTypes) {
   kernel->OutputAt(0).SetDataType(phi::DataType::INT64);
 }
-NVGPU_VIEW_KERNEL(masked_select, MaskedSelect, NVGPU_ALL_TYPES) {
+NVGPU_VIEW_KERNEL(masked_select, MaskedSelect, kAllTypes) {
   kernel->InputAt(1).SetDataType(phi::DataType::BOOL);
 }
-NVGPU_VIEW_KERNEL(masked_select_grad, MaskedSelectGrad, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(masked_select_grad, MaskedSelectGrad, kAllTypes) {}

@@ -25,5 +25,5 @@ void SegmentPoolGrad(Call& call, const Tensor& x, const Tensor& ids, const Tenso
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(segment_pool, SegmentPool, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(segment_pool_grad, SegmentPoolGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_KERNEL(segment_pool, SegmentPool, kFloats, kIndices) {}
+NVGPU_KERNEL(segment_pool_grad, SegmentPoolGrad, kFloats, kIndices) {}

@@ -156,17 +156,17 @@ void IndexPutGrad(Call& call, const Tensor&, const Tensors& indices, const Tenso
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(index_select, IndexSelect, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(index_select_grad, IndexSelectGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(gather, Gather, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(gather_grad, GatherGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(gather_nd, GatherNd, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(gather_nd_grad, GatherNdGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(scatter, Scatter, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(scatter_grad, ScatterGrad, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(scatter_nd_add, ScatterNdAdd, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(scatter_nd_add_grad, ScatterNdAddGrad, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(index_add, IndexAdd, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(index_add_grad, IndexAddGrad, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(index_put, IndexPut, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(index_put_grad, IndexPutGrad, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(index_select, IndexSelect, kAllTypes) {}
+NVGPU_VIEW_KERNEL(index_select_grad, IndexSelectGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(gather, Gather, kAllTypes) {}
+NVGPU_VIEW_KERNEL(gather_grad, GatherGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(gather_nd, GatherNd, kAllTypes) {}
+NVGPU_VIEW_KERNEL(gather_nd_grad, GatherNdGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(scatter, Scatter, kReals) {}
+NVGPU_VIEW_KERNEL(scatter_grad, ScatterGrad, kReals) {}
+NVGPU_VIEW_KERNEL(scatter_nd_add, ScatterNdAdd, kReals) {}
+NVGPU_VIEW_KERNEL(scatter_nd_add_grad, ScatterNdAddGrad, kReals) {}
+NVGPU_VIEW_KERNEL(index_add, IndexAdd, kReals) {}
+NVGPU_VIEW_KERNEL(index_add_grad, IndexAddGrad, kReals) {}
+NVGPU_VIEW_KERNEL(index_put, IndexPut, kAllTypes) {}
+NVGPU_VIEW_KERNEL(index_put_grad, IndexPutGrad, kAllTypes) {}

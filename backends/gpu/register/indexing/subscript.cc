@@ -111,6 +111,7 @@ Subscript subscript(const Tensor& x, const Tensors& tensors, Sizes shape, Sizes 
 void IndexElementwiseGet(Call& call, const Tensor& x, const Tensors& indices, Sizes shape,
                          Sizes strides, Sizes lengths, Sizes steps, int64_t offset, bool, bool,
                          Tensor* out) {
+  call.see_declared_strides();  // which `strides` count in
   ops::get_item(call, view(x), subscript(x, indices, shape, strides, lengths, steps, offset),
                 call.allocate(out, dims(shape)));
 }
@@ -126,6 +127,7 @@ void IndexElementwiseGetGrad(Call& call, const Tensor& x, const Tensors& indices
 void IndexElementwisePut(Call& call, const Tensor& x, const Tensors& indices,
                          const phi::Scalar& value, Sizes shape, Sizes strides, Sizes lengths,
                          Sizes steps, int64_t offset, Tensor* out) {
+  call.see_declared_strides();
   const View input = view(x);
   const Subscript where = subscript(x, indices, shape, strides, lengths, steps, offset);
   ops::set_item(call, input, where, scalar(value), call.allocate(out, input.shape));
@@ -134,6 +136,7 @@ void IndexElementwisePut(Call& call, const Tensor& x, const Tensors& indices,
 void IndexElementwisePutWithTensor(Call& call, const Tensor& x, const Tensors& indices,
                                    const Tensor& values, Sizes shape, Sizes strides, Sizes lengths,
                                    Sizes steps, int64_t offset, Tensor* out) {
+  call.see_declared_strides();
   const View input = view(x), assigned = view(values);
   const Subscript where = subscript(x, indices, shape, strides, lengths, steps, offset);
   ops::set_item(call, input, where, assigned, call.allocate(out, input.shape));
@@ -159,15 +162,14 @@ void IndexElementwisePutGrad(Call& call, const Tensor& x, const Tensors& indices
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(set_value, SetValue, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(set_value_with_tensor, SetTensorValue, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(set_value_grad, SetValueGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(set_value_with_scalar_grad, SetValueWithScalarGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(index_elementwise_get, IndexElementwiseGet, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(index_elementwise_get_grad, IndexElementwiseGetGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(index_elementwise_put, IndexElementwisePut, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(index_elementwise_put_grad, IndexElementwisePutGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(index_elementwise_put_with_tensor, IndexElementwisePutWithTensor,
-                  NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(set_value, SetValue, kAllTypes) {}
+NVGPU_VIEW_KERNEL(set_value_with_tensor, SetTensorValue, kAllTypes) {}
+NVGPU_VIEW_KERNEL(set_value_grad, SetValueGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(set_value_with_scalar_grad, SetValueWithScalarGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(index_elementwise_get, IndexElementwiseGet, kAllTypes) {}
+NVGPU_VIEW_KERNEL(index_elementwise_get_grad, IndexElementwiseGetGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(index_elementwise_put, IndexElementwisePut, kAllTypes) {}
+NVGPU_VIEW_KERNEL(index_elementwise_put_grad, IndexElementwisePutGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(index_elementwise_put_with_tensor, IndexElementwisePutWithTensor, kAllTypes) {}
 NVGPU_VIEW_KERNEL(index_elementwise_put_with_tensor_grad, IndexElementwisePutWithTensorGrad,
-                  NVGPU_ALL_TYPES) {}
+                  kAllTypes) {}

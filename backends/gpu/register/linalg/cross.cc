@@ -33,5 +33,5 @@ void CrossGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& out_g
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(cross, Cross, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(cross_grad, CrossGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(cross, Cross, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(cross_grad, CrossGrad, kInexact, kIndices) {}

@@ -48,11 +48,9 @@ void SlogDeterminantV2Grad(Call& call, const Tensor& a, const Tensor&, const Ten
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(determinant, Determinant, NVGPU_INEXACT) {}
-NVGPU_KERNEL(determinant_grad, DeterminantGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(slogdet, SlogDeterminant, NVGPU_INEXACT) {}
-NVGPU_KERNEL(slogdet_grad, SlogDeterminantGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(slogdet_v2, SlogDeterminantV2, NVGPU_INEXACT) {
-  nvgpu::output_dtype_varies(kernel, 1);
-}
-NVGPU_KERNEL(slogdet_v2_grad, SlogDeterminantV2Grad, NVGPU_INEXACT) {}
+NVGPU_KERNEL(determinant, Determinant, kInexact) {}
+NVGPU_KERNEL(determinant_grad, DeterminantGrad, kInexact) {}
+NVGPU_KERNEL(slogdet, SlogDeterminant, kInexact) {}
+NVGPU_KERNEL(slogdet_grad, SlogDeterminantGrad, kInexact) {}
+NVGPU_KERNEL(slogdet_v2, SlogDeterminantV2, kInexact) { nvgpu::output_dtype_varies(kernel, 1); }
+NVGPU_KERNEL(slogdet_v2_grad, SlogDeterminantV2Grad, kInexact) {}

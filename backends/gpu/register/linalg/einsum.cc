@@ -122,13 +122,13 @@ void BilinearGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& we
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(einsum, Einsum, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(einsum_grad, EinsumGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(dot, Dot, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(dot_grad, DotGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(kron, Kron, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(kron_grad, KronGrad, NVGPU_INEXACT, NVGPU_INDICES) {
+NVGPU_VIEW_KERNEL(einsum, Einsum, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(einsum_grad, EinsumGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(dot, Dot, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(dot_grad, DotGrad, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(kron, Kron, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(kron_grad, KronGrad, kInexact, kIndices) {
   nvgpu::factors_may_be_real(kernel_key, kernel);
 }
-NVGPU_VIEW_KERNEL(bilinear, Bilinear, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(bilinear_grad, BilinearGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(bilinear, Bilinear, kFloats) {}
+NVGPU_VIEW_KERNEL(bilinear_grad, BilinearGrad, kFloats) {}

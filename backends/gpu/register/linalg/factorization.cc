@@ -87,14 +87,14 @@ void QrGrad(Call& call, const Tensor& a, const Tensor& q, const Tensor& r, const
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(cholesky, Cholesky, NVGPU_INEXACT) {}
-NVGPU_KERNEL(cholesky_grad, CholeskyGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(lu, LU, NVGPU_INEXACT) {
+NVGPU_KERNEL(cholesky, Cholesky, kInexact) {}
+NVGPU_KERNEL(cholesky_grad, CholeskyGrad, kInexact) {}
+NVGPU_KERNEL(lu, LU, kInexact) {
   kernel->OutputAt(1).SetDataType(phi::DataType::INT32);
   kernel->OutputAt(2).SetDataType(phi::DataType::INT32);
 }
-NVGPU_KERNEL(lu_grad, LUGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(lu_unpack, LUUnpack, NVGPU_INEXACT) {}
-NVGPU_KERNEL(lu_unpack_grad, LUUnpackGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(qr, Qr, NVGPU_INEXACT) {}
-NVGPU_KERNEL(qr_grad, QrGrad, NVGPU_INEXACT) {}
+NVGPU_KERNEL(lu_grad, LUGrad, kInexact) {}
+NVGPU_KERNEL(lu_unpack, LUUnpack, kInexact) {}
+NVGPU_KERNEL(lu_unpack_grad, LUUnpackGrad, kInexact) {}
+NVGPU_KERNEL(qr, Qr, kInexact) {}
+NVGPU_KERNEL(qr_grad, QrGrad, kInexact) {}

@@ -41,5 +41,5 @@ void MultiDotGrad(Call& call, const Tensors& inputs, const Tensor& dout,
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(multi_dot, MultiDot, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(multi_dot_grad, MultiDotGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(multi_dot, MultiDot, kFloats) {}
+NVGPU_VIEW_KERNEL(multi_dot_grad, MultiDotGrad, kFloats) {}

@@ -114,15 +114,15 @@ void MatrixPowerGrad(Call& call, const Tensor& a, const Tensor&, const Tensor& d
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(solve, Solve, NVGPU_INEXACT) {}
-NVGPU_KERNEL(solve_grad, SolveGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(triangular_solve, TriangularSolve, NVGPU_INEXACT) {}
-NVGPU_KERNEL(triangular_solve_grad, TriangularSolveGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(cholesky_solve, CholeskySolve, NVGPU_INEXACT) {}
-NVGPU_KERNEL(cholesky_solve_grad, CholeskySolveGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(lu_solve, LuSolve, NVGPU_INEXACT) {}
-NVGPU_KERNEL(lu_solve_grad, LuSolveGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(inverse, Inverse, NVGPU_INEXACT) {}
-NVGPU_KERNEL(inverse_grad, InverseGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(matrix_power, MatrixPower, NVGPU_INEXACT) {}
-NVGPU_KERNEL(matrix_power_grad, MatrixPowerGrad, NVGPU_INEXACT) {}
+NVGPU_KERNEL(solve, Solve, kInexact) {}
+NVGPU_KERNEL(solve_grad, SolveGrad, kInexact) {}
+NVGPU_KERNEL(triangular_solve, TriangularSolve, kInexact) {}
+NVGPU_KERNEL(triangular_solve_grad, TriangularSolveGrad, kInexact) {}
+NVGPU_KERNEL(cholesky_solve, CholeskySolve, kInexact) {}
+NVGPU_KERNEL(cholesky_solve_grad, CholeskySolveGrad, kInexact) {}
+NVGPU_KERNEL(lu_solve, LuSolve, kInexact) {}
+NVGPU_KERNEL(lu_solve_grad, LuSolveGrad, kInexact) {}
+NVGPU_KERNEL(inverse, Inverse, kInexact) {}
+NVGPU_KERNEL(inverse_grad, InverseGrad, kInexact) {}
+NVGPU_KERNEL(matrix_power, MatrixPower, kInexact) {}
+NVGPU_KERNEL(matrix_power_grad, MatrixPowerGrad, kInexact) {}

@@ -130,17 +130,15 @@ void gives_int64(phi::Kernel* kernel) { kernel->OutputAt(0).SetDataType(phi::Dat
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(svd, Svd, NVGPU_INEXACT) { nvgpu::output_dtype_varies(kernel, 1); }
-NVGPU_KERNEL(svd_grad, SvdGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(svdvals, Svdvals, NVGPU_FLOATS) {}
-NVGPU_KERNEL(svdvals_grad, SvdvalsGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(eigh, Eigh, NVGPU_INEXACT) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_KERNEL(eigh_grad, EighGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(eigvalsh, Eigvalsh, NVGPU_INEXACT) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_KERNEL(eigvalsh_grad, EigvalshGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(matrix_rank, MatrixRank, NVGPU_INEXACT) { nvgpu::gives_int64(kernel); }
-NVGPU_KERNEL(matrix_rank_tol, MatrixRankTol, NVGPU_INEXACT) { nvgpu::gives_int64(kernel); }
-NVGPU_KERNEL(matrix_rank_atol_rtol, MatrixRankAtolRtol, NVGPU_INEXACT) {
-  nvgpu::gives_int64(kernel);
-}
-NVGPU_KERNEL(lstsq, Lstsq, float, double) { kernel->OutputAt(2).SetDataType(phi::DataType::INT32); }
+NVGPU_KERNEL(svd, Svd, kInexact) { nvgpu::output_dtype_varies(kernel, 1); }
+NVGPU_KERNEL(svd_grad, SvdGrad, kInexact) {}
+NVGPU_KERNEL(svdvals, Svdvals, kFloats) {}
+NVGPU_KERNEL(svdvals_grad, SvdvalsGrad, kFloats) {}
+NVGPU_KERNEL(eigh, Eigh, kInexact) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(eigh_grad, EighGrad, kInexact) {}
+NVGPU_KERNEL(eigvalsh, Eigvalsh, kInexact) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(eigvalsh_grad, EigvalshGrad, kInexact) {}
+NVGPU_KERNEL(matrix_rank, MatrixRank, kInexact) { nvgpu::gives_int64(kernel); }
+NVGPU_KERNEL(matrix_rank_tol, MatrixRankTol, kInexact) { nvgpu::gives_int64(kernel); }
+NVGPU_KERNEL(matrix_rank_atol_rtol, MatrixRankAtolRtol, kInexact) { nvgpu::gives_int64(kernel); }
+NVGPU_KERNEL(lstsq, Lstsq, kWideFloats) { kernel->OutputAt(2).SetDataType(phi::DataType::INT32); }

@@ -28,5 +28,5 @@ void SpectralNormGrad(Call& call, const Tensor& weight, const Tensor& u, const T
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(spectral_norm, SpectralNorm, NVGPU_FLOATS) {}
-NVGPU_KERNEL(spectral_norm_grad, SpectralNormGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(spectral_norm, SpectralNorm, kFloats) {}
+NVGPU_KERNEL(spectral_norm_grad, SpectralNormGrad, kFloats) {}

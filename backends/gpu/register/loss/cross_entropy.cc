@@ -31,9 +31,9 @@ void CrossEntropyWithSoftmaxGrad(Call& call, const Tensor& label, const Tensor& 
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(cross_entropy_with_softmax, CrossEntropyWithSoftmax, NVGPU_FLOATS) {
+NVGPU_VIEW_KERNEL(cross_entropy_with_softmax, CrossEntropyWithSoftmax, kFloats) {
   nvgpu::output_dtype_varies(kernel, 1);
 }
-NVGPU_VIEW_KERNEL(cross_entropy_with_softmax_grad, CrossEntropyWithSoftmaxGrad, NVGPU_FLOATS) {
+NVGPU_VIEW_KERNEL(cross_entropy_with_softmax_grad, CrossEntropyWithSoftmaxGrad, kFloats) {
   nvgpu::output_dtype_varies(kernel);
 }

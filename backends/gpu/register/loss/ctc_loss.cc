@@ -28,5 +28,5 @@ void WarpctcGrad(Call& call, const Tensor& /*logits*/, const OptionalTensor& fra
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(warpctc, Warpctc, NVGPU_FLOATS) {}
-NVGPU_KERNEL(warpctc_grad, WarpctcGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(warpctc, Warpctc, kFloats) {}
+NVGPU_KERNEL(warpctc_grad, WarpctcGrad, kFloats) {}

@@ -32,5 +32,5 @@ void HSigmoidLossGrad(Call& call, const Tensor& x, const Tensor& weight, const T
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(hsigmoid_loss, HSigmoidLoss, NVGPU_FLOATS) {}
-NVGPU_KERNEL(hsigmoid_loss_grad, HSigmoidLossGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(hsigmoid_loss, HSigmoidLoss, kFloats) {}
+NVGPU_KERNEL(hsigmoid_loss_grad, HSigmoidLossGrad, kFloats) {}

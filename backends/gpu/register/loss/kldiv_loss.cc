@@ -17,5 +17,5 @@ void KLDivLossGrad(Call& call, const Tensor&, const Tensor& label, const Tensor&
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(kldiv_loss, KLDivLoss, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(kldiv_loss_grad, KLDivLossGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(kldiv_loss, KLDivLoss, kFloats) {}
+NVGPU_VIEW_KERNEL(kldiv_loss_grad, KLDivLossGrad, kFloats) {}

@@ -33,5 +33,5 @@ void MarginCrossEntropyGrad(Call& call, const Tensor& cosines, const Tensor& lab
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(margin_cross_entropy, MarginCrossEntropy, NVGPU_FLOATS) {}
-NVGPU_KERNEL(margin_cross_entropy_grad, MarginCrossEntropyGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(margin_cross_entropy, MarginCrossEntropy, kFloats) {}
+NVGPU_KERNEL(margin_cross_entropy_grad, MarginCrossEntropyGrad, kFloats) {}

@@ -32,5 +32,5 @@ void NllLossGrad(Call& call, const Tensor& x, const Tensor& label, const Optiona
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(nll_loss, NllLossRaw, NVGPU_FLOATS) { nvgpu::output_dtype_varies(kernel, 1); }
-NVGPU_VIEW_KERNEL(nll_loss_grad, NllLossGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(nll_loss, NllLossRaw, kFloats) { nvgpu::output_dtype_varies(kernel, 1); }
+NVGPU_VIEW_KERNEL(nll_loss_grad, NllLossGrad, kFloats) {}

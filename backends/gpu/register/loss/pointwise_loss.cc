@@ -89,16 +89,16 @@ void IdentityLossGrad(Call& call, const Tensor&, const Tensor& dout, int reducti
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(bce_loss, BCELoss, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(bce_loss_grad, BCELossGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(log_loss, LogLoss, NVGPU_FLOATS) {}
-NVGPU_KERNEL(log_loss_grad, LogLossGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(sigmoid_cross_entropy_with_logits, SigmoidCrossEntropyWithLogits, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(bce_loss, BCELoss, kFloats) {}
+NVGPU_VIEW_KERNEL(bce_loss_grad, BCELossGrad, kFloats) {}
+NVGPU_KERNEL(log_loss, LogLoss, kFloats) {}
+NVGPU_KERNEL(log_loss_grad, LogLossGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(sigmoid_cross_entropy_with_logits, SigmoidCrossEntropyWithLogits, kFloats) {}
 NVGPU_VIEW_KERNEL(sigmoid_cross_entropy_with_logits_grad, SigmoidCrossEntropyWithLogitsGrad,
-                  NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(huber_loss, HuberLoss, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(huber_loss_grad, HuberLossGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(label_smooth, LabelSmooth, NVGPU_FLOATS) {}
-NVGPU_KERNEL(label_smooth_grad, LabelSmoothGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(identity_loss, IdentityLoss, NVGPU_FLOATS) {}
-NVGPU_KERNEL(identity_loss_grad, IdentityLossGrad, NVGPU_FLOATS) {}
+                  kFloats) {}
+NVGPU_VIEW_KERNEL(huber_loss, HuberLoss, kFloats) {}
+NVGPU_VIEW_KERNEL(huber_loss_grad, HuberLossGrad, kFloats) {}
+NVGPU_KERNEL(label_smooth, LabelSmooth, kFloats) {}
+NVGPU_KERNEL(label_smooth_grad, LabelSmoothGrad, kFloats) {}
+NVGPU_KERNEL(identity_loss, IdentityLoss, kFloats) {}
+NVGPU_KERNEL(identity_loss_grad, IdentityLossGrad, kFloats) {}

@@ -27,5 +27,5 @@ void WarprnntGrad(Call& call, const Tensor& /*log_probs*/, const Tensor& /*frame
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(warprnnt, Warprnnt, NVGPU_FLOATS) {}
-NVGPU_KERNEL(warprnnt_grad, WarprnntGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(warprnnt, Warprnnt, kFloats) {}
+NVGPU_KERNEL(warprnnt_grad, WarprnntGrad, kFloats) {}

@@ -73,16 +73,16 @@ void DivideGrad(Call& call, const Tensor& /*x*/, const Tensor& y, const Tensor& 
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(add, Add, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(grad_add, GradAdd, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(add_n, AddN, NVGPU_NUMBERS) {}
-NVGPU_VIEW_KERNEL(subtract, Subtract, NVGPU_NUMBERS) {}
-NVGPU_VIEW_KERNEL(multiply, Multiply, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(divide, Divide, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(scale, Scale, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(div_scale, DivScale, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(increment, Increment, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(add_grad, AddGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(subtract_grad, SubtractGrad, NVGPU_NUMBERS) {}
-NVGPU_VIEW_KERNEL(multiply_grad, MultiplyGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(divide_grad, DivideGrad, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(add, Add, kAllTypes) {}
+NVGPU_VIEW_KERNEL(grad_add, GradAdd, kAllTypes) {}
+NVGPU_VIEW_KERNEL(add_n, AddN, kNumbers) {}
+NVGPU_VIEW_KERNEL(subtract, Subtract, kNumbers) {}
+NVGPU_VIEW_KERNEL(multiply, Multiply, kAllTypes) {}
+NVGPU_VIEW_KERNEL(divide, Divide, kAllTypes) {}
+NVGPU_VIEW_KERNEL(scale, Scale, kAllTypes) {}
+NVGPU_VIEW_KERNEL(div_scale, DivScale, kAllTypes) {}
+NVGPU_VIEW_KERNEL(increment, Increment, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(add_grad, AddGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(subtract_grad, SubtractGrad, kNumbers) {}
+NVGPU_VIEW_KERNEL(multiply_grad, MultiplyGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(divide_grad, DivideGrad, kAllTypes) {}

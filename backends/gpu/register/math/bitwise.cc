@@ -20,13 +20,13 @@ constexpr auto LogicalNot = unary_predicate<ops::logical_not>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(bitwise_and, BitwiseAnd, NVGPU_INTEGERS, bool) {}
-NVGPU_VIEW_KERNEL(bitwise_or, BitwiseOr, NVGPU_INTEGERS, bool) {}
-NVGPU_VIEW_KERNEL(bitwise_xor, BitwiseXor, NVGPU_INTEGERS, bool) {}
-NVGPU_VIEW_KERNEL(bitwise_not, BitwiseNot, NVGPU_INTEGERS, bool) {}
-NVGPU_VIEW_KERNEL(bitwise_left_shift, BitwiseLeftShift, NVGPU_INTEGERS) {}
-NVGPU_VIEW_KERNEL(bitwise_right_shift, BitwiseRightShift, NVGPU_INTEGERS) {}
-NVGPU_VIEW_KERNEL(logical_and, LogicalAnd, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(logical_or, LogicalOr, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(logical_xor, LogicalXor, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(logical_not, LogicalNot, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(bitwise_and, BitwiseAnd, kIntegers, DType::kBool) {}
+NVGPU_VIEW_KERNEL(bitwise_or, BitwiseOr, kIntegers, DType::kBool) {}
+NVGPU_VIEW_KERNEL(bitwise_xor, BitwiseXor, kIntegers, DType::kBool) {}
+NVGPU_VIEW_KERNEL(bitwise_not, BitwiseNot, kIntegers, DType::kBool) {}
+NVGPU_VIEW_KERNEL(bitwise_left_shift, BitwiseLeftShift, kIntegers) {}
+NVGPU_VIEW_KERNEL(bitwise_right_shift, BitwiseRightShift, kIntegers) {}
+NVGPU_VIEW_KERNEL(logical_and, LogicalAnd, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(logical_or, LogicalOr, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(logical_xor, LogicalXor, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(logical_not, LogicalNot, kAllTypes) { nvgpu::output_is_bool(kernel); }

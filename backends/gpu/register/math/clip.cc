@@ -19,5 +19,5 @@ constexpr auto ClipGrad = binary<ops::clip_grad, const phi::Scalar&, const phi::
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(clip, Clip, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(clip_grad, ClipGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(clip, Clip, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(clip_grad, ClipGrad, kFloats, kIndices) {}

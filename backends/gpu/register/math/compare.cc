@@ -44,16 +44,16 @@ void IsEmpty(Call& call, const Tensor& x, Tensor* out) {
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(equal, Equal, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(not_equal, NotEqual, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(less_than, LessThan, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(less_equal, LessEqual, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(greater_than, GreaterThan, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(greater_equal, GreaterEqual, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(isclose, Isclose, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(allclose, AllClose, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(equal_all, EqualAll, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(is_empty, IsEmpty, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(isnan, Isnan, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(isinf, Isinf, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_VIEW_KERNEL(isfinite, Isfinite, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(equal, Equal, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(not_equal, NotEqual, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(less_than, LessThan, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(less_equal, LessEqual, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(greater_than, GreaterThan, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(greater_equal, GreaterEqual, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(isclose, Isclose, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(allclose, AllClose, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(equal_all, EqualAll, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(is_empty, IsEmpty, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(isnan, Isnan, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(isinf, Isinf, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_VIEW_KERNEL(isfinite, Isfinite, kAllTypes) { nvgpu::output_is_bool(kernel); }

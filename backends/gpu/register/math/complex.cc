@@ -27,16 +27,14 @@ void ComplexGrad(Call& call, const Tensor&, const Tensor&, const Tensor& dout, T
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(complex, Complex, float, double) {
+NVGPU_VIEW_KERNEL(complex, Complex, kWideFloats) {
   kernel->OutputAt(0).SetDataType(phi::dtype::ToComplex(kernel_key.dtype()));
 }
-NVGPU_VIEW_KERNEL(complex_grad, ComplexGrad, float, double) {
+NVGPU_VIEW_KERNEL(complex_grad, ComplexGrad, kWideFloats) {
   kernel->InputAt(2).SetDataType(phi::dtype::ToComplex(kernel_key.dtype()));
 }
-NVGPU_VIEW_KERNEL(conj, Conj, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(angle, Angle, NVGPU_INEXACT) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(angle_grad, AngleGrad, NVGPU_INEXACT) {
-  nvgpu::input_is_real(kernel_key, kernel, 1);
-}
-NVGPU_VIEW_KERNEL(atan2, Atan2, NVGPU_FLOATS, NVGPU_INDICES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(atan2_grad, Atan2Grad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(conj, Conj, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(angle, Angle, kInexact) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(angle_grad, AngleGrad, kInexact) { nvgpu::input_is_real(kernel_key, kernel, 1); }
+NVGPU_VIEW_KERNEL(atan2, Atan2, kFloats, kIndices) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(atan2_grad, Atan2Grad, kFloats) {}

@@ -74,17 +74,13 @@ constexpr auto CumminGrad = CummaxGrad;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(cumsum, Cumsum, NVGPU_NUMBERS) {}
-NVGPU_KERNEL(cumsum_grad, CumsumGrad, NVGPU_NUMBERS) {}
-NVGPU_KERNEL(cumprod, Cumprod, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(cumprod_grad, CumprodGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(logcumsumexp, Logcumsumexp, NVGPU_FLOATS) {}
-NVGPU_KERNEL(logcumsumexp_grad, LogcumsumexpGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(cummax, Cummax, NVGPU_FLOATS, NVGPU_INDICES) {
-  nvgpu::output_dtype_varies(kernel, 1);
-}
-NVGPU_VIEW_KERNEL(cummin, Cummin, NVGPU_FLOATS, NVGPU_INDICES) {
-  nvgpu::output_dtype_varies(kernel, 1);
-}
-NVGPU_VIEW_KERNEL(cummax_grad, CummaxGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(cummin_grad, CumminGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_KERNEL(cumsum, Cumsum, kNumbers) {}
+NVGPU_KERNEL(cumsum_grad, CumsumGrad, kNumbers) {}
+NVGPU_KERNEL(cumprod, Cumprod, kInexact, kIndices) {}
+NVGPU_KERNEL(cumprod_grad, CumprodGrad, kInexact, kIndices) {}
+NVGPU_KERNEL(logcumsumexp, Logcumsumexp, kFloats) {}
+NVGPU_KERNEL(logcumsumexp_grad, LogcumsumexpGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(cummax, Cummax, kFloats, kIndices) { nvgpu::output_dtype_varies(kernel, 1); }
+NVGPU_VIEW_KERNEL(cummin, Cummin, kFloats, kIndices) { nvgpu::output_dtype_varies(kernel, 1); }
+NVGPU_VIEW_KERNEL(cummax_grad, CummaxGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(cummin_grad, CumminGrad, kFloats, kIndices) {}

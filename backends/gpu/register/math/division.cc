@@ -14,7 +14,7 @@ constexpr auto RemainderGrad = binary_grad<ops::remainder_grad>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(trunc_divide, TruncDivide, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(floor_divide, FloorDivide, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(remainder, Remainder, NVGPU_NUMBERS) {}
-NVGPU_VIEW_KERNEL(remainder_grad, RemainderGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(trunc_divide, TruncDivide, kReals) {}
+NVGPU_VIEW_KERNEL(floor_divide, FloorDivide, kReals) {}
+NVGPU_VIEW_KERNEL(remainder, Remainder, kNumbers) {}
+NVGPU_VIEW_KERNEL(remainder_grad, RemainderGrad, kFloats, kIndices) {}

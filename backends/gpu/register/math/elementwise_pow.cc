@@ -12,5 +12,5 @@ constexpr auto ElementwisePowGrad = binary_grad<ops::elementwise_pow_grad>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(elementwise_pow, ElementwisePow, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(elementwise_pow_grad, ElementwisePowGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(elementwise_pow, ElementwisePow, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(elementwise_pow_grad, ElementwisePowGrad, kInexact, kIndices) {}

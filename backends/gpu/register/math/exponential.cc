@@ -22,15 +22,15 @@ constexpr auto Log1pGrad = binary<ops::log1p_grad>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(exp, Exp, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(exp_grad, ExpGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(expm1, Expm1, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(expm1_grad, Expm1Grad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(log, Log, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(log_grad, LogGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(log2, Log2, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(log2_grad, Log2Grad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(log10, Log10, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(log10_grad, Log10Grad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(log1p, Log1p, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(log1p_grad, Log1pGrad, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(exp, Exp, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(exp_grad, ExpGrad, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(expm1, Expm1, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(expm1_grad, Expm1Grad, kInexact) {}
+NVGPU_VIEW_KERNEL(log, Log, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(log_grad, LogGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(log2, Log2, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(log2_grad, Log2Grad, kInexact) {}
+NVGPU_VIEW_KERNEL(log10, Log10, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(log10_grad, Log10Grad, kInexact) {}
+NVGPU_VIEW_KERNEL(log1p, Log1p, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(log1p_grad, Log1pGrad, kInexact) {}

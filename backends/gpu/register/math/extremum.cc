@@ -18,11 +18,11 @@ constexpr auto ElementwiseFMinGrad = binary_grad<ops::fmin_grad>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(maximum, Maximum, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(minimum, Minimum, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(fmax, FMax, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(fmin, FMin, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(maximum_grad, MaximumGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(minimum_grad, MinimumGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(fmax_grad, ElementwiseFMaxGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(fmin_grad, ElementwiseFMinGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(maximum, Maximum, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(minimum, Minimum, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(fmax, FMax, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(fmin, FMin, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(maximum_grad, MaximumGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(minimum_grad, MinimumGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(fmax_grad, ElementwiseFMaxGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(fmin_grad, ElementwiseFMinGrad, kFloats, kIndices) {}

@@ -16,5 +16,5 @@ void GammainccGrad(Call& call, const Tensor& a, const Tensor& x, const Tensor& d
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(gammaincc, Gammaincc, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(gammaincc_grad, GammainccGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(gammaincc, Gammaincc, kFloats) {}
+NVGPU_VIEW_KERNEL(gammaincc_grad, GammainccGrad, kFloats) {}

@@ -154,31 +154,31 @@ void DivideDoubleGrad(Call& call, const Tensor& y, const Tensor& out, const Tens
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(abs_double_grad, AbsDoubleGrad, NVGPU_INEXACT, NVGPU_INDICES) {
+NVGPU_KERNEL(abs_double_grad, AbsDoubleGrad, kInexact, kIndices) {
   nvgpu::output_is_real(kernel_key, kernel);
 }
-NVGPU_KERNEL(relu_double_grad, ReluDoubleGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(leaky_relu_double_grad, LeakyReluDoubleGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(elu_double_grad, EluDoubleGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(celu_double_grad, CeluDoubleGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(softplus_double_grad, SoftplusDoubleGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(log_double_grad, LogDoubleGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(sqrt_double_grad, SqrtDoubleGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(rsqrt_double_grad, RsqrtDoubleGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(square_double_grad, SquareDoubleGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(pow_double_grad, PowDoubleGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(pow_triple_grad, PowTripleGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(sin_double_grad, SinDoubleGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(sin_triple_grad, SinTripleGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(cos_double_grad, CosDoubleGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(cos_triple_grad, CosTripleGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(tanh_double_grad, TanhDoubleGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(tanh_triple_grad, TanhTripleGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(sigmoid_double_grad, SigmoidDoubleGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(sigmoid_triple_grad, SigmoidTripleGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(add_double_grad, AddDoubleGrad, NVGPU_NUMBERS) {}
-NVGPU_KERNEL(add_triple_grad, AddTripleGrad, NVGPU_NUMBERS) {}
-NVGPU_KERNEL(subtract_double_grad, SubtractDoubleGrad, NVGPU_NUMBERS) {}
-NVGPU_KERNEL(multiply_double_grad, MultiplyDoubleGrad, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(multiply_triple_grad, MultiplyTripleGrad, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(divide_double_grad, DivideDoubleGrad, NVGPU_ALL_TYPES) {}
+NVGPU_KERNEL(relu_double_grad, ReluDoubleGrad, kFloats) {}
+NVGPU_KERNEL(leaky_relu_double_grad, LeakyReluDoubleGrad, kFloats) {}
+NVGPU_KERNEL(elu_double_grad, EluDoubleGrad, kFloats) {}
+NVGPU_KERNEL(celu_double_grad, CeluDoubleGrad, kFloats) {}
+NVGPU_KERNEL(softplus_double_grad, SoftplusDoubleGrad, kInexact) {}
+NVGPU_KERNEL(log_double_grad, LogDoubleGrad, kInexact) {}
+NVGPU_KERNEL(sqrt_double_grad, SqrtDoubleGrad, kInexact) {}
+NVGPU_KERNEL(rsqrt_double_grad, RsqrtDoubleGrad, kFloats) {}
+NVGPU_KERNEL(square_double_grad, SquareDoubleGrad, kInexact, kIndices) {}
+NVGPU_KERNEL(pow_double_grad, PowDoubleGrad, kInexact, kIndices) {}
+NVGPU_KERNEL(pow_triple_grad, PowTripleGrad, kInexact, kIndices) {}
+NVGPU_KERNEL(sin_double_grad, SinDoubleGrad, kInexact, kIndices) {}
+NVGPU_KERNEL(sin_triple_grad, SinTripleGrad, kInexact, kIndices) {}
+NVGPU_KERNEL(cos_double_grad, CosDoubleGrad, kInexact, kIndices) {}
+NVGPU_KERNEL(cos_triple_grad, CosTripleGrad, kInexact, kIndices) {}
+NVGPU_KERNEL(tanh_double_grad, TanhDoubleGrad, kInexact) {}
+NVGPU_KERNEL(tanh_triple_grad, TanhTripleGrad, kInexact) {}
+NVGPU_KERNEL(sigmoid_double_grad, SigmoidDoubleGrad, kInexact) {}
+NVGPU_KERNEL(sigmoid_triple_grad, SigmoidTripleGrad, kInexact) {}
+NVGPU_KERNEL(add_double_grad, AddDoubleGrad, kNumbers) {}
+NVGPU_KERNEL(add_triple_grad, AddTripleGrad, kNumbers) {}
+NVGPU_KERNEL(subtract_double_grad, SubtractDoubleGrad, kNumbers) {}
+NVGPU_KERNEL(multiply_double_grad, MultiplyDoubleGrad, kAllTypes) {}
+NVGPU_KERNEL(multiply_triple_grad, MultiplyTripleGrad, kAllTypes) {}
+NVGPU_KERNEL(divide_double_grad, DivideDoubleGrad, kAllTypes) {}

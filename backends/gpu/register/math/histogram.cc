@@ -29,9 +29,5 @@ void Histogram(Call& call, const Tensor& x, const OptionalTensor& weights, int64
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(bincount, Bincount, NVGPU_FLOATS, NVGPU_INDICES) {
-  nvgpu::output_dtype_varies(kernel);
-}
-NVGPU_VIEW_KERNEL(histogram, Histogram, NVGPU_FLOATS, NVGPU_INDICES) {
-  nvgpu::output_dtype_varies(kernel);
-}
+NVGPU_VIEW_KERNEL(bincount, Bincount, kFloats, kIndices) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(histogram, Histogram, kFloats, kIndices) { nvgpu::output_dtype_varies(kernel); }

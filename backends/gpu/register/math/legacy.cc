@@ -87,27 +87,27 @@ void ProdInfer(Call& call, const Tensor& x, const phi::IntArray& axes, bool keep
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(add_raw, AddRaw, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(subtract_raw, SubtractRaw, NVGPU_NUMBERS) {}
-NVGPU_KERNEL(multiply_raw, MultiplyRaw, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(divide_raw, DivideRaw, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(floor_divide_raw, FloorDivideRaw, NVGPU_REALS) {}
-NVGPU_KERNEL(remainder_raw, RemainderRaw, NVGPU_NUMBERS) {}
-NVGPU_KERNEL(elementwise_pow_raw, ElementwisePowRaw, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(maximum_raw, MaximumRaw, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(minimum_raw, MinimumRaw, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(equal_raw, EqualRaw, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_KERNEL(not_equal_raw, NotEqualRaw, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_KERNEL(less_than_raw, LessThanRaw, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_KERNEL(less_equal_raw, LessEqualRaw, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_KERNEL(greater_than_raw, GreaterThanRaw, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_KERNEL(greater_equal_raw, GreaterEqualRaw, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_KERNEL(sum_raw, SumRaw, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_KERNEL(mean_raw, MeanRaw, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(max_raw, MaxRaw, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(min_raw, MinRaw, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(amax_raw, AMaxRaw, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(amin_raw, AMinRaw, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(all_raw, AllRaw, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_KERNEL(any_raw, AnyRaw, NVGPU_ALL_TYPES) { nvgpu::output_is_bool(kernel); }
-NVGPU_KERNEL(prod_infer, ProdInfer, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_KERNEL(add_raw, AddRaw, kAllTypes) {}
+NVGPU_KERNEL(subtract_raw, SubtractRaw, kNumbers) {}
+NVGPU_KERNEL(multiply_raw, MultiplyRaw, kAllTypes) {}
+NVGPU_KERNEL(divide_raw, DivideRaw, kAllTypes) {}
+NVGPU_KERNEL(floor_divide_raw, FloorDivideRaw, kReals) {}
+NVGPU_KERNEL(remainder_raw, RemainderRaw, kNumbers) {}
+NVGPU_KERNEL(elementwise_pow_raw, ElementwisePowRaw, kInexact, kIndices) {}
+NVGPU_KERNEL(maximum_raw, MaximumRaw, kFloats, kIndices) {}
+NVGPU_KERNEL(minimum_raw, MinimumRaw, kFloats, kIndices) {}
+NVGPU_KERNEL(equal_raw, EqualRaw, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_KERNEL(not_equal_raw, NotEqualRaw, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_KERNEL(less_than_raw, LessThanRaw, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_KERNEL(less_equal_raw, LessEqualRaw, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_KERNEL(greater_than_raw, GreaterThanRaw, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_KERNEL(greater_equal_raw, GreaterEqualRaw, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_KERNEL(sum_raw, SumRaw, kAllTypes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(mean_raw, MeanRaw, kAllTypes) {}
+NVGPU_KERNEL(max_raw, MaxRaw, kFloats, kIndices) {}
+NVGPU_KERNEL(min_raw, MinRaw, kFloats, kIndices) {}
+NVGPU_KERNEL(amax_raw, AMaxRaw, kFloats, kIndices) {}
+NVGPU_KERNEL(amin_raw, AMinRaw, kFloats, kIndices) {}
+NVGPU_KERNEL(all_raw, AllRaw, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_KERNEL(any_raw, AnyRaw, kAllTypes) { nvgpu::output_is_bool(kernel); }
+NVGPU_KERNEL(prod_infer, ProdInfer, kFloats, kIndices) {}

@@ -20,5 +20,5 @@ void LerpGrad(Call& call, const Tensor&, const Tensor&, const Tensor& weight, co
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(lerp, Lerp, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(lerp_grad, LerpGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(lerp, Lerp, kFloats) {}
+NVGPU_VIEW_KERNEL(lerp_grad, LerpGrad, kFloats) {}

@@ -12,5 +12,5 @@ constexpr auto LogitGrad = binary<ops::logit_grad, double>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(logit, Logit, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(logit_grad, LogitGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(logit, Logit, kFloats) {}
+NVGPU_VIEW_KERNEL(logit_grad, LogitGrad, kFloats) {}

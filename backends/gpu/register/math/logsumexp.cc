@@ -22,5 +22,5 @@ void LogsumexpGrad(Call& call, const Tensor& x, const Tensor& out, const Tensor&
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(logsumexp, Logsumexp, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(logsumexp_grad, LogsumexpGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(logsumexp, Logsumexp, kFloats) {}
+NVGPU_VIEW_KERNEL(logsumexp_grad, LogsumexpGrad, kFloats) {}

@@ -174,24 +174,24 @@ void LinearV2Grad(Call& call, const Tensor& x, const Tensor& weight, const Tenso
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(matmul, Matmul, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(matmul_grad, MatmulGrad, NVGPU_INEXACT) {
+NVGPU_VIEW_KERNEL(matmul, Matmul, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(matmul_grad, MatmulGrad, kInexact) {
   nvgpu::factors_may_be_real(kernel_key, kernel);
 }
-NVGPU_VIEW_KERNEL(matmul_double_grad, MatmulDoubleGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(matmul_triple_grad, MatmulTripleGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(legacy_matmul, LegacyMatmul, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(legacy_matmul_grad, LegacyMatmulGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(addmm, Addmm, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(addmm_grad, AddmmGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(baddbmm, Baddbmm, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(baddbmm_grad, BaddbmmGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(matmul_with_flatten, MatmulWithFlatten, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(matmul_with_flatten_grad, MatmulWithFlattenGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(fc, FC, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(bmm, Bmm, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(bmm_grad, BmmGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(mv, Mv, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(mv_grad, MvGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(linear_v2, LinearV2, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(linear_v2_grad, LinearV2Grad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(matmul_double_grad, MatmulDoubleGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(matmul_triple_grad, MatmulTripleGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(legacy_matmul, LegacyMatmul, kFloats) {}
+NVGPU_VIEW_KERNEL(legacy_matmul_grad, LegacyMatmulGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(addmm, Addmm, kFloats) {}
+NVGPU_VIEW_KERNEL(addmm_grad, AddmmGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(baddbmm, Baddbmm, kFloats) {}
+NVGPU_VIEW_KERNEL(baddbmm_grad, BaddbmmGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(matmul_with_flatten, MatmulWithFlatten, kFloats) {}
+NVGPU_VIEW_KERNEL(matmul_with_flatten_grad, MatmulWithFlattenGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(fc, FC, kFloats) {}
+NVGPU_VIEW_KERNEL(bmm, Bmm, kInexact) {}
+NVGPU_VIEW_KERNEL(bmm_grad, BmmGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(mv, Mv, kFloats) {}
+NVGPU_VIEW_KERNEL(mv_grad, MvGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(linear_v2, LinearV2, kFloats) {}
+NVGPU_VIEW_KERNEL(linear_v2_grad, LinearV2Grad, kFloats) {}

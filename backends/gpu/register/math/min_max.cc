@@ -84,21 +84,21 @@ constexpr auto MinWithIndexGrad = MaxWithIndexGrad;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(max, Max, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(min, Min, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(amax, AMax, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(amin, AMin, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(max_grad, ReduceMaxGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(min_grad, ReduceMinGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(amax_grad, ReduceAMaxGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(amin_grad, ReduceAMinGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(argmax, ArgMax, NVGPU_REALS) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(argmin, ArgMin, NVGPU_REALS) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(max_with_index, MaxWithIndex, NVGPU_FLOATS, NVGPU_INDICES) {
+NVGPU_VIEW_KERNEL(max, Max, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(min, Min, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(amax, AMax, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(amin, AMin, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(max_grad, ReduceMaxGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(min_grad, ReduceMinGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(amax_grad, ReduceAMaxGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(amin_grad, ReduceAMinGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(argmax, ArgMax, kReals) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(argmin, ArgMin, kReals) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(max_with_index, MaxWithIndex, kFloats, kIndices) {
   nvgpu::output_dtype_varies(kernel, 1);
 }
-NVGPU_VIEW_KERNEL(min_with_index, MinWithIndex, NVGPU_FLOATS, NVGPU_INDICES) {
+NVGPU_VIEW_KERNEL(min_with_index, MinWithIndex, kFloats, kIndices) {
   nvgpu::output_dtype_varies(kernel, 1);
 }
-NVGPU_VIEW_KERNEL(max_with_index_grad, MaxWithIndexGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(min_with_index_grad, MinWithIndexGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(max_with_index_grad, MaxWithIndexGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(min_with_index_grad, MinWithIndexGrad, kFloats, kIndices) {}

@@ -62,16 +62,16 @@ constexpr auto NanmedianGrad = MedianGrad;
 
 void gives_indices(phi::Kernel* kernel) { kernel->OutputAt(1).SetDataType(phi::DataType::INT64); }
 
+constexpr DTypeSet kOrdered{kFloats, kIndices};
+
 }  // namespace
 }  // namespace nvgpu
 
-#define ORDERED_TYPES NVGPU_FLOATS, NVGPU_INDICES
-
-NVGPU_VIEW_KERNEL(kthvalue, Kthvalue, ORDERED_TYPES) { nvgpu::gives_indices(kernel); }
-NVGPU_VIEW_KERNEL(kthvalue_grad, KthvalueGrad, ORDERED_TYPES) {}
-NVGPU_VIEW_KERNEL(mode, Mode, ORDERED_TYPES) { nvgpu::gives_indices(kernel); }
-NVGPU_VIEW_KERNEL(mode_grad, ModeGrad, ORDERED_TYPES) {}
-NVGPU_VIEW_KERNEL(median, Median, ORDERED_TYPES) { nvgpu::gives_indices(kernel); }
-NVGPU_KERNEL(median_grad, MedianGrad, ORDERED_TYPES) {}
-NVGPU_VIEW_KERNEL(nanmedian, Nanmedian, ORDERED_TYPES) { nvgpu::gives_indices(kernel); }
-NVGPU_KERNEL(nanmedian_grad, NanmedianGrad, ORDERED_TYPES) {}
+NVGPU_VIEW_KERNEL(kthvalue, Kthvalue, kOrdered) { nvgpu::gives_indices(kernel); }
+NVGPU_VIEW_KERNEL(kthvalue_grad, KthvalueGrad, kOrdered) {}
+NVGPU_VIEW_KERNEL(mode, Mode, kOrdered) { nvgpu::gives_indices(kernel); }
+NVGPU_VIEW_KERNEL(mode_grad, ModeGrad, kOrdered) {}
+NVGPU_VIEW_KERNEL(median, Median, kOrdered) { nvgpu::gives_indices(kernel); }
+NVGPU_KERNEL(median_grad, MedianGrad, kOrdered) {}
+NVGPU_VIEW_KERNEL(nanmedian, Nanmedian, kOrdered) { nvgpu::gives_indices(kernel); }
+NVGPU_KERNEL(nanmedian_grad, NanmedianGrad, kOrdered) {}

@@ -20,13 +20,13 @@ constexpr auto PowGrad = binary<ops::pow_grad, const phi::Scalar&>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(square, Square, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(square_grad, SquareGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(sqrt, Sqrt, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(sqrt_grad, SqrtGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(rsqrt, Rsqrt, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(rsqrt_grad, RsqrtGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(reciprocal, Reciprocal, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(reciprocal_grad, ReciprocalGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(pow, Pow, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(pow_grad, PowGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(square, Square, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(square_grad, SquareGrad, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(sqrt, Sqrt, kInexact) {}
+NVGPU_VIEW_KERNEL(sqrt_grad, SqrtGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(rsqrt, Rsqrt, kFloats) {}
+NVGPU_VIEW_KERNEL(rsqrt_grad, RsqrtGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(reciprocal, Reciprocal, kInexact) {}
+NVGPU_VIEW_KERNEL(reciprocal_grad, ReciprocalGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(pow, Pow, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(pow_grad, PowGrad, kInexact, kIndices) {}

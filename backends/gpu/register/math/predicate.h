@@ -15,9 +15,8 @@ void unary_predicate(Call& call, const Tensor& x, Tensor* out) {
 
 template <auto op>
 void binary_predicate(Call& call, const Tensor& x, const Tensor& y, Tensor* out) {
-  const auto memory = x.Holder();
   const View first = view(x), second = view(y);
-  op(call, first, second, allocate_as(call, out, DType::kBool, x, layout_model(x, y, out)));
+  op(call, first, second, allocate_as(call, out, DType::kBool, layout_model(x, y, out)));
 }
 
 inline void output_is_bool(phi::Kernel* kernel) {

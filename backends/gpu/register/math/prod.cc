@@ -21,5 +21,5 @@ void ProdGrad(Call& call, const Tensor& x, const Tensor&, const Tensor& dout,
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(prod, Prod, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(prod_grad, ProdGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(prod, Prod, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(prod_grad, ProdGrad, kInexact, kIndices) {}

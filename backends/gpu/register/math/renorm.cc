@@ -46,8 +46,8 @@ void ClipByNorm(Call& call, const Tensor& x, float max_norm, Tensor* out) {
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(norm, Norm, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(norm_grad, NormGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(renorm, Renorm, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(renorm_grad, RenormGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(clip_by_norm, ClipByNorm, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(norm, Norm, kFloats) {}
+NVGPU_VIEW_KERNEL(norm_grad, NormGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(renorm, Renorm, kFloats) {}
+NVGPU_VIEW_KERNEL(renorm_grad, RenormGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(clip_by_norm, ClipByNorm, kFloats) {}

@@ -7,26 +7,15 @@
 
 namespace nvgpu {
 
-// In place, Paddle leaves it to the kernel to change the tensor's dtype. Such a tensor gets new
-// memory, since the new bytes would be garbage to the views of its old one. The caller must keep
-// that old memory alive while it is read.
-inline View allocate_as(Call& call, Tensor* out, DType dtype, const Tensor& x,
-                        const Tensor& model) {
-  const phi::DataType wanted = paddle_dtype(dtype);
-  const bool retyped_in_place = x.dtype() != wanted && out->Holder() == x.Holder();
-  if (retyped_in_place) out->clear();
-  if (retyped_in_place || out->dtype() != wanted) {
-    const phi::DenseTensorMeta meta(wanted, out->dims());
-    out->set_meta(meta);
-  }
-  return call.allocate_like(out, model);
+// Paddle leaves it to the kernel to give `out` its dtype.
+inline View allocate_as(Call& call, Tensor* out, DType dtype, const Tensor& model) {
+  return call.allocate_like(out, model, shape_of(*out), dtype);
 }
 
 template <auto op, DType (*result_dtype)(DType)>
 void retyping_unary(Call& call, const Tensor& x, Tensor* out) {
-  const auto memory = x.Holder();
   const View input = view(x);
-  op(call, input, allocate_as(call, out, result_dtype(input.dtype), x, x));
+  op(call, input, allocate_as(call, out, result_dtype(input.dtype), x));
 }
 
 // The dtype of a function such as exp, which takes integers but cannot return them.

@@ -31,14 +31,14 @@ constexpr auto RoundGrad = step_grad;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(floor, Floor, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(floor_grad, FloorGrad, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(ceil, Ceil, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(ceil_grad, CeilGrad, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(trunc, Trunc, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(trunc_grad, TruncGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(rint, Rint, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(rint_grad, RintGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(round, Round, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(round_grad, RoundGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(nextafter, Nextafter, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(floor, Floor, kReals) {}
+NVGPU_VIEW_KERNEL(floor_grad, FloorGrad, kReals) {}
+NVGPU_VIEW_KERNEL(ceil, Ceil, kReals) {}
+NVGPU_VIEW_KERNEL(ceil_grad, CeilGrad, kReals) {}
+NVGPU_VIEW_KERNEL(trunc, Trunc, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(trunc_grad, TruncGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(rint, Rint, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(rint_grad, RintGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(round, Round, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(round_grad, RoundGrad, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(nextafter, Nextafter, kFloats) {}

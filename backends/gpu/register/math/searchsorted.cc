@@ -15,6 +15,6 @@ void Searchsorted(Call& call, const Tensor& sequence, const Tensor& values, bool
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(searchsorted, Searchsorted, NVGPU_FLOATS, NVGPU_INDICES) {
+NVGPU_VIEW_KERNEL(searchsorted, Searchsorted, kFloats, kIndices) {
   nvgpu::output_dtype_varies(kernel);
 }

@@ -21,12 +21,12 @@ constexpr auto HeavisideGrad = binary_grad<ops::heaviside_grad>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(abs, Abs, NVGPU_NUMBERS) { nvgpu::output_is_real(kernel_key, kernel); }
-NVGPU_VIEW_KERNEL(abs_grad, AbsGrad, NVGPU_INEXACT, NVGPU_INDICES) {
+NVGPU_VIEW_KERNEL(abs, Abs, kNumbers) { nvgpu::output_is_real(kernel_key, kernel); }
+NVGPU_VIEW_KERNEL(abs_grad, AbsGrad, kInexact, kIndices) {
   nvgpu::input_is_real(kernel_key, kernel, 1);
 }
-NVGPU_VIEW_KERNEL(sign, Sign, NVGPU_NUMBERS) {}
-NVGPU_VIEW_KERNEL(copysign, CopySign, NVGPU_REALS, bool) {}
-NVGPU_VIEW_KERNEL(copysign_grad, CopySignGrad, NVGPU_REALS, bool) {}
-NVGPU_VIEW_KERNEL(heaviside, Heaviside, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(heaviside_grad, HeavisideGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(sign, Sign, kNumbers) {}
+NVGPU_VIEW_KERNEL(copysign, CopySign, kReals, DType::kBool) {}
+NVGPU_VIEW_KERNEL(copysign_grad, CopySignGrad, kReals, DType::kBool) {}
+NVGPU_VIEW_KERNEL(heaviside, Heaviside, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(heaviside_grad, HeavisideGrad, kFloats, kIndices) {}

@@ -30,11 +30,18 @@ void truth(Call& call, const Tensor& x, const AxisList& axes, bool keep_dim, Ten
 constexpr auto All = truth<ops::all>;
 constexpr auto Any = truth<ops::any>;
 
+// Paddle keeps no memory for `x` here, and so not its order. A half-precision image that was pooled
+// to one value a channel has nearly always come from a convolution.
+bool is_pooled_image(const View& reduced) {
+  return is_half(reduced.dtype) && reduced.rank() >= 4 && reduced.shape[1] > 1 &&
+         reduced.shape.range(2, reduced.rank()).product() == 1;
+}
+
 template <auto op>
 void broadcast_back(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArray& axes,
                     bool, bool reduce_all, Tensor* dx) {
-  op(call, with_reduced_axes(view(dout), x, reduced_axes(axes, reduce_all)),
-     call.allocate_like(dx, x));
+  const View incoming = with_reduced_axes(view(dout), x, reduced_axes(axes, reduce_all));
+  op(call, incoming, call.allocate_moving(dx, is_pooled_image(incoming) ? 1 : -1));
 }
 constexpr auto ReduceSumGrad = broadcast_back<ops::sum_grad>;
 constexpr auto ReduceMeanGrad = broadcast_back<ops::mean_grad>;
@@ -70,17 +77,15 @@ void ReduceAsGrad(Call& call, const Tensor& x, const Tensor&, const Tensor& dout
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(sum, Sum, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(sum_grad, ReduceSumGrad, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(nansum, Nansum, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(nansum_grad, NansumGrad, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(reduce_as, ReduceAs, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(reduce_as_grad, ReduceAsGrad, NVGPU_ALL_TYPES) {
-  nvgpu::output_dtype_varies(kernel);
-}
-NVGPU_VIEW_KERNEL(mean, Mean, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(mean_grad, ReduceMeanGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(mean_all, MeanAll, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(mean_all_grad, MeanAllGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(all, All, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(any, Any, NVGPU_ALL_TYPES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(sum, Sum, kAllTypes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(sum_grad, ReduceSumGrad, kAllTypes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(nansum, Nansum, kAllTypes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(nansum_grad, NansumGrad, kAllTypes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(reduce_as, ReduceAs, kAllTypes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(reduce_as_grad, ReduceAsGrad, kAllTypes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(mean, Mean, kAllTypes) {}
+NVGPU_VIEW_KERNEL(mean_grad, ReduceMeanGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(mean_all, MeanAll, kInexact) {}
+NVGPU_VIEW_KERNEL(mean_all_grad, MeanAllGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(all, All, kAllTypes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(any, Any, kAllTypes) { nvgpu::output_dtype_varies(kernel); }

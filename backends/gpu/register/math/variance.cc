@@ -51,8 +51,8 @@ void StdGrad(Call& call, const Tensor& x, const Tensor&, const Tensor& dout, con
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(var, Var, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(var_grad, VarGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(std, Std, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(std_grad, StdGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(variance, Variance, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(var, Var, kFloats) {}
+NVGPU_VIEW_KERNEL(var_grad, VarGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(std, Std, kFloats) {}
+NVGPU_VIEW_KERNEL(std_grad, StdGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(variance, Variance, kFloats) {}

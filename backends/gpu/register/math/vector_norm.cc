@@ -69,13 +69,13 @@ void DistGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor&, const
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(p_norm, PNorm, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(p_norm_grad, PNormGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(frobenius_norm, FrobeniusNorm, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(frobenius_norm_grad, FrobeniusNormGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(l1_norm, L1Norm, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(l1_norm_grad, L1NormGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(squared_l2_norm, SquaredL2Norm, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(squared_l2_norm_grad, SquaredL2NormGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(dist, Dist, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(dist_grad, DistGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(p_norm, PNorm, kFloats) {}
+NVGPU_VIEW_KERNEL(p_norm_grad, PNormGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(frobenius_norm, FrobeniusNorm, kInexact) {}
+NVGPU_VIEW_KERNEL(frobenius_norm_grad, FrobeniusNormGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(l1_norm, L1Norm, kFloats) {}
+NVGPU_VIEW_KERNEL(l1_norm_grad, L1NormGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(squared_l2_norm, SquaredL2Norm, kFloats) {}
+NVGPU_VIEW_KERNEL(squared_l2_norm_grad, SquaredL2NormGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(dist, Dist, kFloats) {}
+NVGPU_VIEW_KERNEL(dist_grad, DistGrad, kFloats) {}

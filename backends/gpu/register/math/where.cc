@@ -33,15 +33,13 @@ void MaskedFillGrad(Call& call, const Tensor& x, const Tensor& mask, const Tenso
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(where, Where, NVGPU_ALL_TYPES) {
+NVGPU_VIEW_KERNEL(where, Where, kAllTypes) { kernel->InputAt(0).SetDataType(phi::DataType::BOOL); }
+NVGPU_VIEW_KERNEL(where_grad, WhereGrad, kAllTypes) {
   kernel->InputAt(0).SetDataType(phi::DataType::BOOL);
 }
-NVGPU_VIEW_KERNEL(where_grad, WhereGrad, NVGPU_ALL_TYPES) {
-  kernel->InputAt(0).SetDataType(phi::DataType::BOOL);
-}
-NVGPU_VIEW_KERNEL(masked_fill, MaskedFill, NVGPU_ALL_TYPES) {
+NVGPU_VIEW_KERNEL(masked_fill, MaskedFill, kAllTypes) {
   kernel->InputAt(1).SetDataType(phi::DataType::BOOL);
 }
-NVGPU_VIEW_KERNEL(masked_fill_grad, MaskedFillGrad, NVGPU_ALL_TYPES) {
+NVGPU_VIEW_KERNEL(masked_fill_grad, MaskedFillGrad, kAllTypes) {
   kernel->InputAt(1).SetDataType(phi::DataType::BOOL);
 }

@@ -102,15 +102,14 @@ constexpr auto FusedSoftmaxMaskFuseUpperTriangleGrad = FusedSoftmaxMaskGrad;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(flash_attn, FlashAttn, NVGPU_FLOATS) {
+NVGPU_VIEW_KERNEL(flash_attn, FlashAttn, kFloats) {
   nvgpu::input_stays_put(kernel, 3);
   kernel->OutputAt(2).SetDataType(phi::DataType::FLOAT32);
   kernel->OutputAt(3).SetDataType(phi::DataType::INT64);
 }
-NVGPU_VIEW_KERNEL(flash_attn_grad, FlashAttnGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(fused_softmax_mask, FusedSoftmaxMask, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(fused_softmax_mask_grad, FusedSoftmaxMaskGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(fused_softmax_mask_upper_triangle, FusedSoftmaxMaskFuseUpperTriangle,
-                  NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(flash_attn_grad, FlashAttnGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(fused_softmax_mask, FusedSoftmaxMask, kFloats) {}
+NVGPU_VIEW_KERNEL(fused_softmax_mask_grad, FusedSoftmaxMaskGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(fused_softmax_mask_upper_triangle, FusedSoftmaxMaskFuseUpperTriangle, kFloats) {}
 NVGPU_VIEW_KERNEL(fused_softmax_mask_upper_triangle_grad, FusedSoftmaxMaskFuseUpperTriangleGrad,
-                  NVGPU_FLOATS) {}
+                  kFloats) {}

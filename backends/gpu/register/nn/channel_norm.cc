@@ -259,10 +259,10 @@ void GroupNormGrad(Call& call, const Tensor& x, const OptionalTensor& scale,
 }  // namespace nvgpu
 
 #define NVGPU_NORM_KERNEL(name, Function) \
-  NVGPU_VIEW_KERNEL(name, Function, NVGPU_FLOATS) { nvgpu::later_output_dtypes_vary(kernel); }
+  NVGPU_VIEW_KERNEL(name, Function, kFloats) { nvgpu::later_output_dtypes_vary(kernel); }
 
 // Paddle would move the running statistics to the device, and have the kernel update those copies.
-NVGPU_VIEW_KERNEL(batch_norm, BatchNorm, NVGPU_FLOATS) {
+NVGPU_VIEW_KERNEL(batch_norm, BatchNorm, kFloats) {
   nvgpu::later_output_dtypes_vary(kernel);
   for (const int statistic : {1, 2}) nvgpu::input_stays_put(kernel, statistic);
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/moved_axis.h"
 #include "headers/nn/channel_order.h"
 
 namespace nvgpu {
@@ -37,28 +38,16 @@ inline bool is_channels_last_activation(const View& view) {
          view.move_axis(1, view.rank() - 1).is_dense();
 }
 
-// Paddle leaves an output's strides unset only when it calls a STRIDED kernel, in eager mode.
-// Static graphs, and eager mode with FLAGS_use_stride_kernel=0, take every tensor to be dense.
-inline bool may_choose_strides(const Tensor& out) {
-  return !out.has_allocation() && out.strides().size() != out.dims().size();
-}
-
-// An output whose dimensions lie in memory in the order of these strides, if Paddle allows.
-inline View allocate_ordered(Call& call, Tensor* out, const Dims& model_strides) {
-  const bool free_to_choose = may_choose_strides(*out);
-  View result = call.allocate(out);
-  if (free_to_choose && !result.empty()) {
-    result.strides = dense_strides_ordered_like(result.shape, model_strides);
-    out->set_strides(phi::DDim(result.strides.begin(), result.rank()));
-  }
-  return result;
+// An output that lies in memory as `model` does, if its shape and Paddle allow.
+inline View allocate_ordered(Call& call, Tensor* out, const View& model) {
+  return call.allocate_moving(out, model.rank() == out->dims().size() ? MovedAxis::of(model) : -1);
 }
 
 // An output with its channels second, which lies in memory in `order` if Paddle allows.
 inline View allocate_activation(Call& call, Tensor* out, const DataFormat& format,
                                 ChannelOrder order) {
-  if (format.channels_last() || order == ChannelOrder::kFirst) return format(call.allocate(out));
-  return allocate_ordered(call, out, strides_in(order, Dims::filled(out->dims().size(), 2)));
+  const bool moves = !format.channels_last() && order == ChannelOrder::kLast;
+  return format(call.allocate_moving(out, moves ? 1 : -1));
 }
 
 }  // namespace nvgpu

@@ -165,19 +165,19 @@ constexpr auto DepthwiseConv2dTransposeGrad = Conv2dTransposeGrad;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(conv2d, Conv, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(conv2d_grad, ConvGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(conv2d_double_grad, ConvGradGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(conv3d, Conv3D, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(conv3d_grad, Conv3DGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(conv3d_double_grad, Conv3DDoubleGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(depthwise_conv2d, DepthwiseConv, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(depthwise_conv2d_grad, DepthwiseConvGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(depthwise_conv2d_double_grad, Conv3DDoubleGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(conv2d_transpose, Conv2dTranspose, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(conv2d_transpose_grad, Conv2dTransposeGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(conv2d_transpose_double_grad, Conv2dTransposeDoubleGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(conv3d_transpose, Conv3dTranspose, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(conv3d_transpose_grad, Conv3dTransposeGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(depthwise_conv2d_transpose, DepthwiseConv2dTranspose, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(depthwise_conv2d_transpose_grad, DepthwiseConv2dTransposeGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(conv2d, Conv, kFloats) {}
+NVGPU_VIEW_KERNEL(conv2d_grad, ConvGrad, kFloats) {}
+NVGPU_KERNEL(conv2d_double_grad, ConvGradGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(conv3d, Conv3D, kFloats) {}
+NVGPU_VIEW_KERNEL(conv3d_grad, Conv3DGrad, kFloats) {}
+NVGPU_KERNEL(conv3d_double_grad, Conv3DDoubleGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(depthwise_conv2d, DepthwiseConv, kFloats) {}
+NVGPU_VIEW_KERNEL(depthwise_conv2d_grad, DepthwiseConvGrad, kFloats) {}
+NVGPU_KERNEL(depthwise_conv2d_double_grad, Conv3DDoubleGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(conv2d_transpose, Conv2dTranspose, kFloats) {}
+NVGPU_VIEW_KERNEL(conv2d_transpose_grad, Conv2dTransposeGrad, kFloats) {}
+NVGPU_KERNEL(conv2d_transpose_double_grad, Conv2dTransposeDoubleGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(conv3d_transpose, Conv3dTranspose, kFloats) {}
+NVGPU_VIEW_KERNEL(conv3d_transpose_grad, Conv3dTransposeGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(depthwise_conv2d_transpose, DepthwiseConv2dTranspose, kFloats) {}
+NVGPU_VIEW_KERNEL(depthwise_conv2d_transpose_grad, DepthwiseConv2dTransposeGrad, kFloats) {}

@@ -50,10 +50,10 @@ void EditDistance(Call& call, const Tensor& hypotheses, const Tensor& references
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(gather_tree, GatherTree, NVGPU_INDICES) {}
-NVGPU_KERNEL(viterbi_decode, ViterbiDecode, NVGPU_FLOATS) {
+NVGPU_KERNEL(gather_tree, GatherTree, kIndices) {}
+NVGPU_KERNEL(viterbi_decode, ViterbiDecode, kFloats) {
   kernel->OutputAt(1).SetDataType(phi::DataType::INT64);
 }
-NVGPU_KERNEL(edit_distance, EditDistance, float) {
+NVGPU_KERNEL(edit_distance, EditDistance, DType::kFloat32) {
   kernel->OutputAt(0).SetDataType(phi::DataType::INT64);
 }

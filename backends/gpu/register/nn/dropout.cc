@@ -51,8 +51,8 @@ void DropoutGradRaw(Call& call, const Tensor& mask, const Tensor& dout, const ph
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(dropout, DropoutRaw, NVGPU_FLOATS) {
+NVGPU_VIEW_KERNEL(dropout, DropoutRaw, kFloats) {
   nvgpu::input_stays_put(kernel, 1);
   kernel->OutputAt(1).SetDataType(phi::DataType::UINT8);
 }
-NVGPU_VIEW_KERNEL(dropout_grad, DropoutGradRaw, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(dropout_grad, DropoutGradRaw, kFloats) {}

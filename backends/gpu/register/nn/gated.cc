@@ -63,7 +63,7 @@ void MaxOutGrad(Call& call, const Tensor& x, const Tensor&, const Tensor& dout, 
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(swiglu, SwiGLU, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(swiglu_grad, SwiGLUGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(maxout, MaxOut, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(maxout_grad, MaxOutGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(swiglu, SwiGLU, kFloats) {}
+NVGPU_VIEW_KERNEL(swiglu_grad, SwiGLUGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(maxout, MaxOut, kFloats) {}
+NVGPU_VIEW_KERNEL(maxout_grad, MaxOutGrad, kFloats) {}

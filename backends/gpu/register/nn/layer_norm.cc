@@ -221,7 +221,7 @@ void FusedLayerNorm(Call& call, const Tensor& x, const OptionalTensor& bias,
 }  // namespace nvgpu
 
 #define NVGPU_NORM_KERNEL(name, Function) \
-  NVGPU_KERNEL(name, Function, NVGPU_FLOATS) { nvgpu::later_output_dtypes_vary(kernel); }
+  NVGPU_KERNEL(name, Function, kFloats) { nvgpu::later_output_dtypes_vary(kernel); }
 
 NVGPU_NORM_KERNEL(layer_norm, LayerNorm)
 NVGPU_NORM_KERNEL(layer_norm_grad, LayerNormGrad)

@@ -159,10 +159,11 @@ void MaxPool2dWithIndex(Call& call, const Tensor& x, const Ints& sizes, const In
 void MaxPool2dWithIndexGrad(Call& call, const Tensor& x, const Tensor& index, const Tensor& dout,
                             const Ints& sizes, const Ints& strides, const Ints& paddings,
                             bool global, bool adaptive, bool /*ceil_mode*/, Tensor* dx) {
+  const View places = view(index);
   ops::max_pool_grad_by_index(
-      call, view(index), view(dout),
+      call, places, view(dout),
       windows_for(shape_of(x), dims(sizes), dims(strides), dims(paddings), global || adaptive),
-      call.allocate_like(dx, x));
+      allocate_ordered(call, dx, places));
 }
 
 float random_phase(Call& call) {
@@ -225,26 +226,26 @@ constexpr auto Unpool3dGrad = unpool_grad<Ints>;
 }  // namespace
 }  // namespace nvgpu
 
-#define NVGPU_POOL_WITH_INDEX(name, Function)                    \
-  NVGPU_VIEW_KERNEL(name, Function, NVGPU_FLOATS) {              \
-    kernel->OutputAt(1).SetDataType(phi::DataType::INT32);       \
-  }                                                              \
-  NVGPU_VIEW_KERNEL(name##_grad, Function##Grad, NVGPU_FLOATS) { \
-    kernel->InputAt(1).SetDataType(phi::DataType::INT32);        \
+#define NVGPU_POOL_WITH_INDEX(name, Function)               \
+  NVGPU_VIEW_KERNEL(name, Function, kFloats) {              \
+    kernel->OutputAt(1).SetDataType(phi::DataType::INT32);  \
+  }                                                         \
+  NVGPU_VIEW_KERNEL(name##_grad, Function##Grad, kFloats) { \
+    kernel->InputAt(1).SetDataType(phi::DataType::INT32);   \
   }
 
-NVGPU_VIEW_KERNEL(pool2d, Pool2d, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(pool2d_grad, Pool2dGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(pool2d_double_grad, Pool2dDoubleGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(pool3d, Pool3d, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(pool3d_grad, Pool3dGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(lp_pool2d, LPPool2d, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(lp_pool2d_grad, LPPool2dGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(pool2d, Pool2d, kFloats) {}
+NVGPU_VIEW_KERNEL(pool2d_grad, Pool2dGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(pool2d_double_grad, Pool2dDoubleGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(pool3d, Pool3d, kFloats) {}
+NVGPU_VIEW_KERNEL(pool3d_grad, Pool3dGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(lp_pool2d, LPPool2d, kFloats) {}
+NVGPU_VIEW_KERNEL(lp_pool2d_grad, LPPool2dGrad, kFloats) {}
 NVGPU_POOL_WITH_INDEX(max_pool2d_with_index, MaxPool2dWithIndex)
 NVGPU_POOL_WITH_INDEX(max_pool3d_with_index, MaxPool3dWithIndex)
 NVGPU_POOL_WITH_INDEX(fractional_max_pool2d, FractionalMaxPool2d)
 NVGPU_POOL_WITH_INDEX(fractional_max_pool3d, FractionalMaxPool3d)
-NVGPU_KERNEL(unpool, Unpool, NVGPU_FLOATS, int64_t) {}
-NVGPU_KERNEL(unpool_grad, UnpoolGrad, NVGPU_FLOATS, int64_t) {}
-NVGPU_KERNEL(unpool3d, Unpool3d, NVGPU_FLOATS, int64_t) {}
-NVGPU_KERNEL(unpool3d_grad, Unpool3dGrad, NVGPU_FLOATS, int64_t) {}
+NVGPU_KERNEL(unpool, Unpool, kFloats, DType::kInt64) {}
+NVGPU_KERNEL(unpool_grad, UnpoolGrad, kFloats, DType::kInt64) {}
+NVGPU_KERNEL(unpool3d, Unpool3d, kFloats, DType::kInt64) {}
+NVGPU_KERNEL(unpool3d_grad, Unpool3dGrad, kFloats, DType::kInt64) {}

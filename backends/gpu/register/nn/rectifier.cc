@@ -55,7 +55,7 @@ void PReluGrad(Call& call, const Tensor& x, const Tensor& alpha, const Tensor& d
                Tensor* dalpha) {
   const DType dtype = dtype_of(x.dtype());  // Paddle infers only the shapes of these gradients
   OptionalView dinput, dslopes;
-  if (dx) dinput = allocate_as(call, dx, dtype, x, x);
+  if (dx) dinput = allocate_as(call, dx, dtype, x);
   if (dalpha)
     dslopes = spread_over(x, call.allocate(dalpha, shape_of(alpha), dtype), data_format, mode);
   ops::prelu_grad(call, view(x), spread_over(x, view(alpha), data_format, mode), view(dout), dinput,
@@ -65,23 +65,23 @@ void PReluGrad(Call& call, const Tensor& x, const Tensor& alpha, const Tensor& d
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(relu, Relu, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(relu_grad, ReluGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(relu6, Relu6, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(relu6_grad, Relu6Grad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(leaky_relu, LeakyRelu, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(leaky_relu_grad, LeakyReluGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(prelu, PRelu, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(prelu_grad, PReluGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(thresholded_relu, ThresholdedRelu, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(thresholded_relu_grad, ThresholdedReluGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(hardtanh, HardTanh, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(hardtanh_grad, HardTanhGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(hard_shrink, HardShrink, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(hard_shrink_grad, HardShrinkGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(softshrink, SoftShrink, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(softshrink_grad, SoftShrinkGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(hardsigmoid, HardSigmoid, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(hardsigmoid_grad, HardSigmoidGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(hardswish, HardSwish, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(hardswish_grad, HardSwishGrad, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(relu, Relu, kFloats) {}
+NVGPU_VIEW_KERNEL(relu_grad, ReluGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(relu6, Relu6, kFloats) {}
+NVGPU_VIEW_KERNEL(relu6_grad, Relu6Grad, kFloats) {}
+NVGPU_VIEW_KERNEL(leaky_relu, LeakyRelu, kFloats) {}
+NVGPU_VIEW_KERNEL(leaky_relu_grad, LeakyReluGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(prelu, PRelu, kFloats) {}
+NVGPU_VIEW_KERNEL(prelu_grad, PReluGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(thresholded_relu, ThresholdedRelu, kFloats) {}
+NVGPU_VIEW_KERNEL(thresholded_relu_grad, ThresholdedReluGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(hardtanh, HardTanh, kFloats) {}
+NVGPU_VIEW_KERNEL(hardtanh_grad, HardTanhGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(hard_shrink, HardShrink, kFloats) {}
+NVGPU_VIEW_KERNEL(hard_shrink_grad, HardShrinkGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(softshrink, SoftShrink, kFloats) {}
+NVGPU_VIEW_KERNEL(softshrink_grad, SoftShrinkGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(hardsigmoid, HardSigmoid, kFloats) {}
+NVGPU_VIEW_KERNEL(hardsigmoid_grad, HardSigmoidGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(hardswish, HardSwish, kInexact) {}
+NVGPU_VIEW_KERNEL(hardswish_grad, HardSwishGrad, kInexact) {}

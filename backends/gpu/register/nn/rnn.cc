@@ -122,7 +122,7 @@ void RnnGrad(Call& call, const Tensor& x, const Tensors& initial, const Tensors&
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(rnn, Rnn, NVGPU_FLOATS) {
+NVGPU_KERNEL(rnn, Rnn, kFloats) {
   for (int output : {1, 3}) kernel->OutputAt(output).SetDataType(phi::DataType::UINT8);
 }
-NVGPU_KERNEL(rnn_grad, RnnGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(rnn_grad, RnnGrad, kFloats) {}

@@ -26,5 +26,5 @@ void RReluGrad(Call& call, const Tensor&, const Tensor& slopes, const Tensor& do
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(rrelu, RRelu, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(rrelu_grad, RReluGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(rrelu, RRelu, kFloats) {}
+NVGPU_VIEW_KERNEL(rrelu_grad, RReluGrad, kFloats) {}

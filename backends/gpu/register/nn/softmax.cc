@@ -16,7 +16,7 @@ constexpr auto LogSoftmaxGrad = binary<ops::log_softmax_grad, int>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(softmax, Softmax, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(softmax_grad, SoftmaxGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(log_softmax, LogSoftmax, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(log_softmax_grad, LogSoftmaxGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(softmax, Softmax, kFloats) {}
+NVGPU_VIEW_KERNEL(softmax_grad, SoftmaxGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(log_softmax, LogSoftmax, kFloats) {}
+NVGPU_VIEW_KERNEL(log_softmax_grad, LogSoftmaxGrad, kFloats) {}

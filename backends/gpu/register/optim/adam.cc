@@ -188,11 +188,11 @@ void configure(const phi::KernelKey& key, phi::Kernel* kernel, int power_input =
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(adam, AdamDense, NVGPU_FLOATS) { nvgpu::configure(kernel_key, kernel); }
-NVGPU_KERNEL(adamw, AdamwDense, NVGPU_FLOATS) { nvgpu::configure(kernel_key, kernel); }
-NVGPU_KERNEL(merged_adam, MergedAdam, NVGPU_FLOATS) { nvgpu::configure(kernel_key, kernel); }
-NVGPU_KERNEL(fused_adam, FusedAdam, NVGPU_FLOATS) {
+NVGPU_KERNEL(adam, AdamDense, kFloats) { nvgpu::configure(kernel_key, kernel); }
+NVGPU_KERNEL(adamw, AdamwDense, kFloats) { nvgpu::configure(kernel_key, kernel); }
+NVGPU_KERNEL(merged_adam, MergedAdam, kFloats) { nvgpu::configure(kernel_key, kernel); }
+NVGPU_KERNEL(fused_adam, FusedAdam, kFloats) {
   nvgpu::configure(kernel_key, kernel);
   nvgpu::state_dtypes_vary(kernel);
 }
-NVGPU_KERNEL(lamb, Lamb, NVGPU_FLOATS) { nvgpu::configure(kernel_key, kernel, 5, 3); }
+NVGPU_KERNEL(lamb, Lamb, kFloats) { nvgpu::configure(kernel_key, kernel, 5, 3); }

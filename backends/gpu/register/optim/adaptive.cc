@@ -113,17 +113,13 @@ void RAdam(Call& call, const Tensor& param, const Tensor& grad, const Tensor& le
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(adagrad, AdagradDense, NVGPU_FLOATS) {
+NVGPU_KERNEL(adagrad, AdagradDense, kFloats) { nvgpu::states_may_be_wider(kernel_key, kernel); }
+NVGPU_KERNEL(decayed_adagrad, DecayedAdagradDense, kFloats) {
   nvgpu::states_may_be_wider(kernel_key, kernel);
 }
-NVGPU_KERNEL(decayed_adagrad, DecayedAdagradDense, NVGPU_FLOATS) {
-  nvgpu::states_may_be_wider(kernel_key, kernel);
-}
-NVGPU_KERNEL(adadelta, Adadelta, NVGPU_FLOATS) { nvgpu::states_may_be_wider(kernel_key, kernel); }
-NVGPU_KERNEL(rmsprop, RmspropDense, NVGPU_FLOATS) {
-  nvgpu::states_may_be_wider(kernel_key, kernel);
-}
-NVGPU_KERNEL(rprop, Rprop, NVGPU_FLOATS) { nvgpu::states_may_be_wider(kernel_key, kernel); }
-NVGPU_KERNEL(adamax, Adamax, NVGPU_FLOATS) { nvgpu::states_may_be_wider(kernel_key, kernel); }
-NVGPU_KERNEL(nadam, NAdam, NVGPU_FLOATS) { nvgpu::states_may_be_wider(kernel_key, kernel); }
-NVGPU_KERNEL(radam, RAdam, NVGPU_FLOATS) { nvgpu::states_may_be_wider(kernel_key, kernel); }
+NVGPU_KERNEL(adadelta, Adadelta, kFloats) { nvgpu::states_may_be_wider(kernel_key, kernel); }
+NVGPU_KERNEL(rmsprop, RmspropDense, kFloats) { nvgpu::states_may_be_wider(kernel_key, kernel); }
+NVGPU_KERNEL(rprop, Rprop, kFloats) { nvgpu::states_may_be_wider(kernel_key, kernel); }
+NVGPU_KERNEL(adamax, Adamax, kFloats) { nvgpu::states_may_be_wider(kernel_key, kernel); }
+NVGPU_KERNEL(nadam, NAdam, kFloats) { nvgpu::states_may_be_wider(kernel_key, kernel); }
+NVGPU_KERNEL(radam, RAdam, kFloats) { nvgpu::states_may_be_wider(kernel_key, kernel); }

@@ -35,10 +35,10 @@ void AverageAccumulates(Call& call, const Tensor& param, const Tensor& recent,
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(asgd, ASGD, NVGPU_FLOATS) {
+NVGPU_KERNEL(asgd, ASGD, kFloats) {
   nvgpu::states_may_be_wider(kernel_key, kernel);
   for (const int number : {2, 5}) nvgpu::input_is_wide(kernel_key, kernel, number);
 }
-NVGPU_KERNEL(average_accumulates, AverageAccumulates, NVGPU_FLOATS) {
+NVGPU_KERNEL(average_accumulates, AverageAccumulates, kFloats) {
   for (const int count : {3, 4, 5}) kernel->OutputAt(count).SetDataType(phi::DataType::INT64);
 }

@@ -40,10 +40,10 @@ void UpdateLossScaling(Call& call, const Tensors& xs, const Tensor& found, const
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(check_finite_and_unscale, CheckFiniteAndUnscale, NVGPU_FLOATS) {
+NVGPU_KERNEL(check_finite_and_unscale, CheckFiniteAndUnscale, kFloats) {
   kernel->OutputAt(1).SetDataType(phi::DataType::BOOL);
 }
-NVGPU_KERNEL(update_loss_scaling, UpdateLossScaling, NVGPU_FLOATS) {
+NVGPU_KERNEL(update_loss_scaling, UpdateLossScaling, kFloats) {
   nvgpu::states_may_be_wider(kernel_key, kernel);
   for (const int count : {2, 3}) kernel->OutputAt(count).SetDataType(phi::DataType::INT32);
 }

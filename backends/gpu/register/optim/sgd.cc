@@ -74,16 +74,14 @@ void LarsMomentum(Call& call, const Tensors& params, const Tensors& velocities,
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(sgd, SGDDense, NVGPU_FLOATS) {
+NVGPU_KERNEL(sgd, SGDDense, kFloats) {
   nvgpu::states_may_be_wider(kernel_key, kernel);
   nvgpu::input_is_wide(kernel_key, kernel, 1);
 }
-NVGPU_KERNEL(momentum, MomentumDense, NVGPU_FLOATS) {
+NVGPU_KERNEL(momentum, MomentumDense, kFloats) { nvgpu::states_may_be_wider(kernel_key, kernel); }
+NVGPU_KERNEL(merged_momentum, MergedMomentum, kFloats) {
   nvgpu::states_may_be_wider(kernel_key, kernel);
 }
-NVGPU_KERNEL(merged_momentum, MergedMomentum, NVGPU_FLOATS) {
-  nvgpu::states_may_be_wider(kernel_key, kernel);
-}
-NVGPU_KERNEL(lars_momentum, LarsMomentum, NVGPU_FLOATS) {
+NVGPU_KERNEL(lars_momentum, LarsMomentum, kFloats) {
   nvgpu::states_may_be_wider(kernel_key, kernel);
 }

@@ -68,12 +68,12 @@ void FFTC2RGrad(Call& call, const Tensor& dout, const Axes& axes, const std::str
 }  // namespace nvgpu
 
 // Paddle has no complex half types, so these have no half forms.
-NVGPU_VIEW_KERNEL(fft_c2c, FFTC2C, NVGPU_COMPLEXES) {}
-NVGPU_VIEW_KERNEL(fft_c2c_grad, FFTC2CGrad, NVGPU_COMPLEXES) {}
-NVGPU_VIEW_KERNEL(fft_r2c, FFTR2C, float, double) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(fft_r2c_grad, FFTR2CGrad, NVGPU_COMPLEXES) {
+NVGPU_VIEW_KERNEL(fft_c2c, FFTC2C, kComplexes) {}
+NVGPU_VIEW_KERNEL(fft_c2c_grad, FFTC2CGrad, kComplexes) {}
+NVGPU_VIEW_KERNEL(fft_r2c, FFTR2C, kWideFloats) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(fft_r2c_grad, FFTR2CGrad, kComplexes) {
   nvgpu::input_is_real(kernel_key, kernel, 0);
   nvgpu::output_dtype_varies(kernel);
 }
-NVGPU_VIEW_KERNEL(fft_c2r, FFTC2R, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(fft_c2r_grad, FFTC2RGrad, float, double) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(fft_c2r, FFTC2R, kComplexes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(fft_c2r_grad, FFTC2RGrad, kWideFloats) { nvgpu::output_dtype_varies(kernel); }

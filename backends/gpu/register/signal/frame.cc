@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "backends/gpu/register/nn/channels.h"
+#include "backends/gpu/register/kernel.h"
 #include "headers/signal/frame_kernel.h"
 #include "paddle/phi/kernels/frame_grad_kernel.h"
 #include "paddle/phi/kernels/frame_kernel.h"
@@ -34,11 +34,9 @@ View as_frames(const View& view, int axis) {
 
 void Frame(Call& call, const Tensor& x, int, int hop, int axis, Tensor* out) {
   // Each frame lies in one piece if Paddle allows, as it did in the signal and as an FFT wants it.
-  const int rank = out->dims().size();
-  Dims order = dense_strides(Dims::filled(rank, 2));  // any strides that descend
-  if (axis != 0) std::swap(order[rank - 2], order[rank - 1]);
+  const int moved = axis == 0 ? -1 : out->dims().size() - 2;
   ops::frame(call, as_signal(view(x), axis), hop,
-             as_frames(allocate_ordered(call, out, order), axis));
+             as_frames(call.allocate_moving(out, moved), axis));
 }
 
 void OverlapAdd(Call& call, const Tensor& x, int hop, int axis, Tensor* out) {
@@ -74,9 +72,9 @@ void StftGrad(Call& call, const Tensor&, const Tensor& window, const Tensor& dou
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(frame, Frame, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(frame_grad, FrameGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(overlap_add, OverlapAdd, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(overlap_add_grad, OverlapAddGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(stft, Stft, float, double) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(stft_grad, StftGrad, float, double) {}
+NVGPU_VIEW_KERNEL(frame, Frame, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(frame_grad, FrameGrad, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(overlap_add, OverlapAdd, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(overlap_add_grad, OverlapAddGrad, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(stft, Stft, kWideFloats) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(stft_grad, StftGrad, kWideFloats) {}

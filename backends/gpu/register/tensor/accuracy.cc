@@ -17,7 +17,7 @@ void Accuracy(Call& call, const Tensor& /*scores*/, const Tensor& indices, const
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(accuracy, Accuracy, NVGPU_FLOATS) {
+NVGPU_VIEW_KERNEL(accuracy, Accuracy, kFloats) {
   kernel->InputAt(1).SetDataType(phi::DataType::INT64);
   kernel->InputAt(2).SetDataType(phi::DataType::INT64);
   kernel->OutputAt(0).SetDataType(phi::DataType::FLOAT32);

@@ -49,10 +49,10 @@ void ClassCenterSample(Call& call, const Tensor& labels, int classes, int count,
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(randperm, Randperm, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(multinomial, Multinomial, NVGPU_FLOATS) {
+NVGPU_KERNEL(randperm, Randperm, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(multinomial, Multinomial, kFloats) {
   kernel->OutputAt(0).SetDataType(phi::DataType::INT64);
 }
-NVGPU_VIEW_KERNEL(gumbel_softmax, GumbelSoftmax, NVGPU_FLOATS) {}
-NVGPU_KERNEL(gumbel_softmax_grad, GumbelSoftmaxGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(class_center_sample, ClassCenterSample, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(gumbel_softmax, GumbelSoftmax, kFloats) {}
+NVGPU_KERNEL(gumbel_softmax_grad, GumbelSoftmaxGrad, kFloats) {}
+NVGPU_KERNEL(class_center_sample, ClassCenterSample, kIndices) {}

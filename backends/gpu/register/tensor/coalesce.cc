@@ -67,6 +67,6 @@ void CoalesceTensor(Call& call, const Tensors& inputs, phi::DataType dtype, bool
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(coalesce_tensor, CoalesceTensor, NVGPU_FLOATS, NVGPU_INDICES) {
+NVGPU_KERNEL(coalesce_tensor, CoalesceTensor, kFloats, kIndices) {
   nvgpu::output_dtype_varies(kernel, 1);
 }

@@ -68,7 +68,7 @@ void ConcatGrad(Call& call, const Tensors& x, const Tensor& dout, const phi::Sca
   std::vector<View> pieces;
   for (size_t i = 0; i < x.size(); ++i) {
     const bool follows = channels_last && dx[i] && dx[i]->numel() > 0;
-    pieces.push_back(follows ? call.allocate_like(dx[i], *x[i])
+    pieces.push_back(follows ? call.allocate_moving(dx[i], 1)
                              : allocate_piece(call, dx[i], shape_of(*x[i]), whole.dtype));
   }
   int stored_axis = normalize_axis(axis.to<int64_t>(), whole.rank());
@@ -135,13 +135,13 @@ constexpr auto UnStackGrad = Stack;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(concat, Concat, NVGPU_STORAGE_TYPES) {}
-NVGPU_VIEW_KERNEL(concat_grad, ConcatGrad, NVGPU_STORAGE_TYPES) { nvgpu::input_stays_put(kernel); }
-NVGPU_VIEW_KERNEL(split, Split, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(split_with_num, SplitWithNum, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(stack, Stack, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(stack_grad, StackGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(unstack, UnStack, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(unstack_grad, UnStackGrad, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(concat, Concat, kStorageTypes) {}
+NVGPU_VIEW_KERNEL(concat_grad, ConcatGrad, kStorageTypes) { nvgpu::input_stays_put(kernel); }
+NVGPU_VIEW_KERNEL(split, Split, kAllTypes) {}
+NVGPU_VIEW_KERNEL(split_with_num, SplitWithNum, kAllTypes) {}
+NVGPU_VIEW_KERNEL(stack, Stack, kAllTypes) {}
+NVGPU_VIEW_KERNEL(stack_grad, StackGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(unstack, UnStack, kAllTypes) {}
+NVGPU_VIEW_KERNEL(unstack_grad, UnStackGrad, kAllTypes) {}
 // Paddle has the form that returns views.
-NVGPU_KERNEL(unbind, Unbind, NVGPU_STORAGE_TYPES) {}
+NVGPU_KERNEL(unbind, Unbind, kStorageTypes) {}

@@ -1,6 +1,7 @@
+#include "kernels/primitives/copy.h"
+
 #include "backends/gpu/register/borrowing.h"
 #include "backends/gpu/register/elementwise.h"
-#include "backends/gpu/register/needless_copy.h"
 #include "backends/gpu/register/optim/postponed_zeros.h"
 #include "headers/tensor/copy_kernel.h"
 #include "paddle/phi/kernels/assign_kernel.h"
@@ -46,30 +47,35 @@ void FillGrad(Call& call, const Tensor&, const phi::Scalar&, Tensor* dx) {
 }
 
 void Contiguous(Call& call, const Tensor& x, Tensor* out) {
-  if (contiguous_borrows || is_needless_copy(x)) return static_cast<void>(*out = x);
+  if (contiguous_borrows) return static_cast<void>(*out = x);
   const Tensor input = x;  // `out` may be `x` itself
   reset(out, input, input.dtype());
-  ops::assign(call, view(input), call.allocate(out));
+  ops::assign(call, view(input), call.allocate_like(out, input));
 }
 
+// Ends an in-place op on a view, whose result is `x`, and copies between views.
 void StridedCopy(Call& call, const Tensor& x, const std::vector<int64_t>& shape,
                  const std::vector<int64_t>& strides, int64_t offset, Tensor* out) {
-  const View input = view(x);
+  // The view's memory has no room for another dtype, and its other views could not read one.
+  if (out->dtype() != x.dtype()) {
+    reset(out, x, x.dtype());
+    return ops::assign(call, view(x), call.allocate_like(out, x));
+  }
   phi::DenseTensorMeta meta = x.meta();
   meta.dims = common::make_ddim(shape);
   meta.strides = common::make_ddim(strides);
   meta.offset = offset;
+  const View input = view(x);
   out->set_meta(meta);
   const View target = view(*out);
-  const OptionalView regrouped =
-      input.numel() == target.numel() ? input.try_reshape(target.shape) : std::nullopt;
-  ops::assign(call, regrouped.value_or(input), target);
+  const bool is_regrouped = input.numel() == target.numel();
+  ops::assign(call, is_regrouped ? reshaped(call, input, target.shape) : input, target);
 }
 
 void Assign(Call& call, const Tensor& x, Tensor* out) {
   if (!x.has_allocation()) return;  // a variable that a static graph never set
   const View input = view(x);
-  ops::assign(call, input, call.allocate(out, input.shape, input.dtype));
+  ops::assign(call, input, call.allocate_like(out, x, input.shape, input.dtype));
 }
 
 // What a static graph's assign calls.
@@ -87,12 +93,12 @@ void Cast(Call& call, const Tensor& x, phi::DataType dtype, Tensor* out) {
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(full, Full, NVGPU_STORAGE_TYPES) {}
-NVGPU_VIEW_KERNEL(full_like, FullLike, NVGPU_ALL_TYPES) { nvgpu::input_stays_put(kernel); }
-NVGPU_KERNEL(fill, Fill, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(fill_grad, FillGrad, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(contiguous, Contiguous, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(strided_copy, StridedCopy, NVGPU_STORAGE_TYPES) {}
-NVGPU_VIEW_KERNEL(assign, Assign, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(assign_raw, AssignRaw, NVGPU_STORAGE_TYPES) {}
-NVGPU_VIEW_KERNEL(cast, Cast, NVGPU_STORAGE_TYPES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(full, Full, kStorageTypes) {}
+NVGPU_VIEW_KERNEL(full_like, FullLike, kAllTypes) { nvgpu::input_stays_put(kernel); }
+NVGPU_VIEW_KERNEL(fill, Fill, kStorageTypes) {}
+NVGPU_KERNEL(fill_grad, FillGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(contiguous, Contiguous, kStorageTypes) {}
+NVGPU_VIEW_KERNEL(strided_copy, StridedCopy, kStorageTypes) {}
+NVGPU_VIEW_KERNEL(assign, Assign, kStorageTypes) {}
+NVGPU_KERNEL(assign_raw, AssignRaw, kStorageTypes) {}
+NVGPU_VIEW_KERNEL(cast, Cast, kStorageTypes) { nvgpu::output_dtype_varies(kernel); }

@@ -144,21 +144,15 @@ constexpr auto TriuIndices = triangle_indices<false>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(arange, Arange, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(range, Range, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(arange_tensor, ArangeTensor, NVGPU_FLOATS, NVGPU_INDICES) {
-  nvgpu::inputs_stay_put(kernel, 3);
-}
-NVGPU_KERNEL(range_tensor, RangeTensor, NVGPU_FLOATS, NVGPU_INDICES) {
-  nvgpu::inputs_stay_put(kernel, 3);
-}
-NVGPU_KERNEL(linspace, Linspace, NVGPU_FLOATS, NVGPU_INDICES) { nvgpu::inputs_stay_put(kernel, 3); }
-NVGPU_KERNEL(logspace, Logspace, NVGPU_FLOATS, NVGPU_INDICES) { nvgpu::inputs_stay_put(kernel, 4); }
-NVGPU_KERNEL(eye, Eye, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(full_with_tensor, FullWithTensor, NVGPU_ALL_TYPES) { nvgpu::input_stays_put(kernel); }
-NVGPU_KERNEL(full_batch_size_like, FullBatchSizeLike, NVGPU_ALL_TYPES) {
-  nvgpu::input_stays_put(kernel);
-}
-NVGPU_KERNEL(assign_value, AssignValue, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(tril_indices, TrilIndices, NVGPU_INDICES) {}
-NVGPU_KERNEL(triu_indices, TriuIndices, NVGPU_INDICES) {}
+NVGPU_KERNEL(arange, Arange, kFloats, kIndices) {}
+NVGPU_KERNEL(range, Range, kFloats, kIndices) {}
+NVGPU_KERNEL(arange_tensor, ArangeTensor, kFloats, kIndices) { nvgpu::inputs_stay_put(kernel, 3); }
+NVGPU_KERNEL(range_tensor, RangeTensor, kFloats, kIndices) { nvgpu::inputs_stay_put(kernel, 3); }
+NVGPU_KERNEL(linspace, Linspace, kFloats, kIndices) { nvgpu::inputs_stay_put(kernel, 3); }
+NVGPU_KERNEL(logspace, Logspace, kFloats, kIndices) { nvgpu::inputs_stay_put(kernel, 4); }
+NVGPU_KERNEL(eye, Eye, kAllTypes) {}
+NVGPU_KERNEL(full_with_tensor, FullWithTensor, kAllTypes) { nvgpu::input_stays_put(kernel); }
+NVGPU_KERNEL(full_batch_size_like, FullBatchSizeLike, kAllTypes) { nvgpu::input_stays_put(kernel); }
+NVGPU_KERNEL(assign_value, AssignValue, kAllTypes) {}
+NVGPU_KERNEL(tril_indices, TrilIndices, kIndices) {}
+NVGPU_KERNEL(triu_indices, TriuIndices, kIndices) {}

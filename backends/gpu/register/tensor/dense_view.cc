@@ -184,29 +184,29 @@ void TensorUnfoldGrad(Call& call, const Tensor& x, const Tensor& dout, int64_t a
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(slice, Slice, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(slice_grad, SliceGrad, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(strided_slice, StridedSlice, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(strided_slice_grad, StridedSliceGrad, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(strided_slice_raw, StridedSliceRaw, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(strided_slice_raw_grad, StridedSliceRawGrad, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(transpose, Transpose, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(transpose_grad, TransposeGrad, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(squeeze, Squeeze, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(squeeze_with_xshape, SqueezeWithXShape, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(squeeze_grad, SqueezeGrad, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(unsqueeze, Unsqueeze, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(unsqueeze_with_xshape, UnsqueezeWithXShape, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(unsqueeze_grad, UnsqueezeGrad, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(real, Real, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_KERNEL(imag, Imag, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_KERNEL(real_grad, RealGrad, NVGPU_COMPLEXES) {
+NVGPU_KERNEL(slice, Slice, kStorageTypes) {}
+NVGPU_KERNEL(slice_grad, SliceGrad, kStorageTypes) {}
+NVGPU_KERNEL(strided_slice, StridedSlice, kStorageTypes) {}
+NVGPU_KERNEL(strided_slice_grad, StridedSliceGrad, kStorageTypes) {}
+NVGPU_KERNEL(strided_slice_raw, StridedSliceRaw, kStorageTypes) {}
+NVGPU_KERNEL(strided_slice_raw_grad, StridedSliceRawGrad, kStorageTypes) {}
+NVGPU_KERNEL(transpose, Transpose, kStorageTypes) {}
+NVGPU_KERNEL(transpose_grad, TransposeGrad, kStorageTypes) {}
+NVGPU_KERNEL(squeeze, Squeeze, kStorageTypes) {}
+NVGPU_KERNEL(squeeze_with_xshape, SqueezeWithXShape, kStorageTypes) {}
+NVGPU_KERNEL(squeeze_grad, SqueezeGrad, kStorageTypes) {}
+NVGPU_KERNEL(unsqueeze, Unsqueeze, kStorageTypes) {}
+NVGPU_KERNEL(unsqueeze_with_xshape, UnsqueezeWithXShape, kStorageTypes) {}
+NVGPU_KERNEL(unsqueeze_grad, UnsqueezeGrad, kStorageTypes) {}
+NVGPU_KERNEL(real, Real, kComplexes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(imag, Imag, kComplexes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(real_grad, RealGrad, kComplexes) {
   kernel->InputAt(0).SetDataType(phi::dtype::ToReal(kernel_key.dtype()));
 }
-NVGPU_KERNEL(imag_grad, ImagGrad, NVGPU_COMPLEXES) {
+NVGPU_KERNEL(imag_grad, ImagGrad, kComplexes) {
   kernel->InputAt(0).SetDataType(phi::dtype::ToReal(kernel_key.dtype()));
 }
-NVGPU_KERNEL(as_real, AsReal, NVGPU_COMPLEXES) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_KERNEL(as_complex, AsComplex, float, double) { nvgpu::output_dtype_varies(kernel); }
-NVGPU_VIEW_KERNEL(as_strided_grad, AsStridedGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(tensor_unfold_grad, TensorUnfoldGrad, NVGPU_INEXACT) {}
+NVGPU_KERNEL(as_real, AsReal, kComplexes) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(as_complex, AsComplex, kWideFloats) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_VIEW_KERNEL(as_strided_grad, AsStridedGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(tensor_unfold_grad, TensorUnfoldGrad, kInexact) {}

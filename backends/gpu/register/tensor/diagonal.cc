@@ -98,21 +98,21 @@ constexpr auto TrilTriuGrad = TrilTriu;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(tril, Tril, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(tril_grad, TrilGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(triu, Triu, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(triu_grad, TriuGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(diag, Diag, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(diag_grad, DiagGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(diag_embed, DiagEmbed, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(trace, Trace, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(trace_grad, TraceGrad, NVGPU_INEXACT, NVGPU_INDICES) {}
-NVGPU_KERNEL(fill_diagonal, FillDiagonal, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(fill_diagonal_grad, FillDiagonalGrad, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(fill_diagonal_tensor, FillDiagonalTensor, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(fill_diagonal_tensor_grad, FillDiagonalTensorGrad, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(tril, Tril, kAllTypes) {}
+NVGPU_VIEW_KERNEL(tril_grad, TrilGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(triu, Triu, kAllTypes) {}
+NVGPU_VIEW_KERNEL(triu_grad, TriuGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(diag, Diag, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(diag_grad, DiagGrad, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(diag_embed, DiagEmbed, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(trace, Trace, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(trace_grad, TraceGrad, kInexact, kIndices) {}
+NVGPU_KERNEL(fill_diagonal, FillDiagonal, kAllTypes) {}
+NVGPU_KERNEL(fill_diagonal_grad, FillDiagonalGrad, kAllTypes) {}
+NVGPU_KERNEL(fill_diagonal_tensor, FillDiagonalTensor, kAllTypes) {}
+NVGPU_KERNEL(fill_diagonal_tensor_grad, FillDiagonalTensorGrad, kAllTypes) {}
 // Paddle has the forms that work on views.
-NVGPU_KERNEL(diagonal, Diagonal, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(diagonal_grad, DiagonalGrad, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(tril_triu, TrilTriu, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(tril_triu_grad, TrilTriuGrad, NVGPU_ALL_TYPES) {}
+NVGPU_KERNEL(diagonal, Diagonal, kStorageTypes) {}
+NVGPU_KERNEL(diagonal_grad, DiagonalGrad, kStorageTypes) {}
+NVGPU_KERNEL(tril_triu, TrilTriu, kAllTypes) {}
+NVGPU_KERNEL(tril_triu_grad, TrilTriuGrad, kAllTypes) {}

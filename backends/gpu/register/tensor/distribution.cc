@@ -41,12 +41,12 @@ void TruncatedGaussianRandom(Call& call, const std::vector<int>& shape, float me
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(bernoulli, Bernoulli, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(poisson, Poisson, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(poisson_grad, PoissonGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(standard_gamma, StandardGamma, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(dirichlet, Dirichlet, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(binomial, Binomial, NVGPU_FLOATS) {
+NVGPU_VIEW_KERNEL(bernoulli, Bernoulli, kFloats) {}
+NVGPU_VIEW_KERNEL(poisson, Poisson, kFloats) {}
+NVGPU_VIEW_KERNEL(poisson_grad, PoissonGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(standard_gamma, StandardGamma, kFloats) {}
+NVGPU_VIEW_KERNEL(dirichlet, Dirichlet, kFloats) {}
+NVGPU_VIEW_KERNEL(binomial, Binomial, kFloats) {
   kernel->OutputAt(0).SetDataType(phi::DataType::INT64);
 }
-NVGPU_KERNEL(truncated_gaussian_random, TruncatedGaussianRandom, NVGPU_FLOATS) {}
+NVGPU_KERNEL(truncated_gaussian_random, TruncatedGaussianRandom, kFloats) {}

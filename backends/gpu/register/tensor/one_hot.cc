@@ -52,14 +52,14 @@ void SequenceMask(Call& call, const Tensor& x, const OptionalTensor& given_lengt
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(one_hot, OneHot, NVGPU_INDICES) {
+NVGPU_VIEW_KERNEL(one_hot, OneHot, kIndices) {
   kernel->OutputAt(0).SetDataType(phi::DataType::FLOAT32);
 }
-NVGPU_VIEW_KERNEL(sequence_mask_scalar, SequenceMaskScalar, NVGPU_FLOATS, NVGPU_INDICES) {
+NVGPU_VIEW_KERNEL(sequence_mask_scalar, SequenceMaskScalar, kFloats, kIndices) {
   nvgpu::output_dtype_varies(kernel);
 }
-NVGPU_KERNEL(sequence_mask, SequenceMask, NVGPU_FLOATS, NVGPU_INDICES) {
+NVGPU_KERNEL(sequence_mask, SequenceMask, kFloats, kIndices) {
   nvgpu::input_stays_put(kernel, 1);
   nvgpu::output_dtype_varies(kernel);
 }
-NVGPU_KERNEL(one_hot_raw, OneHotRaw, NVGPU_INDICES) { nvgpu::output_dtype_varies(kernel); }
+NVGPU_KERNEL(one_hot_raw, OneHotRaw, kIndices) { nvgpu::output_dtype_varies(kernel); }

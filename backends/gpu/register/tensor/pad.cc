@@ -116,9 +116,9 @@ void CropGrad(Call& call, const Tensor& x, const Tensor& dout, const phi::IntArr
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(pad, Pad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(pad_grad, PadGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(pad3d, Pad3d, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(pad3d_grad, Pad3dGrad, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(crop, Crop, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(crop_grad, CropGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
+NVGPU_VIEW_KERNEL(pad, Pad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(pad_grad, PadGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(pad3d, Pad3d, kAllTypes) {}
+NVGPU_VIEW_KERNEL(pad3d_grad, Pad3dGrad, kInexact) {}
+NVGPU_VIEW_KERNEL(crop, Crop, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(crop_grad, CropGrad, kFloats, kIndices) {}

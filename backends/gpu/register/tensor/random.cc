@@ -74,14 +74,14 @@ constexpr auto RandomGrad = zero_gradient<int64_t, int64_t>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(uniform, Uniform, NVGPU_INEXACT) {}
-NVGPU_KERNEL(uniform_raw, UniformRaw, NVGPU_FLOATS) {}
-NVGPU_KERNEL(uniform_inplace, UniformInplace, NVGPU_FLOATS) {}
-NVGPU_KERNEL(uniform_inplace_grad, UniformInplaceGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(gaussian, Gaussian, NVGPU_INEXACT) {}
-NVGPU_KERNEL(gaussian_inplace, GaussianInplace, NVGPU_INEXACT) {}
-NVGPU_KERNEL(gaussian_inplace_grad, GaussianInplaceGrad, NVGPU_INEXACT) {}
-NVGPU_KERNEL(exponential, Exponential, NVGPU_FLOATS) {}
-NVGPU_KERNEL(randint, Randint, NVGPU_INDICES) {}
-NVGPU_KERNEL(random, Random, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_KERNEL(random_grad, RandomGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(uniform, Uniform, kInexact) {}
+NVGPU_KERNEL(uniform_raw, UniformRaw, kFloats) {}
+NVGPU_KERNEL(uniform_inplace, UniformInplace, kFloats) {}
+NVGPU_KERNEL(uniform_inplace_grad, UniformInplaceGrad, kFloats) {}
+NVGPU_KERNEL(gaussian, Gaussian, kInexact) {}
+NVGPU_KERNEL(gaussian_inplace, GaussianInplace, kInexact) {}
+NVGPU_KERNEL(gaussian_inplace_grad, GaussianInplaceGrad, kInexact) {}
+NVGPU_KERNEL(exponential, Exponential, kFloats) {}
+NVGPU_KERNEL(randint, Randint, kIndices) {}
+NVGPU_KERNEL(random, Random, kFloats, kIndices) {}
+NVGPU_KERNEL(random_grad, RandomGrad, kFloats) {}

@@ -83,16 +83,16 @@ constexpr auto TemporalShiftGrad = temporal_shift<-1>;
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(flip, Flip, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(reverse, Reverse, NVGPU_ALL_TYPES) {}
+NVGPU_VIEW_KERNEL(flip, Flip, kAllTypes) {}
+NVGPU_VIEW_KERNEL(reverse, Reverse, kAllTypes) {}
 // Only a dense tensor can be seen as flat.
-NVGPU_KERNEL(roll, Roll, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(roll_grad, RollGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(pixel_shuffle, PixelShuffle, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(pixel_shuffle_grad, PixelShuffleGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(pixel_unshuffle, PixelUnshuffle, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(pixel_unshuffle_grad, PixelUnshuffleGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(channel_shuffle, ChannelShuffle, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(channel_shuffle_grad, ChannelShuffleGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(temporal_shift, TemporalShift, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(temporal_shift_grad, TemporalShiftGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(roll, Roll, kAllTypes) {}
+NVGPU_KERNEL(roll_grad, RollGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(pixel_shuffle, PixelShuffle, kFloats) {}
+NVGPU_VIEW_KERNEL(pixel_shuffle_grad, PixelShuffleGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(pixel_unshuffle, PixelUnshuffle, kFloats) {}
+NVGPU_VIEW_KERNEL(pixel_unshuffle_grad, PixelUnshuffleGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(channel_shuffle, ChannelShuffle, kFloats) {}
+NVGPU_VIEW_KERNEL(channel_shuffle_grad, ChannelShuffleGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(temporal_shift, TemporalShift, kFloats) {}
+NVGPU_VIEW_KERNEL(temporal_shift_grad, TemporalShiftGrad, kFloats) {}

@@ -39,8 +39,8 @@ void Nop(Call&, const Tensor&, Tensor*) {}
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(flatten, Flatten, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(flatten_with_xshape, FlattenWithXShape, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(flatten_grad, FlattenGrad, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(depend, Depend, NVGPU_ALL_TYPES) { nvgpu::input_stays_put(kernel, 1); }
-NVGPU_KERNEL(nop, Nop, NVGPU_ALL_TYPES) {}
+NVGPU_KERNEL(flatten, Flatten, kStorageTypes) {}
+NVGPU_KERNEL(flatten_with_xshape, FlattenWithXShape, kStorageTypes) {}
+NVGPU_KERNEL(flatten_grad, FlattenGrad, kStorageTypes) {}
+NVGPU_KERNEL(depend, Depend, kAllTypes) { nvgpu::input_stays_put(kernel, 1); }
+NVGPU_KERNEL(nop, Nop, kAllTypes) {}

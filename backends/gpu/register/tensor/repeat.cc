@@ -122,6 +122,7 @@ Dims expanded_shape(const Dims& input, Dims shape) {
 
 void Expand(Call& call, const Tensor& x, const phi::IntArray& shape, Tensor* out) {
   const Dims target = expanded_shape(shape_of(x), dims(shape));
+  if (expand_borrows) call.see_declared_strides();
   const View expanded = view(x).broadcast_to(target);
   if (!expand_borrows || expanded.empty())
     return ops::assign(call, expanded, call.allocate(out, target));
@@ -185,21 +186,21 @@ void MeshgridGrad(Call& call, const Tensors& x, const Tensors& douts, Outputs dx
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(tile, Tile, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(tile_grad, TileGrad, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(legacy_expand, LegacyExpand, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(legacy_expand_grad, LegacyExpandGrad, NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(repeat_interleave, RepeatInterleave, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(repeat_interleave_grad, RepeatInterleaveGrad, NVGPU_NUMBERS) {}
-NVGPU_VIEW_KERNEL(repeat_interleave_with_tensor_index, RepeatInterleaveWithTensorIndex,
-                  NVGPU_FLOATS, NVGPU_INTEGERS, bool) {}
+NVGPU_VIEW_KERNEL(tile, Tile, kAllTypes) {}
+NVGPU_VIEW_KERNEL(tile_grad, TileGrad, kAllTypes) {}
+NVGPU_KERNEL(legacy_expand, LegacyExpand, kAllTypes) {}
+NVGPU_KERNEL(legacy_expand_grad, LegacyExpandGrad, kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(repeat_interleave, RepeatInterleave, kAllTypes) {}
+NVGPU_VIEW_KERNEL(repeat_interleave_grad, RepeatInterleaveGrad, kNumbers) {}
+NVGPU_VIEW_KERNEL(repeat_interleave_with_tensor_index, RepeatInterleaveWithTensorIndex, kFloats,
+                  kIntegers, DType::kBool) {}
 NVGPU_VIEW_KERNEL(repeat_interleave_with_tensor_index_grad, RepeatInterleaveWithTensorIndexGrad,
-                  NVGPU_FLOATS, NVGPU_INDICES) {}
-NVGPU_VIEW_KERNEL(expand, Expand, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(expand_grad, ExpandGrad, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(expand_as, ExpandAs, NVGPU_ALL_TYPES) { nvgpu::input_stays_put(kernel, 1); }
-NVGPU_VIEW_KERNEL(expand_as_grad, ExpandAsGrad, NVGPU_NUMBERS) {}
-NVGPU_KERNEL(broadcast_tensors, BroadcastTensors, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(broadcast_tensors_grad, BroadcastTensorsGrad, NVGPU_NUMBERS) {}
-NVGPU_KERNEL(meshgrid, Meshgrid, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(meshgrid_grad, MeshgridGrad, NVGPU_NUMBERS) {}
+                  kFloats, kIndices) {}
+NVGPU_VIEW_KERNEL(expand, Expand, kAllTypes) {}
+NVGPU_VIEW_KERNEL(expand_grad, ExpandGrad, kAllTypes) {}
+NVGPU_VIEW_KERNEL(expand_as, ExpandAs, kAllTypes) { nvgpu::input_stays_put(kernel, 1); }
+NVGPU_VIEW_KERNEL(expand_as_grad, ExpandAsGrad, kNumbers) {}
+NVGPU_KERNEL(broadcast_tensors, BroadcastTensors, kAllTypes) {}
+NVGPU_KERNEL(broadcast_tensors_grad, BroadcastTensorsGrad, kNumbers) {}
+NVGPU_KERNEL(meshgrid, Meshgrid, kAllTypes) {}
+NVGPU_KERNEL(meshgrid_grad, MeshgridGrad, kNumbers) {}

@@ -56,8 +56,8 @@ void TopkV1(Call& call, const Tensor& x, const phi::Scalar& count, Tensor* out, 
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(argsort, Argsort, NVGPU_REALS) { nvgpu::second_output_is_int64(kernel); }
-NVGPU_VIEW_KERNEL(argsort_grad, ArgsortGrad, NVGPU_REALS) {}
-NVGPU_VIEW_KERNEL(topk, Topk, NVGPU_REALS) { nvgpu::second_output_is_int64(kernel); }
-NVGPU_VIEW_KERNEL(topk_grad, TopkGrad, NVGPU_REALS) {}
-NVGPU_KERNEL(topk_v1, TopkV1, NVGPU_REALS) { nvgpu::second_output_is_int64(kernel); }
+NVGPU_VIEW_KERNEL(argsort, Argsort, kReals) { nvgpu::second_output_is_int64(kernel); }
+NVGPU_VIEW_KERNEL(argsort_grad, ArgsortGrad, kReals) {}
+NVGPU_VIEW_KERNEL(topk, Topk, kReals) { nvgpu::second_output_is_int64(kernel); }
+NVGPU_VIEW_KERNEL(topk_grad, TopkGrad, kReals) {}
+NVGPU_KERNEL(topk_v1, TopkV1, kReals) { nvgpu::second_output_is_int64(kernel); }

@@ -47,6 +47,7 @@ Block grown(Call& call, const Block& block, DType dtype, int64_t held, int64_t c
 // The offset counts bytes from the start of that memory. Its default of 0 means the source's own.
 void Set(Call& call, const Tensor& x, const Tensor& source, const std::vector<int64_t>& shape,
          const std::vector<int64_t>& strides, int64_t offset, Tensor* out) {
+  call.see_declared_strides();
   const DType dtype = dtype_of(source.dtype());
   const int size = size_of(dtype);
   if (offset == 0) offset = source.meta().offset;
@@ -74,12 +75,12 @@ void Set(Call& call, const Tensor& x, const Tensor& source, const std::vector<in
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(empty, Empty, NVGPU_STORAGE_TYPES) {}
-NVGPU_KERNEL(share_data, ShareData, NVGPU_ALL_TYPES) {}
-NVGPU_VIEW_KERNEL(set, Set, NVGPU_ALL_TYPES) {}
+NVGPU_KERNEL(empty, Empty, kStorageTypes) {}
+NVGPU_KERNEL(share_data, ShareData, kAllTypes) {}
+NVGPU_VIEW_KERNEL(set, Set, kAllTypes) {}
 // Paddle has these two for every plugin, in the other dtypes.
-NVGPU_KERNEL(empty_like, EmptyLike, NVGPU_COMPLEXES) { nvgpu::input_stays_put(kernel); }
-NVGPU_KERNEL(numel, Numel, int8_t, uint16_t, uint32_t, uint64_t) {
+NVGPU_KERNEL(empty_like, EmptyLike, kComplexes) { nvgpu::input_stays_put(kernel); }
+NVGPU_KERNEL(numel, Numel, DType::kInt8, DType::kUInt16, DType::kUInt32, DType::kUInt64) {
   nvgpu::input_stays_put(kernel);
   kernel->OutputAt(0).SetBackend(phi::Backend::CPU);
   kernel->OutputAt(0).SetDataType(phi::DataType::INT64);

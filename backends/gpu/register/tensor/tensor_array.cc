@@ -19,6 +19,14 @@
 #include "paddle/phi/kernels/slice_kernel.h"
 
 namespace nvgpu {
+
+// No other kernel takes a list of arrays.
+template <>
+decltype(auto) GraphArguments::next<const std::vector<const phi::TensorArray*>&>() {
+  const auto [first, end] = packed_.InputRangeAt(inputs_++);
+  return packed_.InputsBetween<phi::TensorArray>(first, end);
+}
+
 namespace {
 
 using Array = phi::TensorArray;
@@ -158,16 +166,16 @@ void TensorToArray(Call& call, const Array& model, const Tensor& dout, int given
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(create_array, CreateArray, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(create_array_like, CreateArrayLike, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(array_read, ArrayRead, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(array_write, ArrayWrite, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(array_pop, ArrayPop, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(assign_array, AssignArray, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(slice_array, SliceArray, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(slice_array_dense, SliceArrayDense, NVGPU_ALL_TYPES) {}
-NVGPU_KERNEL(add_n_array, AddNArray, NVGPU_FLOATS, NVGPU_COMPLEXES, NVGPU_INDICES) {}
-NVGPU_KERNEL(array_to_tensor, ArrayToTensor, NVGPU_ALL_TYPES) {
+NVGPU_KERNEL(create_array, CreateArray, kAllTypes) {}
+NVGPU_KERNEL(create_array_like, CreateArrayLike, kAllTypes) {}
+NVGPU_KERNEL(array_read, ArrayRead, kAllTypes) {}
+NVGPU_KERNEL(array_write, ArrayWrite, kAllTypes) {}
+NVGPU_KERNEL(array_pop, ArrayPop, kAllTypes) {}
+NVGPU_KERNEL(assign_array, AssignArray, kAllTypes) {}
+NVGPU_KERNEL(slice_array, SliceArray, kAllTypes) {}
+NVGPU_KERNEL(slice_array_dense, SliceArrayDense, kAllTypes) {}
+NVGPU_KERNEL(add_n_array, AddNArray, kFloats, kComplexes, kIndices) {}
+NVGPU_KERNEL(array_to_tensor, ArrayToTensor, kAllTypes) {
   kernel->OutputAt(1).SetDataType(phi::DataType::INT32);
 }
-NVGPU_KERNEL(tensor_to_array, TensorToArray, NVGPU_ALL_TYPES) {}
+NVGPU_KERNEL(tensor_to_array, TensorToArray, kAllTypes) {}

@@ -50,9 +50,9 @@ void UniqueConsecutive(Call& call, const Tensor& x, bool gives_inverse, bool giv
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(unique, Unique, NVGPU_FLOATS, NVGPU_INDICES) {
+NVGPU_KERNEL(unique, Unique, kFloats, kIndices) {
   for (const int output : {1, 2, 3}) nvgpu::output_dtype_varies(kernel, output);
 }
-NVGPU_KERNEL(unique_consecutive, UniqueConsecutive, NVGPU_FLOATS, NVGPU_INDICES) {
+NVGPU_KERNEL(unique_consecutive, UniqueConsecutive, kFloats, kIndices) {
   for (const int output : {1, 2}) nvgpu::output_dtype_varies(kernel, output);
 }

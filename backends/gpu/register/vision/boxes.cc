@@ -76,5 +76,5 @@ void BoxCoder(Call& call, const Tensor& prior_boxes, const OptionalTensor& prior
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(prior_box, PriorBox, NVGPU_FLOATS) {}
-NVGPU_KERNEL(box_coder, BoxCoder, NVGPU_FLOATS) {}
+NVGPU_KERNEL(prior_box, PriorBox, kFloats) {}
+NVGPU_KERNEL(box_coder, BoxCoder, kFloats) {}

@@ -53,5 +53,5 @@ void DeformableConvGrad(Call& call, const Tensor& x, const Tensor& offsets, cons
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(deformable_conv, DeformableConv, NVGPU_FLOATS) {}
-NVGPU_KERNEL(deformable_conv_grad, DeformableConvGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(deformable_conv, DeformableConv, kFloats) {}
+NVGPU_KERNEL(deformable_conv_grad, DeformableConvGrad, kFloats) {}

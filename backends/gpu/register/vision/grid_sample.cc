@@ -27,7 +27,7 @@ void GridSample(Call& call, const Tensor& x, const Tensor& grid, const std::stri
               points.shape.back() == rank - 2,
           "a grid of shape ", points.shape, " does not fit x of shape ", input.shape);
   ops::grid_sample(call, input, points, sampling(mode, padding, align_corners),
-                   allocate_ordered(call, out, input.strides));
+                   allocate_ordered(call, out, input));
 }
 
 void GridSampleGrad(Call& call, const Tensor& x, const Tensor& grid, const Tensor& dout,
@@ -35,7 +35,7 @@ void GridSampleGrad(Call& call, const Tensor& x, const Tensor& grid, const Tenso
                     Tensor* dx, Tensor* dgrid) {
   const View input = view(x);
   ops::grid_sample_grad(call, input, view(grid), view(dout), sampling(mode, padding, align_corners),
-                        dx ? OptionalView(allocate_ordered(call, dx, input.strides)) : std::nullopt,
+                        dx ? OptionalView(allocate_ordered(call, dx, input)) : std::nullopt,
                         call.allocate_if_wanted(dgrid));
 }
 
@@ -62,7 +62,7 @@ void AffineGridGrad(Call& call, const Tensor& dout, const phi::IntArray&, bool a
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(grid_sample, GridSample, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(grid_sample_grad, GridSampleGrad, NVGPU_FLOATS) {}
-NVGPU_KERNEL(affine_grid, AffineGrid, NVGPU_FLOATS) {}
-NVGPU_KERNEL(affine_grid_grad, AffineGridGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(grid_sample, GridSample, kFloats) {}
+NVGPU_VIEW_KERNEL(grid_sample_grad, GridSampleGrad, kFloats) {}
+NVGPU_KERNEL(affine_grid, AffineGrid, kFloats) {}
+NVGPU_KERNEL(affine_grid_grad, AffineGridGrad, kFloats) {}

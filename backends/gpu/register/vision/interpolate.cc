@@ -15,11 +15,12 @@ template <class T>
 std::vector<T> values_of(Call& call, const Tensor& tensor) {
   const DType dtype = dtype_of(tensor.dtype());
   const bool on_device = tensor.place().GetType() == phi::AllocationType::CUSTOM;
+  const View listed = on_device ? view(tensor) : declared_view(tensor);
   std::vector<T> values;
   const auto read = [&](auto element) {
-    for (int64_t i = 0; i < tensor.numel(); ++i) {
-      const auto* source = static_cast<const decltype(element)*>(tensor.data()) +
-                           i * (tensor.dims().size() == 1 ? tensor.strides()[0] : 1);
+    for (int64_t i = 0; i < listed.numel(); ++i) {
+      const auto* source =
+          listed.as<decltype(element)>() + i * (listed.rank() == 1 ? listed.strides[0] : 1);
       values.push_back(on_device ? call.download(source) : *source);
     }
   };
@@ -70,8 +71,7 @@ Interpolation interpolation(Name method, bool antialias, bool align_corners, int
 
 // Keeps a channels-last tensor so.
 View allocate_resized(Call& call, Tensor* out, const Dims& shape, const View& model) {
-  return shape_of(*out) == shape ? allocate_ordered(call, out, model.strides)
-                                 : call.allocate(out, shape);
+  return shape_of(*out) == shape ? allocate_ordered(call, out, model) : call.allocate(out, shape);
 }
 
 template <bool antialias, class Scale>
@@ -139,16 +139,16 @@ void sizes_stay_put(phi::Kernel* kernel) {
   constexpr auto Function##Grad = interpolate_grad<antialias, Scale>;               \
   }                                                                                 \
   NVGPU_VIEW_KERNEL(name, Function, __VA_ARGS__) { nvgpu::sizes_stay_put(kernel); } \
-  NVGPU_VIEW_KERNEL(name##_grad, Function##Grad, NVGPU_FLOATS) { nvgpu::sizes_stay_put(kernel); }
+  NVGPU_VIEW_KERNEL(name##_grad, Function##Grad, kFloats) { nvgpu::sizes_stay_put(kernel); }
 
-NVGPU_INTERPOLATION(nearest_interp, NearestInterp, false, const Scales&, NVGPU_FLOATS, uint8_t,
-                    NVGPU_INDICES)
-NVGPU_INTERPOLATION(linear_interp, LinearInterp, false, const Scales&, NVGPU_FLOATS, uint8_t)
-NVGPU_INTERPOLATION(bilinear_interp, BilinearInterp, false, const Scales&, NVGPU_FLOATS, uint8_t)
-NVGPU_INTERPOLATION(trilinear_interp, TrilinearInterp, false, const Scales&, NVGPU_FLOATS, uint8_t)
-NVGPU_INTERPOLATION(bicubic_interp, BicubicInterp, false, const Scales&, NVGPU_FLOATS)
-NVGPU_INTERPOLATION(interp_antialias, InterpAntialias, true, const Scales&, NVGPU_FLOATS, uint8_t)
-NVGPU_INTERPOLATION(legacy_nearest_interp, LegacyNearestInterp, false, float, NVGPU_FLOATS, uint8_t,
-                    NVGPU_INDICES)
-NVGPU_INTERPOLATION(legacy_bilinear_interp, LegacyBilinearInterp, false, float, NVGPU_FLOATS,
-                    uint8_t, NVGPU_INDICES)
+NVGPU_INTERPOLATION(nearest_interp, NearestInterp, false, const Scales&, kFloats, DType::kUInt8,
+                    kIndices)
+NVGPU_INTERPOLATION(linear_interp, LinearInterp, false, const Scales&, kFloats, DType::kUInt8)
+NVGPU_INTERPOLATION(bilinear_interp, BilinearInterp, false, const Scales&, kFloats, DType::kUInt8)
+NVGPU_INTERPOLATION(trilinear_interp, TrilinearInterp, false, const Scales&, kFloats, DType::kUInt8)
+NVGPU_INTERPOLATION(bicubic_interp, BicubicInterp, false, const Scales&, kFloats)
+NVGPU_INTERPOLATION(interp_antialias, InterpAntialias, true, const Scales&, kFloats, DType::kUInt8)
+NVGPU_INTERPOLATION(legacy_nearest_interp, LegacyNearestInterp, false, float, kFloats,
+                    DType::kUInt8, kIndices)
+NVGPU_INTERPOLATION(legacy_bilinear_interp, LegacyBilinearInterp, false, float, kFloats,
+                    DType::kUInt8, kIndices)

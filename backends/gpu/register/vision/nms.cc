@@ -74,10 +74,10 @@ void MatrixNMS(Call& call, const Tensor& shapes, const Tensor& scores, float lea
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(nms, NMS, NVGPU_FLOATS) { kernel->OutputAt(0).SetDataType(phi::DataType::INT64); }
-NVGPU_KERNEL(multiclass_nms3, MultiClassNMS, NVGPU_FLOATS) {
+NVGPU_KERNEL(nms, NMS, kFloats) { kernel->OutputAt(0).SetDataType(phi::DataType::INT64); }
+NVGPU_KERNEL(multiclass_nms3, MultiClassNMS, kFloats) {
   for (int output : {1, 2}) kernel->OutputAt(output).SetDataType(phi::DataType::INT32);
 }
-NVGPU_KERNEL(matrix_nms, MatrixNMS, NVGPU_FLOATS) {
+NVGPU_KERNEL(matrix_nms, MatrixNMS, kFloats) {
   for (int output : {1, 2}) kernel->OutputAt(output).SetDataType(phi::DataType::INT32);
 }

@@ -59,7 +59,7 @@ void FoldGrad(Call& call, const Tensor&, const Tensor& dout, Ints, Ints taps, In
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(unfold, Unfold, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(unfold_grad, UnfoldGrad, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(fold, Fold, NVGPU_INEXACT) {}
-NVGPU_VIEW_KERNEL(fold_grad, FoldGrad, NVGPU_INEXACT) {}
+NVGPU_VIEW_KERNEL(unfold, Unfold, kFloats) {}
+NVGPU_VIEW_KERNEL(unfold_grad, UnfoldGrad, kFloats) {}
+NVGPU_VIEW_KERNEL(fold, Fold, kInexact) {}
+NVGPU_VIEW_KERNEL(fold_grad, FoldGrad, kInexact) {}

@@ -65,9 +65,9 @@ void DistributeFpnProposals(Call& call, const Tensor& boxes, const OptionalTenso
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(generate_proposals, GenerateProposals, NVGPU_FLOATS) {
+NVGPU_KERNEL(generate_proposals, GenerateProposals, kFloats) {
   kernel->OutputAt(2).SetDataType(phi::DataType::INT32);
 }
-NVGPU_KERNEL(distribute_fpn_proposals, DistributeFpnProposals, NVGPU_FLOATS) {
+NVGPU_KERNEL(distribute_fpn_proposals, DistributeFpnProposals, kFloats) {
   for (int output : {1, 2}) kernel->OutputAt(output).SetDataType(phi::DataType::INT32);
 }

@@ -25,15 +25,15 @@ void RoiAlign(Call& call, const Tensor& x, const Tensor& boxes, const OptionalTe
               int, float scale, int samples, bool aligned, Tensor* out) {
   const View input = view(x);
   const Regions regions = regions_of(call, x, boxes, counts, scale);
-  ops::roi_align(call, input, regions, {samples, aligned},
-                 allocate_ordered(call, out, input.strides));
+  ops::roi_align(call, input, regions, {samples, aligned}, allocate_ordered(call, out, input));
 }
 
 void RoiAlignGrad(Call& call, const Tensor& x, const Tensor& boxes, const OptionalTensor& counts,
                   const Tensor& dout, int, int, float scale, int samples, bool aligned,
                   Tensor* dx) {
-  ops::roi_align_grad(call, view(dout), regions_of(call, x, boxes, counts, scale),
-                      {samples, aligned}, call.allocate_like(dx, x));
+  const View incoming = view(dout);
+  ops::roi_align_grad(call, incoming, regions_of(call, x, boxes, counts, scale), {samples, aligned},
+                      allocate_ordered(call, dx, incoming));
 }
 
 void RoiPool(Call& call, const Tensor& x, const Tensor& boxes, const OptionalTensor& counts, int,
@@ -69,11 +69,11 @@ void PsroiPoolGrad(Call& call, const Tensor& x, const Tensor& boxes, const Optio
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(roi_align, RoiAlign, NVGPU_FLOATS, int32_t) {}
-NVGPU_VIEW_KERNEL(roi_align_grad, RoiAlignGrad, NVGPU_FLOATS, int32_t) {}
-NVGPU_VIEW_KERNEL(roi_pool, RoiPool, NVGPU_FLOATS, int32_t) {
+NVGPU_VIEW_KERNEL(roi_align, RoiAlign, kFloats, DType::kInt32) {}
+NVGPU_VIEW_KERNEL(roi_align_grad, RoiAlignGrad, kFloats, DType::kInt32) {}
+NVGPU_VIEW_KERNEL(roi_pool, RoiPool, kFloats, DType::kInt32) {
   kernel->OutputAt(1).SetDataType(phi::DataType::INT64);
 }
-NVGPU_VIEW_KERNEL(roi_pool_grad, RoiPoolGrad, NVGPU_FLOATS, int32_t) {}
-NVGPU_VIEW_KERNEL(psroi_pool, PsroiPool, NVGPU_FLOATS) {}
-NVGPU_VIEW_KERNEL(psroi_pool_grad, PsroiPoolGrad, NVGPU_FLOATS) {}
+NVGPU_VIEW_KERNEL(roi_pool_grad, RoiPoolGrad, kFloats, DType::kInt32) {}
+NVGPU_VIEW_KERNEL(psroi_pool, PsroiPool, kFloats) {}
+NVGPU_VIEW_KERNEL(psroi_pool_grad, PsroiPoolGrad, kFloats) {}

@@ -72,8 +72,8 @@ void YoloLossGrad(Call& call, const Tensor& x, const Tensor& boxes, const Tensor
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_KERNEL(yolo_box, YoloBox, NVGPU_FLOATS) {}
-NVGPU_KERNEL(yolo_loss, YoloLoss, NVGPU_FLOATS) {
+NVGPU_KERNEL(yolo_box, YoloBox, kFloats) {}
+NVGPU_KERNEL(yolo_loss, YoloLoss, kFloats) {
   kernel->OutputAt(2).SetDataType(phi::DataType::INT32);
 }
-NVGPU_KERNEL(yolo_loss_grad, YoloLossGrad, NVGPU_FLOATS) {}
+NVGPU_KERNEL(yolo_loss_grad, YoloLossGrad, kFloats) {}

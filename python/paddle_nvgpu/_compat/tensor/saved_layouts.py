@@ -1,8 +1,7 @@
 """Keeps gradients right when `saved_tensors_hooks` move a saved tensor, as offloading does.
 
 Paddle takes only the memory of what `unpack` returns, and reads it with the old strides and offset.
-Our kernels save many tensors that are not dense, channels-last activations among them. So `pack`
-gets a dense copy, and what comes back is laid out as the original was.
+So where a view was saved, `pack` gets a dense copy, and what comes back is laid out as the view was.
 """
 
 from __future__ import annotations
