@@ -39,18 +39,26 @@ probe(CUDNN_FRONTEND_DIR cudnn-frontend-dir)
 set_source_files_properties(kernels/libraries/attention/cudnn.cc PROPERTIES
   COMPILE_OPTIONS "-isystem;${CUDNN_FRONTEND_DIR};-O1;-ffunction-sections")
 
+# The kernels, with no Paddle or Python in them. Linking all of one into a program proves that.
+add_library(nvgpu_kernels STATIC $<TARGET_OBJECTS:cuda_kernels> $<TARGET_OBJECTS:host>)
+target_link_libraries(nvgpu_kernels INTERFACE cuda::runtime ${CMAKE_DL_LIBS})
+add_library(nvgpu_emulated_kernels STATIC
+  $<TARGET_OBJECTS:emulated_kernels> $<TARGET_OBJECTS:emulator> $<TARGET_OBJECTS:host>)
+target_link_libraries(nvgpu_emulated_kernels INTERFACE ${CMAKE_DL_LIBS})
+set_target_properties(nvgpu_kernels nvgpu_emulated_kernels PROPERTIES LINKER_LANGUAGE CXX)
+
+add_executable(without_paddle examples/without_paddle.cc)
+target_link_libraries(without_paddle PRIVATE
+  common $<LINK_LIBRARY:WHOLE_ARCHIVE,nvgpu_emulated_kernels>)
+target_link_options(without_paddle PRIVATE LINKER:--gc-sections)
+
 # Paddle's headers are slow to optimise, and this code only forwards arguments.
 add_library(paddle_glue OBJECT ${PADDLE_SOURCES})
-target_link_libraries(paddle_glue PRIVATE common paddle::phi)
+target_link_libraries(paddle_glue PRIVATE common paddle::phi pybind11::headers Python::Module)
 target_compile_options(paddle_glue PRIVATE -O1)
 # Parsing these would be most of each file's compile time.
 target_precompile_headers(paddle_glue PRIVATE backends/gpu/register/kernel.h
   <paddle/phi/backends/context_pool.h> <paddle/phi/infermeta/unary.h>)
-
-# These two leave errors to Python's threads, and to its exit.
-set_source_files_properties(
-  backends/gpu/runtime/index_faults.cc backends/gpu/runtime/stream_callbacks.cc
-  PROPERTIES INCLUDE_DIRECTORIES "${Python_INCLUDE_DIRS}")
 
 add_library(bindings OBJECT ${BINDING_SOURCES})
 target_link_libraries(bindings PRIVATE common paddle::phi pybind11::headers Python::Module)
@@ -65,15 +73,15 @@ function(add_module target module)
   add_library(${target} MODULE ${PROJECT_SOURCE_DIR}/backends/gpu/bindings/entry/module.cc)
   target_compile_definitions(${target} PRIVATE NVGPU_MODULE_NAME=${module})
   target_link_libraries(${target} PRIVATE
-    common ${ARGN} host paddle_glue bindings paddle::phi pybind11::headers Python::Module ${CMAKE_DL_LIBS})
+    common paddle_glue bindings ${ARGN} paddle::phi pybind11::headers Python::Module)
   target_link_options(${target} PRIVATE
     LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions LINKER:--gc-sections)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${module} SUFFIX ${MODULE_SUFFIX} LINKER_LANGUAGE CXX
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${LIBRARY_PATHS}")
 endfunction()
-add_module(_cuda _cuda cuda_kernels cuda::runtime)
-add_module(_emulator _emulator emulated_kernels emulator)
+add_module(_cuda _cuda nvgpu_kernels)
+add_module(_emulator _emulator nvgpu_emulated_kernels)
 add_dependencies(_emulator emulated_nccl)
 install(TARGETS _cuda DESTINATION paddle_nvgpu COMPONENT cuda)
 install(TARGETS _emulator DESTINATION paddle_nvgpu COMPONENT emulator)

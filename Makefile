@@ -3,7 +3,7 @@ VENV := .venv
 PY := $(VENV)/bin/python
 CMAKE := $(VENV)/bin/cmake
 SITE = "$$($(PY) -c 'import sysconfig; print(sysconfig.get_path("platlib"))')"
-CXX_FILES = $(shell find headers kernels backends -name '*.h' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
+CXX_FILES = $(shell find headers kernels backends examples -name '*.h' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 
 export NVGPU_BUILD_DIR := $(CURDIR)/build/cmake
 # Warnings are errors with the g++ that CI has; another may warn of new things. Every target uses
@@ -23,6 +23,7 @@ demo: build-emulator
 	$(PY) examples/distill_digits.py
 
 test: build lint
+	build/cmake/without_paddle
 	$(PY) -m pytest -q -n auto --maxprocesses 16
 
 # The same tests, with "gpu" and "cuda" meaning our device.

@@ -156,6 +156,16 @@ def _fixes() -> Iterator[Finding]:
             yield Finding("fixes", _listed(state, names))
 
 
+def _tricks() -> Iterator[Finding]:
+    tricks = sorted(_backend.native().tricks())
+    yield Finding("self-checks", _listed("passed", [name for name, _, works in tricks if works]))
+    for name, purpose, works in tricks:
+        if not works:
+            yield Finding(
+                "self-checks", f"{name} FAILED: it {purpose}", "Install Paddle's own wheel."
+            )
+
+
 def _device(paddle: Any) -> Iterator[Finding]:
     if not _backend.loaded_backend():
         reason = _backend.absence_reason()
@@ -167,6 +177,7 @@ def _device(paddle: Any) -> Iterator[Finding]:
         place = f"{_backend.DEVICE}:{number}"
         yield Finding(place, f"{gpu['name']}, sm_{gpu['capability']}, {memory:.0f} GiB")
     yield from _fixes()
+    yield from _tricks()
     yield from _kernels(paddle)
 
 

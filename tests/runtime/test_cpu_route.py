@@ -166,6 +166,16 @@ class TestNanChecks(DeviceCase):
         with self.assertRaisesRegex(RuntimeError, "num_inf=1"):
             to_static(logarithm)(to_device([1.0, 0.0]))
 
+    def test_however_the_flag_is_set(self):
+        program = """
+            import os, paddle
+            if "FLAGS_check_nan_inf" not in os.environ:
+                paddle.set_flags({"FLAGS_check_nan_inf": True})
+            paddle.to_tensor([-1.0]).log()
+        """
+        for environment in ({"FLAGS_check_nan_inf": "1"}, {"NVGPU_COMPAT": "0"}):
+            self.assertRegex(run_python(program, **environment).stderr, "num_nan=1, .* op=log")
+
     def test_on_the_cpu(self):
         with self.assertRaisesRegex(RuntimeError, "num_nan=1, .* op=sqrt"):
             to_device([-1.0]).cpu().sqrt()

@@ -85,7 +85,9 @@ class TestWaysOut(DeviceCase):
     def test_strides_and_bytes(self):
         for y in (activation(), to_device(VALUES.T, "float32").transpose([3, 2, 1, 0]) + 0):
             self.assertEqual(y.strides, [60, 15, 5, 1])
-            self.assert_close(y.as_strided([7, 3], [11, 2]), np.add.outer(range(0, 77, 11), [0, 2, 4]))
+            self.assert_close(
+                y.as_strided([7, 3], [11, 2]), np.add.outer(range(0, 77, 11), [0, 2, 4])
+            )
             array = y.numpy()
             memory = ctypes.string_at(array.ctypes.data, array.nbytes)
             self.assertEqual(memory, VALUES.astype("float32").tobytes())

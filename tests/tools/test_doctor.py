@@ -2,7 +2,7 @@ import unittest
 from unittest import mock
 
 import paddle
-from paddle_nvgpu import _compat, _doctor
+from paddle_nvgpu import _backend, _compat, _doctor
 
 from tests.support.device import run_python
 
@@ -39,6 +39,14 @@ class TestDoctor(unittest.TestCase):
         self.assertEqual(status, 1)
         self.assertRegex(report, r"fixes +switched off: linear\n")
         self.assertRegex(report, r"fixes +variance FAILED: KeyError\('var'\)\n +-> Reinstall")
+
+    def test_a_self_check_that_fails(self):
+        tricks = [("nan_checks", "reads tensors", False), ("allocators", "makes pools", True)]
+        with mock.patch.object(_backend.native(), "tricks", lambda: tricks):
+            status, report, _ = run_command("doctor")
+        self.assertEqual(status, 1)
+        self.assertRegex(report, r"self-checks +passed: allocators\n")
+        self.assertRegex(report, r"self-checks +nan_checks FAILED: it reads tensors\n +-> Install")
 
     def test_the_version_is_also_an_option(self):
         status, out, _ = run_command("--version")

@@ -16,7 +16,7 @@ function(add_sanitized_emulator name)
     --param=asan-stack=0 --param=asan-instrumentation-with-call-threshold=0)
 
   # Of two definitions the linker keeps the first, which is the sanitized one.
-  add_module(${name} _emulator ${name}_kernels emulated_kernels emulator)
+  add_module(${name} _emulator ${name}_kernels nvgpu_emulated_kernels)
   target_link_options(${name} PRIVATE
     -fsanitize=address,undefined LINKER:--allow-multiple-definition)
   set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON LIBRARY_OUTPUT_DIRECTORY ${name})

@@ -1,5 +1,5 @@
 #include "backends/gpu/bindings/bindings.h"
-#include "backends/gpu/runtime/counted.h"
+#include "backends/gpu/paddle_internals/allocators.h"
 #include "backends/gpu/runtime/devices.h"
 #include "paddle/phi/backends/context_pool.h"
 #include "paddle/phi/core/memory/allocation/allocator_facade.h"
@@ -11,8 +11,7 @@ using namespace paddle::memory::allocation;
 
 void allocate_exactly(int device) {
   const phi::CustomPlace place(kDeviceType, device);
-  auto& entry =
-      const_cast<std::shared_ptr<Allocator>&>(AllocatorFacade::Instance().GetAllocator(place));
+  SharedAllocator& entry = allocator_entry(place);
   entry = std::make_shared<Counted<CustomAllocator>>(place);
   phi::DeviceContextPool::Instance().Get(place)->SetAllocator(entry.get());
 }

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "backends/gpu/bindings/dlpack.h"
-#include "backends/gpu/bindings/paddle_objects.h"
 #include "backends/gpu/register/call.h"
 #include "backends/gpu/runtime/ordering.h"
 #include "kernels/primitives/base/cuda_status.h"

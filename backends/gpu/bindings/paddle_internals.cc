@@ -1,5 +1,6 @@
 #include "backends/gpu/bindings/python_tensors.h"
 #include "backends/gpu/paddle_internals/hidden_order.h"
+#include "backends/gpu/paddle_internals/nan_checks.h"
 #include "backends/gpu/paddle_internals/trick.h"
 
 namespace nvgpu {
@@ -24,6 +25,7 @@ bool is_order_hidden(py::handle object) {
 
 const Bindings bindings([](py::module_& module) {
   module.def("tricks", tricks, "The name and purpose of each trick, and whether its check passed.");
+  module.def("route_nan_checks", route_nan_checks, "Lets FLAGS_check_nan_inf be set.");
   module.def("allow_hidden_order", hidden_order::allow, "Lets activations stay channels-last.");
   module.def("settle", settle, "Makes a tensor's memory lie as its strides say.");
   module.def("is_order_hidden", is_order_hidden, "Whether it does not lie so yet.");

@@ -4,19 +4,21 @@
 // costs more host time for each tensor than the GPU needs for a small one.
 
 #include "backends/gpu/bindings/bindings.h"
+#include "backends/gpu/paddle_internals/python_objects.h"
 #include "backends/gpu/register/call.h"
-#include "paddle/utils/pybind.h"
+#include "paddle/phi/api/include/tensor.h"
 
 namespace nvgpu {
 
 namespace py = pybind11;
 
 // Null unless `object` is a paddle.Tensor.
-inline paddle::Tensor* tensor_in(py::handle object) {
-  static const py::handle type = py::object(py::module_::import("paddle").attr("Tensor")).release();
-  if (!PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())))
-    return nullptr;
-  return &reinterpret_cast<paddle::pybind::TensorObject*>(object.ptr())->tensor;
+inline paddle::Tensor* tensor_in(py::handle object) { return eager_tensor_in(object.ptr()); }
+
+// What an instance of one of Paddle's other classes holds.
+template <class T>
+T& unwrap(py::handle object, const char* class_name) {
+  return *static_cast<T*>(instance_in(object.ptr(), class_name));
 }
 
 // Null unless `object` is an ordinary tensor with data: not sparse, and not distributed.

@@ -1,6 +1,6 @@
 // What Paddle's device interface lacks for streams, events and memory figures.
 
-#include "backends/gpu/bindings/paddle_objects.h"
+#include "backends/gpu/bindings/python_tensors.h"
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/ordering.h"
 #include "backends/gpu/runtime/thread_streams.h"

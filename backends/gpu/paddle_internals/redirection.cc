@@ -17,31 +17,51 @@ T dynamic_entry(const link_map& library, int tag) {
   return {};
 }
 
-// Comparing the addresses of the library's own functions leaves their megabytes of names unread.
-void** entry_of(const link_map& library, const char* name, const void* function) {
-  if (dynamic_entry<uintptr_t>(library, DT_FLAGS) & DF_BIND_NOW) return nullptr;
+// `wanted` gets each function's symbol, and its name.
+template <class Test>
+std::vector<void**> entries_of(const link_map& library, Test wanted) {
+  if (dynamic_entry<uintptr_t>(library, DT_FLAGS) & DF_BIND_NOW) return {};
   const auto* const calls = dynamic_entry<const ElfW(Rela)*>(library, DT_JMPREL);
   const size_t count = dynamic_entry<uintptr_t>(library, DT_PLTRELSZ) / sizeof *calls;
   const auto* const symbols = dynamic_entry<const ElfW(Sym)*>(library, DT_SYMTAB);
   const auto* const names = dynamic_entry<const char*>(library, DT_STRTAB);
-  const uintptr_t wanted = reinterpret_cast<uintptr_t>(function) - library.l_addr;
+  std::vector<void**> found;
   for (const auto* call = calls; call != calls + count; ++call) {
     const ElfW(Sym) & symbol = symbols[ELF64_R_SYM(call->r_info)];
-    const bool is_it = symbol.st_shndx == SHN_UNDEF ? std::strcmp(names + symbol.st_name, name) == 0
-                                                    : symbol.st_value == wanted;
-    if (is_it) return reinterpret_cast<void**>(library.l_addr + call->r_offset);
+    if (!wanted(symbol, names + symbol.st_name)) continue;
+    found.push_back(reinterpret_cast<void**>(library.l_addr + call->r_offset));
   }
-  return nullptr;
+  return found;
 }
+
+struct Loaded {
+  explicit Loaded(const char* library) : handle(dlopen(library, RTLD_LAZY | RTLD_NOLOAD)) {
+    if (handle) dlinfo(handle, RTLD_DI_LINKMAP, &map);
+  }
+  void* handle;
+  link_map* map = nullptr;
+};
 
 }  // namespace
 
-TableEntry::TableEntry(const char* library, const char* symbol) {
-  void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-  link_map* map = nullptr;
-  if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) return;
-  function_ = dlsym(handle, symbol);
-  if (function_) entry_ = entry_of(*map, symbol, function_);
+// Comparing the addresses of the library's own functions leaves their megabytes of names unread.
+TableEntry::TableEntry(const char* library, const char* name) {
+  const Loaded loaded(library);
+  if (!loaded.map || !(function_ = dlsym(loaded.handle, name))) return;
+  const uintptr_t address = reinterpret_cast<uintptr_t>(function_) - loaded.map->l_addr;
+  const auto found = entries_of(*loaded.map, [&](const ElfW(Sym) & symbol, const char* its_name) {
+    return symbol.st_shndx == SHN_UNDEF ? std::strcmp(its_name, name) == 0
+                                        : symbol.st_value == address;
+  });
+  if (!found.empty()) entry_ = found.front();
+}
+
+std::vector<void**> imports_starting_with(const char* library, std::string_view start) {
+  const Loaded loaded(library);
+  if (!loaded.map) return {};
+  return entries_of(*loaded.map, [&](const ElfW(Sym) & symbol, const char* name) {
+    return symbol.st_shndx == SHN_UNDEF && std::strncmp(name, start.data(), start.size()) == 0;
+  });
 }
 
 }  // namespace nvgpu

@@ -3,6 +3,9 @@
 // Paddle's libraries call their own exported functions through the dynamic linker's table, so an
 // entry there can be pointed at a function of ours.
 
+#include <string_view>
+#include <vector>
+
 namespace nvgpu {
 
 class TableEntry {
@@ -26,5 +29,8 @@ class Redirection : public TableEntry {
   Function* original() const { return reinterpret_cast<Function*>(function_); }
   void point_at(Function* replacement) const { *entry_ = reinterpret_cast<void*>(replacement); }
 };
+
+// The writable entries of other libraries' functions whose mangled names start so.
+std::vector<void**> imports_starting_with(const char* library, std::string_view start);
 
 }  // namespace nvgpu

@@ -1,5 +1,6 @@
 #include "backends/gpu/paddle_internals/autograd/mends.h"
 #include "backends/gpu/paddle_internals/indices_elsewhere.h"
+#include "backends/gpu/paddle_internals/nan_checks.h"
 #include "backends/gpu/paddle_internals/outputs_elsewhere.h"
 #include "backends/gpu/paddle_internals/trick.h"
 #include "backends/gpu/register/cpu_route/routes.h"
@@ -27,6 +28,7 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::autograd::give_unused_results_zeros();
   nvgpu::autograd::retain_python_layers();
   nvgpu::autograd::retain_softmax();
+  nvgpu::route_nan_checks_if_asked();
   nvgpu::correct_legacy_dtypes();
   nvgpu::places::bring_stray_inputs();
   nvgpu::cpu_route::install();

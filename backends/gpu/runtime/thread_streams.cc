@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "backends/gpu/runtime/counted.h"
+#include "backends/gpu/paddle_internals/allocators.h"
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/ordering.h"
 #include "kernels/primitives/base/capture.h"
@@ -188,9 +188,7 @@ void use_a_pool_per_stream(int device) {
   used_streams.add(context.GetStream());
   PoolOfCurrentStream*& pools = installed[device];
   if (!pools) {
-    // `to_tensor` and others ask the facade, not the context, so its entry is replaced too.
-    auto& entry =
-        const_cast<std::shared_ptr<Allocator>&>(AllocatorFacade::Instance().GetAllocator(place));
+    SharedAllocator& entry = allocator_entry(place);
     if (entry.get() != &context.GetAllocator()) return;  // it is that of a graph being captured
     const auto replacement = std::make_shared<PoolOfCurrentStream>(place, entry);
     pools = replacement.get();

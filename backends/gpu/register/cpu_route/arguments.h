@@ -2,7 +2,7 @@
 
 // From the arguments of an eager call to the KernelContext that a static graph would have built.
 
-#include "backends/gpu/register/cpu_route/entry_points.h"
+#include "backends/gpu/paddle_internals/entry_points.h"
 #include "paddle/phi/core/kernel_context.h"
 #include "paddle/phi/core/kernel_factory.h"
 

@@ -2,7 +2,6 @@
 
 #include "backends/gpu/register/cpu_route/arguments.h"
 #include "backends/gpu/register/cpu_route/exceptions.h"
-#include "backends/gpu/register/cpu_route/nan_checks.h"
 #include "backends/gpu/register/cpu_route/run_on_host.h"
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/errors.h"
@@ -75,7 +74,7 @@ phi::KernelArgsDef signature_of(const Route& route, const phi::Kernel& cpu_kerne
 void add_route(const std::string& op, const phi::KernelKey& key, DataType cpu_dtype,
                const phi::Kernel& cpu_kernel) {
   const int slot = all_routes().size();
-  if (slot == kEntryPointCount) return;
+  if (slot == usable_entry_points()) return;
   Route& route = all_routes().emplace_back(op, key.dtype(), cpu_dtype);
   phi::Kernel kernel([&route](phi::KernelContext* arguments) { run(route, *arguments); },
                      entry_point(slot));
@@ -122,7 +121,6 @@ void install() {
   for (const auto& [op, kernels] : phi::KernelFactory::Instance().kernels()) {
     if (!is_plumbing(op)) add_routes(op, kernels, device);
   }
-  route_nan_checks();
 }
 
 const std::deque<Route>& routes() { return all_routes(); }

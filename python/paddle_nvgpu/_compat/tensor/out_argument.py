@@ -17,19 +17,91 @@ from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
 
-ELEMENTWISE = """
-    abs add bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor complex div eq
-    floor_divide floor_mod ge greater greater_than le less logical_and logical_not logical_or
-    logical_xor maximum minimum mul multiply ne polar pow sub true_divide where
-    exp expm1 log log10 log1p log2
-""".split()
-OTHERS = """
-    all amax amin any bmm bucketize cat cumprod cumsum dot gather index_add index_select logsumexp
-    masked_select matmul mean median msort multinomial nonzero norm prod quantile scatter
-    searchsorted softmax stack sum take_along_axis topk tril triu var nn.functional.softmax
-    linalg.solve linalg.svd linalg.vector_norm compat.max compat.median compat.min
-    compat.nanmedian compat.slogdet compat.sort
-""".split()
+ELEMENTWISE = [
+    "abs",
+    "add",
+    "bitwise_and",
+    "bitwise_left_shift",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
+    "complex",
+    "div",
+    "eq",
+    "floor_divide",
+    "floor_mod",
+    "ge",
+    "greater",
+    "greater_than",
+    "le",
+    "less",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "maximum",
+    "minimum",
+    "mul",
+    "multiply",
+    "ne",
+    "polar",
+    "pow",
+    "sub",
+    "true_divide",
+    "where",
+    "exp",
+    "expm1",
+    "log",
+    "log10",
+    "log1p",
+    "log2",
+]
+OTHERS = [
+    "all",
+    "amax",
+    "amin",
+    "any",
+    "bmm",
+    "bucketize",
+    "cat",
+    "cumprod",
+    "cumsum",
+    "dot",
+    "gather",
+    "index_add",
+    "index_select",
+    "logsumexp",
+    "masked_select",
+    "matmul",
+    "mean",
+    "median",
+    "msort",
+    "multinomial",
+    "nonzero",
+    "norm",
+    "prod",
+    "quantile",
+    "scatter",
+    "searchsorted",
+    "softmax",
+    "stack",
+    "sum",
+    "take_along_axis",
+    "topk",
+    "tril",
+    "triu",
+    "var",
+    "nn.functional.softmax",
+    "linalg.solve",
+    "linalg.svd",
+    "linalg.vector_norm",
+    "compat.max",
+    "compat.median",
+    "compat.min",
+    "compat.nanmedian",
+    "compat.slogdet",
+    "compat.sort",
+]
 
 
 def _copy(x: Any) -> Any:

@@ -47,8 +47,8 @@ class CallFrame {
   int integers_read_ = 0, floats_read_ = 0;
 };
 
-// Zero on a processor whose calling convention is not written down here.
-extern const int kEntryPointCount;
+// Zero if their self-check fails, as on a processor whose calling convention is another.
+int usable_entry_points();
 
 // A function of any signature that calls enter(slot, its arguments).
 void* entry_point(int slot);

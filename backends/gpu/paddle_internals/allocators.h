@@ -1,5 +1,8 @@
 #pragma once
 
+// Paddle has no hook for a plugin's own allocator, but returns its own by reference.
+
+#include <memory>
 #include <string>
 
 #include "paddle/phi/core/memory/allocation/allocator.h"
@@ -10,6 +13,12 @@ void DeviceMemoryStatUpdate(const std::string& figure, int device, int64_t chang
 }
 
 namespace nvgpu {
+
+using SharedAllocator = std::shared_ptr<paddle::memory::allocation::Allocator>;
+
+// Paddle's allocator for a place, to which another may be assigned. `to_tensor` and others ask for
+// this one, and not for that of the place's context.
+SharedAllocator& allocator_entry(const phi::Place& place);
 
 // One of Paddle's allocators, whose blocks show in `paddle.device.memory_allocated`.
 template <class Allocator>

@@ -1,4 +1,6 @@
-#include "backends/gpu/register/cpu_route/entry_points.h"
+#include "backends/gpu/paddle_internals/entry_points.h"
+
+#include "backends/gpu/paddle_internals/trick.h"
 
 namespace nvgpu::cpu_route {
 
@@ -9,8 +11,28 @@ namespace nvgpu::cpu_route {
 #define NVGPU_QUOTE(text) #text
 #define NVGPU_AS_TEXT(macro) NVGPU_QUOTE(macro)
 
-const int kEntryPointCount = NVGPU_ENTRY_POINT_COUNT;
+namespace {
+
 constexpr int kEntryPointBytes = 16;
+constexpr int kCheckSlot = NVGPU_ENTRY_POINT_COUNT - 1;
+
+// More integers than there are registers for, with floats between them.
+using Checked = void(bool* arrived, int, float, int64_t, double, int, int, int, int, int);
+
+void check_arguments(CallFrame& frame) {
+  bool& arrived = *frame.next<bool*>();
+  arrived = frame.next<int>() == 1 && frame.next<float>() == 2 && frame.next<int64_t>() == 3 &&
+            frame.next<double>() == 4;
+  for (int expected = 5; expected <= 9; ++expected) arrived &= frame.next<int>() == expected;
+}
+
+bool arguments_arrive() {
+  bool arrived = false;
+  reinterpret_cast<Checked*>(entry_point(kCheckSlot))(&arrived, 1, 2, 3, 4, 5, 6, 7, 8, 9);
+  return arrived;
+}
+
+}  // namespace
 
 extern "C" {
 __attribute__((visibility("hidden"))) extern char nvgpu_entry_points[];
@@ -18,7 +40,7 @@ __attribute__((visibility("hidden"))) extern char nvgpu_entry_points[];
 __attribute__((used)) void nvgpu_enter(int slot, const CallFrame::Registers* registers,
                                        const uint64_t* stack) {
   CallFrame frame(*registers, stack);
-  enter(slot, frame);
+  slot == kCheckSlot ? check_arguments(frame) : enter(slot, frame);
 }
 }
 
@@ -60,9 +82,14 @@ void* entry_point(int slot) { return nvgpu_entry_points + slot * kEntryPointByte
 
 #else
 
-const int kEntryPointCount = 0;
+constexpr int kCheckSlot = 0;
+static bool arguments_arrive() { return false; }
 void* entry_point(int) { return nullptr; }
 
 #endif
+
+static const Trick trick("entry_points", "lets any kernel take the CPU route", arguments_arrive);
+
+int usable_entry_points() { return trick.works() ? kCheckSlot : 0; }
 
 }  // namespace nvgpu::cpu_route
