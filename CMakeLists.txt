@@ -75,7 +75,7 @@ function(add_module target module)
   target_link_libraries(${target} PRIVATE
     common paddle_glue bindings ${ARGN} paddle::phi pybind11::headers Python::Module)
   target_link_options(${target} PRIVATE
-    LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions LINKER:--gc-sections)
+    LINKER:--exclude-libs,libcudart_static.a LINKER:-Bsymbolic-functions LINKER:--gc-sections)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${module} SUFFIX ${MODULE_SUFFIX} LINKER_LANGUAGE CXX
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${LIBRARY_PATHS}")
