@@ -67,3 +67,10 @@ def test_bars_are_to_scale_and_names_stay_text():
     assert long / short == pytest.approx(4, 0.01)
     words = [text.text for text in chart.findall("{*}text")]
     assert words == ["a < b", "<g>", "x & y", "1.0", "z", "4.0"]
+
+
+def test_the_docs_show_the_saved_results():
+    texts = report.files(results.load(report.SAVED))
+    assert report.ROOT / "README.md" in texts
+    stale = [path.name for path, text in texts.items() if path.read_text("utf-8") != text]
+    assert stale == [], "python -m benchmarks.report writes these"
