@@ -36,7 +36,7 @@ target_link_libraries(host PRIVATE common)
 # cuDNN's front end is slow to optimise further. The last flag lets the linker drop its unused
 # functions, which name symbols that we lack.
 probe(CUDNN_FRONTEND_DIR cudnn-frontend-dir)
-set_source_files_properties(kernels/libraries/attention/cudnn.cc PROPERTIES
+set_source_files_properties(kernels/libraries/cudnn_attention.cc PROPERTIES
   COMPILE_OPTIONS "-isystem;${CUDNN_FRONTEND_DIR};-O1;-ffunction-sections")
 
 # The kernels, with no Paddle or Python in them. Linking all of one into a program proves that.

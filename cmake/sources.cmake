@@ -3,9 +3,11 @@
 file(GLOB_RECURSE KERNEL_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*_kernel.cu)
 file(GLOB_RECURSE PRIMITIVE_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/primitives/*.cu)
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/libraries/*.cu)
+# The algorithms that an op chooses between, such as kernels/nn/attention/tiled.cu.
+file(GLOB ALGORITHM_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/*/*.cu)
 
 # Compiled twice: by nvcc for the GPU, and by the C++ compiler for the emulator.
-set(DEVICE_SOURCES ${KERNEL_SOURCES} ${PRIMITIVE_SOURCES} ${LIBRARY_SOURCES})
+set(DEVICE_SOURCES ${KERNEL_SOURCES} ${PRIMITIVE_SOURCES} ${LIBRARY_SOURCES} ${ALGORITHM_SOURCES})
 list(REMOVE_DUPLICATES DEVICE_SOURCES)
 
 # Compiled once, and linked into both builds.

@@ -5,10 +5,10 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = {page: page.read_text("utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
+PAGES = {page: page.read_text("utf-8") for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 FOLDERS = "backends|benchmarks|cmake|docs|examples|headers|kernels|python|tests|tools"
-# These pages speak of files that the reader writes, or that other projects have.
-WITH_INVENTED_PATHS = ("adding-an-op.md", "source-lists.md")
+# These pages speak of files that the reader writes, that other projects have, or that have moved.
+WITH_INVENTED_PATHS = ("adding-an-op.md", "source-lists.md", "CHANGELOG.md")
 
 
 def anchors(page):

@@ -4,7 +4,7 @@
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/nn/attention_kernel.h"
 #include "headers/nn/softmax_kernel.h"
-#include "kernels/libraries/attention.h"
+#include "kernels/nn/attention/paths.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/map.cuh"

@@ -2,7 +2,7 @@
 
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/nn/conv_kernel.h"
-#include "kernels/libraries/convolution.h"
+#include "kernels/nn/convolution/paths.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu {

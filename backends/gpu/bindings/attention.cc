@@ -1,5 +1,5 @@
 #include "backends/gpu/bindings/bindings.h"
-#include "kernels/libraries/attention/cudnn.h"
+#include "kernels/libraries/cudnn_attention.h"
 
 namespace nvgpu {
 namespace {

@@ -1,13 +1,12 @@
 #include "backends/gpu/register/call.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 
 #include "backends/gpu/register/moved_axis.h"
 #include "backends/gpu/register/nn/channels.h"
 #include "backends/gpu/runtime/index_faults.h"
 #include "backends/gpu/runtime/thread_streams.h"
+#include "headers/flags.h"
 #include "headers/tensor/reach.h"
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
@@ -236,10 +235,7 @@ void Call::finish() {
   for (const auto& [out, values] : staged_) copy(*this, values, view(*out));
   staged_.clear();
 
-  static const bool synchronous = [] {
-    const char* const setting = std::getenv("NVGPU_SYNC_OPS");
-    return setting && std::strcmp(setting, "1") == 0;
-  }();
+  static const bool synchronous = environment_flag("NVGPU_SYNC_OPS", false);
   if (!synchronous) return;
   context_.Wait();
   raise_index_fault(device);

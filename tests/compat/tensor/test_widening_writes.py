@@ -4,7 +4,7 @@ import paddle
 from tests.support.device import DeviceCase, dtype_of, to_device
 
 VALUES = np.arange(1, 25).reshape(2, 3, 4)
-PARTS = {"a row": 1, "a column": (..., 2), "the whole": slice(None)}
+PARTS = {"a row": 1, "a column": (..., 2), "the whole": None}
 OPS = {"add_": np.add, "subtract_": np.subtract, "multiply_": np.multiply, "divide_": np.divide}
 
 

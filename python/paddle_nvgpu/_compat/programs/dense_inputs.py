@@ -29,3 +29,10 @@ def _flatten_batch(original: Callable[[Any], Any], batch: Any) -> Any:
 def _share(original: Callable[[Any, Any], None], handle: Any, data: Any) -> None:
     """The predictor keeps only an address, so the tensor itself becomes dense."""
     original(handle, data.contiguous() if is_eager_on_device(data) else data)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    view = paddle.arange(6.0).reshape([2, 3]).T
+    loader = paddle.io.DataLoader([0], collate_fn=lambda _: [view])
+    return bool(next(iter(loader))[0].tolist() != view.tolist())

@@ -12,6 +12,7 @@ from typing import Any
 import paddle
 
 from paddle_nvgpu._backend import native
+from paddle_nvgpu._compat._placement import is_eager_on_device
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -21,6 +22,12 @@ fix = Fix(__name__, Kind.SPEED)
 def _data_ptr(original: Callable[[Any], int], x: paddle.Tensor) -> int:
     native().settle(x)
     return original(x)
+
+
+@fix.around("paddle.Tensor._use_gpudnn")
+def _use_gpudnn(original: Callable[..., Any], x: paddle.Tensor, *args: Any, **kwargs: Any) -> Any:
+    """Adaptive pooling calls this, which reads the memory to set a hint that no kernel here uses."""
+    return x if is_eager_on_device(x) else original(x, *args, **kwargs)
 
 
 @fix.setup()

@@ -15,7 +15,9 @@ from paddle_nvgpu._compat._placement import is_eager_on_device
 from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
-fix = Fix(__name__, Kind.FAULT)
+fix = Fix(
+    __name__, Kind.FAULT, after=["exact_numbers", "half_formulas", "matrix_formulas", "variance"]
+)
 
 ELEMENTWISE = [
     "abs",

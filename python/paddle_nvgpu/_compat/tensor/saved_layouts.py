@@ -54,3 +54,11 @@ def _unpack(hook: Hook, packed: Any) -> Any:
 @fix.around("paddle.base.core.eager.register_saved_tensors_hooks")
 def _register(original: Callable[[Hook, Hook], None], pack: Hook, unpack: Hook) -> None:
     original(lambda saved: _pack(pack, saved), lambda packed: _unpack(unpack, packed))
+
+
+@fix.probe
+def _is_needed() -> bool:
+    x = paddle.arange(6.0).reshape([2, 3]).requires_grad_()
+    with paddle.autograd.saved_tensors_hooks(dense_copy, lambda saved: saved):
+        squares = x.T.square()
+    return not paddle.grad(squares.sum(), x)[0].equal_all(2 * x).item()

@@ -4,8 +4,8 @@
 
 #include "headers/nn/dropout_kernel.h"
 #include "headers/nn/softmax_kernel.h"
-#include "kernels/libraries/attention.h"
 #include "kernels/libraries/gemm.h"
+#include "kernels/nn/attention/paths.h"
 #include "kernels/primitives/rows.cuh"
 
 namespace nvgpu {

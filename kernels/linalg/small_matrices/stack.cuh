@@ -6,7 +6,7 @@
 
 #include "kernels/device/numbers/math.cuh"
 #include "kernels/device/sizes.h"
-#include "kernels/libraries/small_matrices.h"
+#include "kernels/linalg/small_matrices/paths.h"
 #include "kernels/primitives/dispatch.cuh"
 
 namespace nvgpu::small_matrices {

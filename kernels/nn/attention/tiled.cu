@@ -1,6 +1,6 @@
 // Attention with a running softmax, after Dao, "FlashAttention-2" (2023).
 
-#include "kernels/libraries/attention/tiled.cuh"
+#include "kernels/nn/attention/tiled.cuh"
 
 namespace nvgpu {
 namespace attending {

@@ -6,7 +6,7 @@
 
 #include "kernels/device/numbers/math.cuh"
 #include "kernels/device/sizes.h"
-#include "kernels/libraries/attention.h"
+#include "kernels/nn/attention/paths.h"
 #include "kernels/primitives/base/index_width.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/dispatch.cuh"

@@ -2,7 +2,7 @@
 
 // Rows of attention's tensors in shared memory, and their products on the tensor cores.
 
-#include "kernels/libraries/attention/operands.cuh"
+#include "kernels/nn/attention/operands.cuh"
 #include "kernels/primitives/tensor_cores.cuh"
 
 namespace nvgpu::attending {

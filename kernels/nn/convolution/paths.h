@@ -1,30 +1,17 @@
 #pragma once
 
-#include "headers/nn/conv_kernel.h"
+// The ways to compute a convolution beside cuDNN's. Those named try_ take the operands that it
+// takes, and return false, having written nothing, for a case that they do not serve.
+
+#include "kernels/libraries/cudnn_convolution.h"
 
 namespace nvgpu {
 
-// y = convolution(x, w) ties three tensors together. Each pass computes one from the other two.
-enum class ConvPass { kForward, kInputGrad, kWeightGrad };
-
-struct ConvOperands {
-  View x, w, y;
-
-  View& result(ConvPass pass) {
-    return pass == ConvPass::kForward ? y : pass == ConvPass::kInputGrad ? x : w;
-  }
-};
-
-// The operands are aligned, dense in one channel order and not empty, and the padding is the same
-// at both ends. Returns false, having written nothing, if cuDNN has no algorithm for the case.
-bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
-                           const Convolution& how);
-
-// The same, for float32 forward passes, channels first, that would not repay a plan from cuDNN.
+// For float32 forward passes, channels first, that would not repay a plan from cuDNN.
 bool try_gemm_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                           const Convolution& how);
 
-// The same, for two-dimensional layers in which each filter reads one channel.
+// For two-dimensional layers in which each filter reads one channel.
 bool try_depthwise_channels_first(Context& ctx, ConvPass pass, const ConvOperands& operands,
                                   const Convolution& how);
 bool try_depthwise_channels_last(Context& ctx, ConvPass pass, const ConvOperands& operands,

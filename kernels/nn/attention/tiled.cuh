@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "kernels/libraries/attention/tiles.cuh"
+#include "kernels/nn/attention/tiles.cuh"
 #include "kernels/primitives/random.cuh"
 
 namespace nvgpu::attending {

@@ -4,7 +4,7 @@
 // parts, and a second launch merges their results.
 
 #include "kernels/device/group.cuh"
-#include "kernels/libraries/attention/operands.cuh"
+#include "kernels/nn/attention/operands.cuh"
 #include "kernels/primitives/launch.cuh"
 
 namespace nvgpu::attending {

@@ -1,9 +1,10 @@
+#include "kernels/libraries/cudnn_convolution.h"
+
 #include <algorithm>
 #include <chrono>
 #include <vector>
 
 #include "kernels/device/sizes.h"
-#include "kernels/libraries/convolution.h"
 #include "kernels/libraries/cudnn_descriptor.h"
 #include "kernels/libraries/plan_cache.h"
 #include "kernels/primitives/base/capture.h"

@@ -4,7 +4,7 @@
 
 #include "kernels/device/group.cuh"
 #include "kernels/device/numbers/math.cuh"
-#include "kernels/libraries/convolution/depthwise.cuh"
+#include "kernels/nn/convolution/depthwise.cuh"
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/sum_to.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/libraries/attention/cudnn.h"
+#include "kernels/libraries/cudnn_attention.h"
 
 #define CUDNN_FRONTEND_SKIP_JSON_LIB
 #include <cudnn_frontend.h>

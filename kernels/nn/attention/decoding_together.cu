@@ -1,7 +1,7 @@
 // A block serves up to eight readers of the same keys, each one query of one head. Its warps take
 // turns at 16 keys, which go from device memory straight into the operands of the tensor cores.
 
-#include "kernels/libraries/attention/decoding.cuh"
+#include "kernels/nn/attention/decoding.cuh"
 #include "kernels/primitives/tensor_cores.cuh"
 
 namespace nvgpu::attending {

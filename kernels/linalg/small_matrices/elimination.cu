@@ -1,6 +1,6 @@
 // LU, Cholesky and substitution as a textbook has them, each in one thread.
 
-#include "kernels/libraries/small_matrices/stack.cuh"
+#include "kernels/linalg/small_matrices/stack.cuh"
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/index_range.cuh"
 

@@ -1,7 +1,7 @@
 // QR by Householder reflections. A block takes a matrix, and each warp some of its columns.
 
 #include "kernels/device/group.cuh"
-#include "kernels/libraries/small_matrices/stack.cuh"
+#include "kernels/linalg/small_matrices/stack.cuh"
 #include "kernels/primitives/launch.cuh"
 
 namespace nvgpu::small_matrices {

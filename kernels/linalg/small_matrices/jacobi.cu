@@ -2,7 +2,7 @@
 // all so. A block takes a matrix, and its groups of lanes rotate disjoint pairs side by side.
 
 #include "kernels/device/group.cuh"
-#include "kernels/libraries/small_matrices/stack.cuh"
+#include "kernels/linalg/small_matrices/stack.cuh"
 #include "kernels/primitives/launch.cuh"
 
 namespace nvgpu::small_matrices {

@@ -1,8 +1,8 @@
 // Convolutions as one matrix product. cuDNN plans each new shape, which takes far longer than a
 // small layer runs, and in OCR every input has a new shape.
 
-#include "kernels/libraries/convolution.h"
 #include "kernels/libraries/gemm.h"
+#include "kernels/nn/convolution/paths.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu {

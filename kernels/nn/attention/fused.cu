@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
-#include "kernels/libraries/attention.h"
-#include "kernels/libraries/attention/cudnn.h"
+#include "kernels/libraries/cudnn_attention.h"
+#include "kernels/nn/attention/paths.h"
 #include "kernels/primitives/rows.cuh"
 
 namespace nvgpu {

@@ -2,7 +2,7 @@
 
 #include "headers/nn/channel_order.h"
 #include "kernels/device/numbers/element.cuh"
-#include "kernels/libraries/convolution.h"
+#include "kernels/nn/convolution/paths.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
 

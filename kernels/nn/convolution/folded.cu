@@ -3,7 +3,7 @@
 // square, gives the same sums as a convolution of stride one whose window is one pixel wide.
 
 #include "kernels/device/numbers/pack.cuh"
-#include "kernels/libraries/convolution.h"
+#include "kernels/nn/convolution/paths.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernels/libraries/convolution.h"
+#include "kernels/nn/convolution/paths.h"
 #include "kernels/primitives/base/index_width.h"
 #include "kernels/primitives/plans/offsets.h"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "kernels/device/numbers/pack.cuh"
-#include "kernels/libraries/convolution/depthwise.cuh"
+#include "kernels/nn/convolution/depthwise.cuh"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/sum_to.h"

@@ -2,7 +2,7 @@
 // Both compute the weights again. That costs two more matrix products than a single pass would,
 // but needs no atomics, so the result is the same in every run.
 
-#include "kernels/libraries/attention/tiled.cuh"
+#include "kernels/nn/attention/tiled.cuh"
 
 namespace nvgpu {
 namespace attending {

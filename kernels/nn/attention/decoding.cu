@@ -2,7 +2,7 @@
 // which takes a share of those keys and keeps a running softmax of them; a thread holds one pack of
 // a key's width.
 
-#include "kernels/libraries/attention/decoding.cuh"
+#include "kernels/nn/attention/decoding.cuh"
 
 namespace nvgpu {
 namespace attending {
