@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import paddle
+
 from paddle_nvgpu._compat._placement import dense_copy, is_eager_on_device
 from paddle_nvgpu._fix import Fix, Kind
 
