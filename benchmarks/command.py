@@ -52,9 +52,9 @@ def _output(*command: str) -> str:
 def card() -> tuple[str, str, float]:
     """Its name, its driver, and its free GiB."""
     query = "--query-gpu=name,driver_version,memory.free"
-    name, driver, mib = _output("nvidia-smi", "-i0", query, "--format=csv,noheader,nounits").split(
-        ", "
-    )
+    name, driver, mib = _output(
+        "nvidia-smi", "--id=0", query, "--format=csv,noheader,nounits"
+    ).split(", ")
     return name, driver, float(mib) / 1024
 
 

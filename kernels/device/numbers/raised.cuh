@@ -32,6 +32,10 @@ __device__ A raised(A x, A exponent) {
     if (exponent >= 0 && exponent <= kMostExact && exponent == trunc(exponent) && x == trunc(x)) {
       return whole_power(x, static_cast<int>(exponent));
     }
+    constexpr A kBeyondAnyRange = 2048;
+    if (x == 2 && exponent == trunc(exponent) && fabs(exponent) < kBeyondAnyRange) {
+      return ldexp(A(1), static_cast<int>(exponent));
+    }
     return pow(x, exponent);
   }
 }

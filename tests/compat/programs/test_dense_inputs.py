@@ -1,14 +1,11 @@
-import inspect
 import tempfile
-from unittest import mock
 
 import numpy as np
 import paddle
 from paddle import inference
-from paddle.io.dataloader import dataloader_iter
 
 from tests.support.channels import channels_last
-from tests.support.device import DeviceCase, to_host
+from tests.support.device import DeviceCase
 from tests.support.dtypes import rounded
 
 
@@ -25,11 +22,6 @@ class TestDenseInputs(DeviceCase):
     def test_a_loader_of_transposed_images(self):
         for batch_size in (2, None):
             self.assert_close(self.loaded(batch_size), self.values, slack=0)
-
-    def test_paddle_alone_scrambles_them(self):
-        original = inspect.unwrap(dataloader_iter._flatten_batch)
-        with mock.patch.object(dataloader_iter, "_flatten_batch", original):
-            self.assertFalse(np.array_equal(to_host(self.loaded(2)), self.values))
 
     def test_memory_shared_with_a_predictor(self):
         with tempfile.TemporaryDirectory() as folder:

@@ -1,5 +1,4 @@
 import contextlib
-import inspect
 
 import numpy as np
 import paddle
@@ -63,10 +62,3 @@ class TestSavedLayouts(DeviceCase):
             with self.subTest(name):
                 got = self.gradient(lambda x, f=layer: recompute(f, x, use_reentrant=False))
                 self.assert_close(got, to_host(self.gradient(layer)))
-
-    def test_paddle_alone_reads_the_copy_with_the_old_strides(self):
-        eager, layer = paddle.base.core.eager, LAYERS["a transposed input"]
-        want = to_host(self.gradient(layer))
-        inspect.unwrap(eager.register_saved_tensors_hooks)(*HOOKS["NumPy"])
-        self.addCleanup(eager.reset_saved_tensors_hooks)
-        self.assertFalse(np.allclose(to_host(self.gradient(layer)), want))

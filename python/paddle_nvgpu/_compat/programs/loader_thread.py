@@ -12,7 +12,7 @@ from paddle_nvgpu import _backend, _places
 from paddle_nvgpu._compat._probing import mentions
 from paddle_nvgpu._fix import Fix, Kind
 
-fix = Fix(__name__, Kind.FAULT)
+fix = Fix(__name__, Kind.FAULT, after=["dense_inputs"])
 
 Original = Callable[..., Any]
 ITERATORS = "paddle.io.dataloader.dataloader_iter"
@@ -37,6 +37,16 @@ def _fetch_batches(original: Original, self: Any, *args: Any) -> None:
     for stream in self._own_streams:
         paddle.device.set_stream(stream)
     original(self, *args)
+
+
+@fix.around(f"{ITERATORS}._flatten_batch")
+def _hand_over_batch(original: Original, batch: Any) -> Any:
+    """Paddle's reader copies the batch once the main thread's stream is done, and no other."""
+    fields = original(batch)
+    native = _backend.native()
+    for device in _devices_with_own_stream():
+        native.order_streams(device, _places.stream_handle(device), native.shared_stream(device))
+    return fields
 
 
 @fix.around("paddle.base.core.eager.read_next_tensor_list")
