@@ -61,11 +61,12 @@ target_precompile_headers(paddle_glue PRIVATE backends/gpu/register/kernel.h
   <paddle/phi/backends/context_pool.h> <paddle/phi/infermeta/unary.h>)
 
 add_library(bindings OBJECT ${BINDING_SOURCES})
-target_link_libraries(bindings PRIVATE common paddle::phi pybind11::headers Python::Module)
+target_link_libraries(bindings PRIVATE
+  common paddle::phi numpy::headers pybind11::headers Python::Module)
 target_compile_options(bindings PRIVATE -O1)
 target_precompile_headers(bindings PRIVATE backends/gpu/bindings/python_tensors.h)
 
-set(LIBRARY_PATHS paddle/libs paddle_nvgpu nvidia/cu13/lib nvidia/cudnn/lib nvidia/nccl/lib)
+set(LIBRARY_PATHS paddle/base paddle/libs paddle_nvgpu nvidia/cu13/lib nvidia/cudnn/lib nvidia/nccl/lib)
 list(TRANSFORM LIBRARY_PATHS PREPEND $ORIGIN/../)
 
 # Each build is both the plugin that the loader opens and a Python module.

@@ -1,4 +1,4 @@
-# Finds Python, pybind11 and Paddle. Defines paddle::phi and probe().
+# Finds Python, pybind11, NumPy and Paddle. Defines paddle::phi and probe().
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 
@@ -25,8 +25,13 @@ target_include_directories(paddle::phi INTERFACE ${PADDLE_DIR}/include)
 target_compile_definitions(paddle::phi INTERFACE
   PADDLE_WITH_CUSTOM_DEVICE PADDLE_WITH_CUSTOM_KERNEL)
 target_link_libraries(paddle::phi INTERFACE
-  ${PADDLE_DIR}/libs/libphi_core.so ${PADDLE_DIR}/libs/libcommon.so)
+  ${PADDLE_DIR}/libs/libphi_core.so ${PADDLE_DIR}/libs/libcommon.so
+  ${PADDLE_DIR}/base/libpaddle.so)
 
 probe(PYBIND11_DIR package-dir pybind11)
 add_library(pybind11::headers INTERFACE IMPORTED)
 target_include_directories(pybind11::headers INTERFACE ${PYBIND11_DIR}/include)
+
+probe(NUMPY_DIR package-dir numpy)
+add_library(numpy::headers INTERFACE IMPORTED)
+target_include_directories(numpy::headers INTERFACE ${NUMPY_DIR}/_core/include)

@@ -24,6 +24,10 @@ cudaError_t submit(cudaStream_t stream, std::function<void()> work) {
   return cudaSuccess;
 }
 
+void append(cudaGraph_t graph, std::function<void()> work) {
+  graph->nodes.push_back(std::move(work));
+}
+
 cudaError_t wait_for(cudaStream_t stream) {
   if (!is_captured(stream)) return cudaSuccess;
   unfinished->is_spoilt = true;
@@ -44,6 +48,16 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   captured_stream = nullptr;
   *graph = unfinished->is_spoilt ? nullptr : unfinished.release();
   return *graph ? cudaSuccess : cudaErrorStreamCaptureInvalidated;
+}
+
+cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) {
+  return *graph = new CUgraph_st, cudaSuccess;
+}
+
+// Nodes run in the order in which they were added.
+cudaError_t cudaGraphAddDependencies(cudaGraph_t, const cudaGraphNode_t*, const cudaGraphNode_t*,
+                                     const cudaGraphEdgeData*, size_t) {
+  return cudaSuccess;
 }
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t*, size_t* count) {

@@ -13,6 +13,8 @@ bool is_captured(cudaStream_t stream);
 // Runs `work` now, or in each replay if the stream is being captured.
 cudaError_t submit(cudaStream_t stream, std::function<void()> work);
 
+void append(cudaGraph_t graph, std::function<void()> work);
+
 // As on a GPU, waiting for a captured stream fails and spoils the capture.
 cudaError_t wait_for(cudaStream_t stream);
 

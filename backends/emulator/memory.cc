@@ -77,6 +77,8 @@ cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned) {
   return *pointer ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 cudaError_t cudaFreeHost(void* pointer) { return std::free(pointer), cudaSuccess; }
+cudaError_t cudaHostRegister(void*, size_t, unsigned) { return cudaSuccess; }
+cudaError_t cudaHostUnregister(void*) { return cudaSuccess; }
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   if (const cudaError_t failure = planned_failure()) return failure;
   use_current_device();

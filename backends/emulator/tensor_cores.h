@@ -1,37 +1,43 @@
 #pragma once
 
-// The mma instruction. kernels/primitives/tensor_cores.cuh says which lane holds what.
+// The mma instruction. kernels/device/tensor_cores.cuh says which lane holds what.
 
 #include "backends/emulator/execution.h"
 
 namespace nvgpu::emulator {
 
-template <int kPerWord>
+// One lane's share of a[16, 4 kOwn] b[4 kOwn, 8 kTiles], which stands for several instructions.
+template <int kOwn, int kTiles>
 struct Fragments {
   float* sums;
-  float a[4][kPerWord], b[2][kPerWord];
+  float a[2][kOwn], b[kTiles][kOwn];
   bool is_done = false;
 };
 
 // The first lane to wake works for the whole warp, whose stacks stand still meanwhile.
-template <int kPerWord>
-void multiply_add(Fragments<kPerWord>& own) {
+template <int kOwn, int kTiles>
+__attribute__((optimize("O3"))) void multiply_add(Fragments<kOwn, kTiles>& own) {
   const WarpOffers& offers = meet_warp(~0u, reinterpret_cast<uintptr_t>(&own));
   if (own.is_done) return;
-  const auto lane = [&](int quad, int member) -> Fragments<kPerWord>& {
-    return *reinterpret_cast<Fragments<kPerWord>*>(offers.values[4 * quad + member]);
-  };
+  Fragments<kOwn, kTiles>* lanes[32];
+  float b[4 * kOwn][8 * kTiles];
+  for (int lane = 0; lane < 32; ++lane) {
+    lanes[lane] = reinterpret_cast<Fragments<kOwn, kTiles>*>(offers.values[lane]);
+    lanes[lane]->is_done = true;
+    for (int at = 0; at < kTiles * kOwn; ++at) {
+      b[lane % 4 * kOwn + at % kOwn][at / kOwn * 8 + lane / 4] =
+          lanes[lane]->b[at / kOwn][at % kOwn];
+    }
+  }
   for (int row = 0; row < 16; ++row) {
-    for (int column = 0; column < 8; ++column) {
-      double sum = 0;
-      for (int word = 0; word < 8; ++word) {
-        const float* const a = lane(row % 8, word % 4).a[word / 4 * 2 + row / 8];
-        const float* const b = lane(column, word % 4).b[word / 4];
-        for (int i = 0; i < kPerWord; ++i) sum += double{a[i]} * b[i];
-      }
-      Fragments<kPerWord>& owner = lane(row % 8, column / 2);
-      owner.sums[row / 8 * 2 + column % 2] += sum;
-      owner.is_done = true;
+    Fragments<kOwn, kTiles>* const* const quad = lanes + row % 8 * 4;
+    float sums[8 * kTiles] = {};
+    for (int k = 0; k < 4 * kOwn; ++k) {
+      const float a = quad[k / kOwn]->a[row / 8][k % kOwn];
+      for (int column = 0; column < 8 * kTiles; ++column) sums[column] += a * b[k][column];
+    }
+    for (int column = 0; column < 8 * kTiles; ++column) {
+      quad[column % 8 / 2]->sums[column / 8 * 4 + row / 8 * 2 + column % 2] += sums[column];
     }
   }
 }

@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <optional>
 #include <random>
 #include <vector>
 
 #include "headers/error.h"
+#include "headers/flags.h"
 #include "kernels/device/sizes.h"
 
 namespace nvgpu::jit {
@@ -32,16 +32,7 @@ std::string setting(const char* name) {
   return value ? value : "";
 }
 
-int64_t bound_in_bytes() {
-  const std::string text = setting("NVGPU_CACHE_MIB");
-  uint32_t mebibytes = kDefaultMebibytes;
-  if (!text.empty()) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mebibytes);
-    require(error == std::errc() && *end == '\0', "NVGPU_CACHE_MIB is '", text,
-            "', and must be a whole number of mebibytes");
-  }
-  return int64_t{mebibytes} << 20;
-}
+int64_t bound_in_bytes() { return environment_mebibytes("NVGPU_CACHE_MIB", kDefaultMebibytes); }
 
 // Empty if the user has no home.
 std::string folder_path() {
@@ -171,6 +162,14 @@ class Lock {
 };
 
 }  // namespace
+
+std::optional<std::string> found_on_disk(const std::string& key) {
+  const int64_t bound = bound_in_bytes();
+  const Descriptor folder(bound == 0 ? -1 : open_folder(folder_path()));
+  struct stat status;
+  if (!is_trusted(folder, status)) return std::nullopt;
+  return read_entry(folder, std::string(kPrefix) + digest(key), key, bound);
+}
 
 std::string cached_on_disk(const std::string& key, const std::function<std::string()>& make) {
   const int64_t bound = bound_in_bytes();

@@ -4,7 +4,6 @@
 
 #include "headers/dtype_sets.h"
 #include "kernels/jit/embedded_headers.h"
-#include "kernels/jit/kernel.h"
 #include "kernels/primitives/plans/loop_plan.h"
 
 namespace nvgpu::jit {
@@ -18,25 +17,19 @@ struct alignas(Walk) ArgumentsHead {
   bool interleaved;
 };
 
-std::string type_name(DType dtype) {
-  require(kAllTypes.contains(dtype), "a generated kernel cannot compute in ", dtype);
-  if (dtype == DType::kFloat32) return "float";
-  if (dtype == DType::kFloat64) return "double";
-  return describe(name_of(dtype), kIntegers.contains(dtype) ? "_t" : "");
-}
-
 std::string includes() {
   std::string text;
   for (const Header& header : embedded_headers()) {
     if (strstr(header.name, "/functors/")) text += describe("#include \"", header.name, "\"\n");
   }
   return text +
+         "#include \"kernels/device/early_start.cuh\"\n"
          "#include \"kernels/device/for_each.cuh\"\n"
          "#include \"kernels/device/scalar_constructor.h\"\n";
 }
 
 struct Launch {
-  const Source& source;
+  const Kernel& kernel;
   int lanes;
   size_t operands;
   const std::vector<Scalar>& scalars;
@@ -51,11 +44,18 @@ void launch_piece(Context& ctx, const LoopPiece& piece, const void* erased) {
   end = mempcpy(end, piece.walks, launch.operands * sizeof(Walk));
   std::copy(launch.scalars.begin(), launch.scalars.end(), static_cast<Scalar*>(end));
   void* arguments[] = {bytes};
-  Kernel::of(launch.source, ctx.device)
-      .launch(ctx, {ceil_div(piece.count, kBlockSize * launch.lanes)}, arguments);
+  const int64_t blocks = ceil_div(piece.count, kBlockSize * launch.lanes);
+  launch.kernel.launch(ctx, {blocks, kBlockSize, 0, /*starts_early=*/true}, arguments);
 }
 
 }  // namespace
+
+std::string type_name(DType dtype) {
+  require(kAllTypes.contains(dtype), "a generated kernel cannot compute in ", dtype);
+  if (dtype == DType::kFloat32) return "float";
+  if (dtype == DType::kFloat64) return "double";
+  return describe(name_of(dtype), kIntegers.contains(dtype) ? "_t" : "");
+}
 
 Elementwise::Elementwise(const std::string& body, const std::vector<DType>& outputs,
                          const std::vector<DType>& inputs, int scalars)
@@ -95,12 +95,22 @@ Elementwise::Elementwise(const std::string& body, const std::vector<DType>& outp
       "using GeneratedLoop = loop::Engine<", lanes_, ", Generated, std::make_index_sequence<",
       dtypes_.size(), ">", roles, ">;\n"
       "static_assert(sizeof(GeneratedLoop::Parameter) == ", size, ");\n"
+      "__global__ void __launch_bounds__(kBlockSize)\n"
+      "generated_loop(const __grid_constant__ GeneratedLoop::Parameter arguments) {\n"
+      "  await_earlier_kernels();\n"
+      "  GeneratedLoop::run(arguments);\n"
+      "}\n"
       "}\n");
   // clang-format on
-  source_.kernel = "nvgpu::loop::for_each_kernel<nvgpu::GeneratedLoop>";
+  source_.kernel = "nvgpu::generated_loop";
 }
 
 void Elementwise::run(Context& ctx, const std::vector<View>& outputs,
+                      const std::vector<View>& inputs, const std::vector<Scalar>& scalars) const {
+  run(ctx, Kernel::of(source_, ctx.device), outputs, inputs, scalars);
+}
+
+void Elementwise::run(Context& ctx, const Kernel& kernel, const std::vector<View>& outputs,
                       const std::vector<View>& inputs, const std::vector<Scalar>& scalars) const {
   require(outputs.size() == outputs_ && outputs_ + inputs.size() == dtypes_.size() &&
               scalars.size() == scalars_,
@@ -116,7 +126,7 @@ void Elementwise::run(Context& ctx, const std::vector<View>& outputs,
   for (size_t i = outputs_; i < dtypes_.size(); ++i) {
     operands[i] = {&inputs[i - outputs_], Use::kRead, dtypes_[i]};
   }
-  const Launch launch{source_, lanes_, dtypes_.size(), scalars};
+  const Launch launch{kernel, lanes_, dtypes_.size(), scalars};
   run_loop(ctx, operands, dtypes_.size(), lanes_, launch_piece, &launch);
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "headers/context.h"
-#include "kernels/jit/source.h"
+#include "kernels/jit/kernel.h"
 
 namespace nvgpu::jit {
 
@@ -24,6 +24,9 @@ class Elementwise {
   // The outputs have one shape, and the inputs broadcast to it.
   void run(Context& ctx, const std::vector<View>& outputs, const std::vector<View>& inputs,
            const std::vector<Scalar>& scalars = {}) const;
+  // The same, for a caller that keeps the kernel of `source`.
+  void run(Context& ctx, const Kernel& kernel, const std::vector<View>& outputs,
+           const std::vector<View>& inputs, const std::vector<Scalar>& scalars) const;
 
  private:
   std::vector<DType> dtypes_;  // the outputs' first
@@ -31,5 +34,8 @@ class Elementwise {
   int lanes_;
   Source source_;
 };
+
+// What generated source calls the elements of a tensor.
+std::string type_name(DType dtype);
 
 }  // namespace nvgpu::jit

@@ -16,10 +16,11 @@
 namespace nvgpu::jit::host_compiler {
 namespace {
 
-// The emulator's own options, as in backends/emulator/CMakeLists.txt.
+// As in backends/emulator/CMakeLists.txt, but optimised further, since these kernels run whole
+// models.
 constexpr const char* kOptions[] = {"-xc++",
                                     "-std=gnu++17",
-                                    "-O1",
+                                    "-O2",
                                     "-fwrapv",
                                     "-fno-strict-aliasing",
                                     "-w",

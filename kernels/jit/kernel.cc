@@ -1,7 +1,7 @@
 #include "kernels/jit/kernel.h"
 
+#include <cstdio>
 #include <map>
-#include <mutex>
 #include <tuple>
 
 #include "headers/flags.h"
@@ -14,71 +14,130 @@
 namespace nvgpu::jit {
 namespace {
 
-int architecture_of(int device) {
-  cudaDeviceProp properties;
-  check_cuda(cudaGetDeviceProperties(&properties, device), "describe the GPU");
-  return 10 * properties.major + properties.minor;
-}
+// The first that lets a kernel start before the last has ended.
+constexpr int kEarlyStartArchitecture = 90;
 
-Binary compile(const Source& source, int architecture) {
-  if (!environment_flag("NVGPU_COMPILE", true)) {
-    fail(ErrorKind::kUnsupported, source.kernel,
-         " is not in the cache, and NVGPU_COMPILE=0 forbids compiling it");
-  }
-  Binary binary = kEmulated ? host_compiler::compile(source) : nvrtc::compile(source, architecture);
-  ++counts.compiled;
-  return binary;
-}
+bool may_compile() { return environment_flag("NVGPU_COMPILE", true); }
 
-const void* load(const Source& source, int device) {
-  const int architecture = architecture_of(device);
+std::string key_of(const Source& source, int architecture) {
   const std::string compiler =
       kEmulated ? host_compiler::identity() : nvrtc::identity(architecture);
-  const std::string key =
-      compiler + '\0' + kHeadersDigest + '\0' + source.kernel + '\0' + source.text;
-  const std::string entry = cached_on_disk(key, [&] {
-    const Binary binary = compile(source, architecture);
+  return compiler + '\0' + kHeadersDigest + '\0' + source.kernel + '\0' + source.text;
+}
+
+std::string find_or_compile(const Source& source, int architecture) {
+  return cached_on_disk(key_of(source, architecture), [&] {
+    if (!may_compile()) {
+      fail(ErrorKind::kUnsupported, source.kernel,
+           " is not in the cache, and NVGPU_COMPILE=0 forbids compiling it");
+    }
+    const Binary binary =
+        kEmulated ? host_compiler::compile(source) : nvrtc::compile(source, architecture);
+    ++counts.compiled;
     return binary.symbol + '\0' + binary.code;
   });
-  const char* const symbol = entry.c_str();
-  // A copy, to align it. The driver may read it when a device first uses the kernel, so it stays.
-  const auto& code = *new std::string(entry, entry.find('\0') + 1);
+}
 
-  cudaLibrary_t library;
-  cudaKernel_t kernel;
-  check_cuda(cudaLibraryLoadData(&library, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-             "load a generated kernel");
-  check_cuda(cudaLibraryGetKernel(&kernel, library, symbol), "find a generated kernel");
-  ++counts.loaded;
-  return kernel;
+void report_failure(const char* cause) {
+  static std::atomic<bool> reported{false};
+  if (reported.exchange(true)) return;
+  fprintf(stderr, "paddle-nvgpu: some ops run unfused, since a kernel did not compile: %s\n",
+          cause);
 }
 
 }  // namespace
 
 Counts counts;
 
-const Kernel& Kernel::of(const Source& source, int device) {
-  struct Slot {
-    std::mutex loading;
-    Kernel kernel;
-  };
-  static std::mutex finding;
-  static auto& slots = *new std::map<std::tuple<int, std::string, std::string>, Slot, std::less<>>;
-
-  std::unique_lock lock(finding);
-  const auto key = std::tie(device, source.kernel, source.text);
-  auto found = slots.find(key);
-  if (found == slots.end()) found = slots.try_emplace(key).first;
-  Slot& slot = found->second;
-  lock.unlock();
-
-  const std::lock_guard loading(slot.loading);
-  if (!slot.kernel.handle_) slot.kernel.handle_ = load(source, device);
-  return slot.kernel;
+int architecture_of(int device) {
+  static std::mutex mutex;
+  static auto& known = *new std::map<int, int>;
+  const std::lock_guard lock(mutex);
+  int& architecture = known[device];
+  if (architecture == 0) {
+    cudaDeviceProp properties;
+    check_cuda(cudaGetDeviceProperties(&properties, device), "describe the GPU");
+    architecture = 10 * properties.major + properties.minor;
+  }
+  return architecture;
 }
 
-void Kernel::launch(Context& ctx, const LaunchShape& shape, void** arguments) const {
+Kernel::Kernel(const Source& source, int device)
+    : source_(source), architecture_(architecture_of(device)) {}
+
+const Kernel& Kernel::later(const Source& source, int device) {
+  static std::mutex mutex;
+  static auto& all = *new std::map<std::tuple<int, std::string, std::string>, Kernel, std::less<>>;
+  const std::lock_guard lock(mutex);
+  const auto key = std::tie(device, source.kernel, source.text);
+  const auto found = all.find(key);
+  return (found != all.end() ? found : all.try_emplace(key, source, device).first)->second;
+}
+
+const Kernel& Kernel::of(const Source& source, int device) {
+  const Kernel& kernel = later(source, device);
+  const std::lock_guard lock(kernel.mutex_);
+  if (kernel.compiled_.empty()) kernel.compiled_ = find_or_compile(source, kernel.architecture_);
+  kernel.load();
+  return kernel;
+}
+
+bool Kernel::request(background::Need need) const {
+  const bool waits = !environment_flag("NVGPU_COMPILE_IN_BACKGROUND", true);
+  if (waits && need == background::Need::kLater) return false;
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (waits) {
+    lock.lock();
+  } else if (!lock.try_lock()) {
+    return false;
+  }
+  if (compiled_.empty() && !has_failed_) {
+    try {
+      if (waits && may_compile()) {
+        compiled_ = find_or_compile(source_, architecture_);
+      } else if (!requested_) {
+        compiled_ = found_on_disk(key_of(source_, architecture_)).value_or("");
+      }
+    } catch (const Error& error) {
+      has_failed_ = true;
+      report_failure(error.what());
+    }
+  }
+  if (!compiled_.empty()) return load(), true;
+  if (requested_ < need) {
+    requested_ = need;
+    if (may_compile()) background::submit(need, [this] { compile_in_background(); });
+  }
+  return false;
+}
+
+void Kernel::compile_in_background() const {
+  const std::lock_guard lock(mutex_);
+  if (!compiled_.empty() || has_failed_) return;
+  try {
+    compiled_ = find_or_compile(source_, architecture_);
+  } catch (const std::exception& error) {
+    has_failed_ = true;
+    report_failure(error.what());
+  }
+}
+
+void Kernel::load() const {
+  if (handle_) return;
+  // A copy, to align it. The driver may read it when a device first uses the kernel, so it stays.
+  const auto& code = *new std::string(compiled_, compiled_.find('\0') + 1);
+  cudaLibrary_t library;
+  cudaKernel_t kernel;
+  check_cuda(cudaLibraryLoadData(&library, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+             "load a generated kernel");
+  check_cuda(cudaLibraryGetKernel(&kernel, library, compiled_.c_str()), "find a generated kernel");
+  ++counts.loaded;
+  handle_ = kernel;
+}
+
+void Kernel::launch(Context& ctx, LaunchShape shape, void** arguments) const {
   void* none = nullptr;
+  shape.starts_early &= architecture_ >= kEarlyStartArchitecture;
   if (shape.blocks != 0) launch_loaded(ctx, handle_, shape, arguments ? arguments : &none);
 }
 

@@ -9,7 +9,9 @@
 // Sizes belong in the arguments and not in the text, so that a new size compiles nothing.
 
 #include <atomic>
+#include <mutex>
 
+#include "kernels/jit/background.h"
 #include "kernels/jit/source.h"
 #include "kernels/primitives/launch_shape.h"
 
@@ -22,12 +24,38 @@ class Kernel {
   // CUDA graph may hold them.
   static const Kernel& of(const Source& source, int device);
 
+  // The same without waiting: it may be launched once it is ready.
+  static const Kernel& later(const Source& source, int device);
+
+  // Loads the kernel if the cache has it, and otherwise has it compiled in the background. One that
+  // does not compile is reported on stderr, and never becomes ready.
+  bool is_ready(background::Need need = background::Need::kNow) const {
+    return handle_ || request(need);
+  }
+
   // `arguments` points to the value of each parameter.
-  void launch(Context& ctx, const LaunchShape& shape, void** arguments) const;
+  void launch(Context& ctx, LaunchShape shape, void** arguments) const;
+
+  Kernel(const Source& source, int device);
 
  private:
-  const void* handle_ = nullptr;
+  bool request(background::Need need) const;
+  void compile_in_background() const;
+  void load() const;
+
+  const Source source_;
+  const int architecture_;
+  // Held by the thread that compiles or loads.
+  mutable std::mutex mutex_;
+  // The symbol, a zero and the code.
+  mutable std::string compiled_;
+  mutable std::optional<background::Need> requested_;
+  mutable bool has_failed_ = false;
+  mutable std::atomic<const void*> handle_{nullptr};
 };
+
+// The compute capability that kernels are compiled for, such as 90.
+int architecture_of(int device);
 
 // How many kernels this process has loaded, and how many of those it had to compile.
 struct Counts {

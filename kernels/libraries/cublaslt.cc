@@ -11,6 +11,7 @@
 #include "headers/flags.h"
 #include "kernels/libraries/plan_cache.h"
 #include "kernels/libraries/shared_library.h"
+#include "kernels/primitives/base/recording.h"
 
 namespace nvgpu::cublaslt {
 namespace {
@@ -139,12 +140,17 @@ class Plan {
       if (real_dtype(dtype_) == DType::kFloat64) return doubles[i];
       return singles[i];
     };
-    const cublasStatus_t status = NVGPU_FUNCTION(library, cublasLtMatmul)(
-        handle_, operation_.get(), factor(0), first, first_.get(), second, second_.get(), factor(1),
-        out, out_.get(), out, out_.get(), &choice_.algo, ctx.scratch_bytes(choice_.workspaceSize),
-        choice_.workspaceSize, ctx.stream);
+    void* const workspace = ctx.scratch_bytes(choice_.workspaceSize);
+    const auto multiply = [&] {
+      return NVGPU_FUNCTION(library, cublasLtMatmul)(
+          handle_, operation_.get(), factor(0), first, first_.get(), second, second_.get(),
+          factor(1), out, out_.get(), out, out_.get(), &choice_.algo, workspace,
+          choice_.workspaceSize, ctx.stream);
+    };
+    const cublasStatus_t status = multiply();
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
     check(status, "cublasLtMatmul");
+    Recording::add_library_call(ctx, [&] { check(multiply(), "cublasLtMatmul"); }, {});
     return true;
   }
 

@@ -6,6 +6,7 @@
 #include "kernels/jit/nvrtc.h"
 #include "kernels/libraries/cudnn_descriptor.h"
 #include "kernels/libraries/plan_cache.h"
+#include "kernels/primitives/base/recording.h"
 
 namespace nvgpu::cudnn {
 namespace {
@@ -138,10 +139,15 @@ bool try_run(Context& ctx, const AttentionCall& call) {
   for (int i = 0; i < kAttentionTensors; ++i) {
     if (call.tensors[i]) pointers[id_of(i)] = call.tensors[i]->data;
   }
-  auto status = plan->graph.execute(handle, pointers, ctx.scratch_bytes(plan->workspace_bytes));
-  if (status.is_bad()) {
-    fail(ErrorKind::kDevice, "cuDNN could not run attention: ", status.get_message());
-  }
+  void* const workspace = ctx.scratch_bytes(plan->workspace_bytes);
+  const auto attend = [&] {
+    auto status = plan->graph.execute(handle, pointers, workspace);
+    if (status.is_bad()) {
+      fail(ErrorKind::kDevice, "cuDNN could not run attention: ", status.get_message());
+    }
+  };
+  attend();
+  Recording::add_library_call(ctx, [&] { handle_for(ctx), attend(); }, plan);
   ++attention_counts.runs;
   return true;
 }

@@ -9,6 +9,7 @@
 #include "kernels/libraries/plan_cache.h"
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/recording.h"
 
 namespace nvgpu {
 namespace {
@@ -277,11 +278,13 @@ bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& oper
     has_run = true;
     return plan_and_run(ctx, problem);
   });
-  if (plan && !has_run) {
-    cudnn::check(run(*plan, problem, ctx.scratch_bytes(plan->workspace_bytes)),
-                 "run a convolution");
-  }
-  return plan.has_value();
+  if (!plan) return false;
+  const bool needs_workspace = !has_run || Recording::current();
+  void* const workspace = needs_workspace ? ctx.scratch_bytes(plan->workspace_bytes) : nullptr;
+  const auto convolve = [&] { cudnn::check(run(*plan, problem, workspace), "run a convolution"); };
+  if (!has_run) convolve();
+  Recording::add_library_call(ctx, [&] { cudnn::handle_for(ctx), convolve(); }, *plan);
+  return true;
 }
 
 }  // namespace nvgpu

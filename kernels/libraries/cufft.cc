@@ -9,6 +9,7 @@
 #include "kernels/libraries/plan_cache.h"
 #include "kernels/libraries/shared_library.h"
 #include "kernels/primitives/base/capture.h"
+#include "kernels/primitives/base/recording.h"
 
 namespace nvgpu::cufft {
 namespace {
@@ -112,6 +113,7 @@ bool try_transform(Context& ctx, const View& in, FourierSign sign, const View& o
   if (!plan) return false;
   // A CUDA graph reads the plan's memory on each replay, long after the cache has let go of it.
   static auto& in_graphs = *new std::set<std::shared_ptr<Plan>>;
+  Recording::spoil("it calls cuFFT");
   if (Capture::of(ctx.stream)) in_graphs.insert(plan);
   CUFFT(cufftSetStream, plan->handle, ctx.stream);
   if (plan->workspace_bytes > 0) {

@@ -12,6 +12,7 @@
 #include "headers/math/min_max_kernel.h"
 #include "headers/tensor/creation_kernel.h"
 #include "kernels/libraries/shared_library.h"
+#include "kernels/primitives/base/recording.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu::cusolver {
@@ -65,7 +66,9 @@ void call_typed(SharedLibrary& library, const char* prefix, DType dtype, const c
 // The device's handles, bound to the op's stream. One thread at a time may use them.
 class Handles {
  public:
-  explicit Handles(Context& ctx) : stream_(ctx.stream), own_(of(ctx.device)), lock_(own_.mutex) {}
+  explicit Handles(Context& ctx) : stream_(ctx.stream), own_(of(ctx.device)), lock_(own_.mutex) {
+    Recording::spoil("it calls cuSOLVER");
+  }
 
   cusolverDnHandle_t solver() {
     if (!own_.solver) CUSOLVER(cusolverDnCreate, &own_.solver), await_library_setup();

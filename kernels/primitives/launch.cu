@@ -1,3 +1,4 @@
+#include "kernels/primitives/base/recording.h"
 #include "kernels/primitives/launch.cuh"
 
 #ifndef NVGPU_EMULATOR
@@ -29,6 +30,7 @@ void launch_by_runtime(Context& ctx, const void* kernel, const LaunchShape& shap
 #ifdef NVGPU_EMULATOR
 const void* driver_function(Context&, const void*) { return nullptr; }
 bool try_driver_launch(Context&, const void*, const LaunchShape&, void**) { return false; }
+bool try_early_launch(Context&, const void*, const LaunchShape&, void**) { return false; }
 #else
 // Null if the runtime does not know it.
 const void* driver_function(Context& ctx, const void* kernel) {
@@ -62,6 +64,22 @@ bool try_driver_launch(Context& ctx, const void* function, const LaunchShape& sh
                          static_cast<unsigned>(shape.shared_bytes), ctx.stream, arguments,
                          nullptr) == CUDA_SUCCESS;
 }
+
+bool try_early_launch(Context& ctx, const void* kernel, const LaunchShape& shape,
+                      void** arguments) {
+  if (!shape.starts_early) return false;
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(shape.blocks)),
+                                  dim3(shape.threads),
+                                  shape.shared_bytes,
+                                  ctx.stream,
+                                  &early,
+                                  1};
+  check_cuda(cudaLaunchKernelExC(&config, kernel, arguments), "launch a kernel");
+  return true;
+}
 #endif
 
 }  // namespace
@@ -74,14 +92,21 @@ const bool kEmulated = false;
 
 void launch_untyped(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments) {
   prepare(kernel, shape);
-  if (try_driver_launch(ctx, driver_function(ctx, kernel), shape, arguments)) return;
-  launch_by_runtime(ctx, kernel, shape, arguments);
+  if (!try_driver_launch(ctx, driver_function(ctx, kernel), shape, arguments)) {
+    launch_by_runtime(ctx, kernel, shape, arguments);
+  }
+  ++launch_count;
+  Recording::add_kernel(ctx, kernel, shape, arguments);
 }
 
 void launch_loaded(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments) {
   prepare(kernel, shape);
-  if (try_driver_launch(ctx, kernel, shape, arguments)) return;
-  launch_by_runtime(ctx, kernel, shape, arguments);
+  if (!try_early_launch(ctx, kernel, shape, arguments) &&
+      !try_driver_launch(ctx, kernel, shape, arguments)) {
+    launch_by_runtime(ctx, kernel, shape, arguments);
+  }
+  ++launch_count;
+  Recording::add_kernel(ctx, kernel, shape, arguments);
 }
 
 }  // namespace nvgpu

@@ -14,7 +14,12 @@ struct LaunchShape {
   int64_t blocks;
   int threads = kBlockSize;
   size_t shared_bytes = 0;
+  // The kernel calls await_earlier_kernels, so it may start before they end. From sm_90 on.
+  bool starts_early = false;
 };
+
+// The kernels and library calls that this thread has queued one by one.
+inline thread_local int64_t launch_count = 0;
 
 void launch_untyped(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments);
 

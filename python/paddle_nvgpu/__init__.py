@@ -2,5 +2,6 @@
 
 from paddle_nvgpu._alias import alias_gpu
 from paddle_nvgpu._fallbacks import FallbackWarning, fallbacks
+from paddle_nvgpu.compiler.hook import wait_for_kernels
 
-__all__ = ["FallbackWarning", "alias_gpu", "fallbacks"]
+__all__ = ["FallbackWarning", "alias_gpu", "fallbacks", "wait_for_kernels"]

@@ -7,6 +7,7 @@
 #include "backends/gpu/register/call.h"
 #include "backends/gpu/register/moved_axis.h"
 #include "backends/gpu/runtime/ordering.h"
+#include "backends/gpu/runtime/recorded_memory.h"
 #include "backends/gpu/runtime/thread_streams.h"
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
@@ -77,6 +78,7 @@ class Block final : public phi::Allocation {
     const std::lock_guard lock(orders);
     if (!hidden_) return;
     const int device = place_.GetDeviceId();
+    if (RecordedMemory* const recorded = RecordedMemory::current()) recorded->note_reorder(ptr_);
     Call call = call_on(device, "reorder");
     // The program has ordered its streams for its own reads and writes, but knows nothing of this.
     const bool is_alone = Capture::captured_stream() != nullptr;

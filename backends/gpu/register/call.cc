@@ -5,6 +5,7 @@
 #include "backends/gpu/register/moved_axis.h"
 #include "backends/gpu/register/nn/channels.h"
 #include "backends/gpu/runtime/index_faults.h"
+#include "backends/gpu/runtime/recorded_memory.h"
 #include "backends/gpu/runtime/thread_streams.h"
 #include "headers/flags.h"
 #include "headers/tensor/reach.h"
@@ -95,6 +96,7 @@ View view(const Tensor& tensor) {
   require(tensor.place().GetType() == phi::AllocationType::CUSTOM, "a tensor of shape ",
           result.shape, " is not on the device");
   require_inside_block(tensor, result);
+  if (RecordedMemory* const recorded = RecordedMemory::current()) recorded->keep(tensor);
   if (hidden_order::is_hidden(tensor)) result = hidden_order::as_stored(tensor, result);
   return result;
 }
@@ -182,10 +184,20 @@ bool Call::reserve(Tensor* out, const Dims& shape, DType dtype) {
   meta.dtype = paddle_dtype(dtype);
   if (meta.layout == phi::DataLayout::STRIDED) meta.layout = phi::DataLayout::NCHW;
   out->set_meta(meta);
+  if (RecordedMemory* const recorded = bytes > 0 ? RecordedMemory::current() : nullptr) {
+    const bool has_room = out->Holder() && out->place() == context_.GetPlace() &&
+                          out->Holder()->size() >= meta.offset + bytes;
+    if (has_room) {
+      recorded->keep(*out);
+    } else if (const auto block = recorded->allocate(context_.GetAllocator(), bytes)) {
+      meta.offset = 0;
+      out->ShareDataWith(Tensor(block, meta));
+    }
+  }
   void* const data = context_.Alloc(out, meta.dtype);  // keeps a block only if it is large enough
 
   if (out->Holder() == previous) return false;
-  if (previous) replaced_.push_back(previous);  // an input may still be a view of it
+  if (previous) held_.push_back(previous);  // an input may still be a view of it
   poison_if_emulated(bytes == 0 ? nullptr : data, bytes);
   return true;
 }
@@ -218,6 +230,11 @@ OptionalView Call::allocate_like_if_wanted(Tensor* out, const Tensor& model) {
 // let go of this as soon as the kernels are queued.
 void* Call::scratch_bytes(size_t size) {
   if (size == 0) return nullptr;
+  if (RecordedMemory* const recorded = RecordedMemory::current()) {
+    if (auto block = recorded->allocate(context_.GetAllocator(), size)) {
+      return held_.emplace_back(std::move(block))->ptr();
+    }
+  }
   auto& allocator = const_cast<phi::Allocator&>(
       Capture::of(stream) ? context_.GetCUDAGraphAllocator() : context_.GetAllocator());
   void* const memory = scratch_.emplace_back(allocator.Allocate(size))->ptr();

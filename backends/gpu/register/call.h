@@ -105,7 +105,7 @@ class Call final : public Context {
   const phi::CustomContext& context_;
   DeviceScope scope_;
   std::vector<phi::Allocator::AllocationPtr> scratch_;
-  std::vector<std::shared_ptr<phi::Allocation>> replaced_;
+  std::vector<std::shared_ptr<phi::Allocation>> held_;
   std::vector<Staged> staged_;
   const Operands* operands_ = nullptr;
   hidden_order::Lease lease_;

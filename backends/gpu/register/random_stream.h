@@ -3,6 +3,7 @@
 #include "backends/gpu/register/call.h"
 #include "headers/random_stream.h"
 #include "kernels/primitives/base/capture.h"
+#include "kernels/primitives/base/recording.h"
 #include "paddle/phi/core/generator.h"
 
 namespace nvgpu {
@@ -12,6 +13,7 @@ inline RandomStream next_random_stream(Call& call, phi::Generator& generator) {
     const auto [seed, offset] = static_cast<phi::Generator*>(source)->IncrementOffset(count);
     return RandomStream{seed, offset};
   };
+  Recording::spoil("it draws random numbers");
   Capture* const capture = Capture::of(call.stream);
   return capture ? capture->next_random_stream(&generator, draw) : draw(&generator, 1);
 }

@@ -1,8 +1,13 @@
 // What copies and waits mean while a CUDA graph is captured. Each is recorded in the graph, or is
 // refused before CUDA sees it, since CUDA's own refusal would spoil the capture.
+// While a run is recorded for replay, a copy becomes a kernel, which the recording sees.
 
+#include "backends/gpu/register/call.h"
 #include "backends/gpu/runtime/callbacks.h"
+#include "backends/gpu/runtime/recorded_memory.h"
 #include "kernels/primitives/base/capture.h"
+#include "kernels/primitives/base/recording.h"
+#include "kernels/primitives/copy.h"
 
 namespace nvgpu {
 namespace {
@@ -27,6 +32,30 @@ C_Status record_upload(cudaStream_t stream, void* target, const void* source, si
   return record_copy(stream, target, Capture::of(stream)->keep(source, size), size);
 }
 
+bool try_upload_by_kernels(C_Device device, void* target, const void* source, size_t size) {
+  if (size > kMostRecordedUploadBytes) Recording::spoil("it uploads a large array in each run");
+  RecordedMemory* const recorded = RecordedMemory::current();
+  if (!recorded) return false;
+  recorded->note_copy(target, size);
+  Call call = call_on(device->id, "copy");
+  hidden_order::settle_at(target, call.stream);
+  upload_by_kernels(call, target, source, size);
+  return true;
+}
+
+bool try_copy_by_kernel(C_Device device, void* target, const void* source, size_t size) {
+  RecordedMemory* const recorded = RecordedMemory::current();
+  if (!recorded) return false;
+  Call call = call_on(device->id, "copy");
+  const auto bytes_at = [&](const void* address) {
+    recorded->note_copy(address, size);
+    hidden_order::settle_at(address, call.stream);
+    return View::dense(const_cast<void*>(address), DType::kUInt8, {static_cast<int64_t>(size)});
+  };
+  copy(call, bytes_at(source), bytes_at(target));
+  return true;
+}
+
 // Paddle waits before each blocking copy. In a graph, the copy follows the earlier work anyway.
 C_Status synchronize_stream(C_Device device, C_Stream stream) {
   const cudaStream_t captured = callers_capture(stream);
@@ -41,6 +70,7 @@ C_Status synchronize_device(C_Device device) {
 
 C_Status copy_in(C_Device device, void* target, const void* source, size_t size) {
   if (const auto captured = callers_capture()) return record_upload(captured, target, source, size);
+  if (try_upload_by_kernels(device, target, source, size)) return C_SUCCESS;
   return usual.memory_copy_h2d(device, target, source, size);
 }
 
@@ -48,11 +78,13 @@ C_Status copy_in_async(C_Device device, C_Stream stream, void* target, const voi
                        size_t size) {
   if (const auto captured = callers_capture(stream))
     return record_upload(captured, target, source, size);
+  if (try_upload_by_kernels(device, target, source, size)) return C_SUCCESS;
   return usual.async_memory_copy_h2d(device, stream, target, source, size);
 }
 
 C_Status copy_within(C_Device device, void* target, const void* source, size_t size) {
   if (const auto captured = callers_capture()) return record_copy(captured, target, source, size);
+  if (try_copy_by_kernel(device, target, source, size)) return C_SUCCESS;
   return usual.memory_copy_d2d(device, target, source, size);
 }
 
@@ -60,6 +92,7 @@ C_Status copy_within_async(C_Device device, C_Stream stream, void* target, const
                            size_t size) {
   if (const auto captured = callers_capture(stream))
     return record_copy(captured, target, source, size);
+  if (try_copy_by_kernel(device, target, source, size)) return C_SUCCESS;
   return usual.async_memory_copy_d2d(device, stream, target, source, size);
 }
 
@@ -90,6 +123,7 @@ C_Status copy_between_async(C_Device to, C_Device from, C_Stream stream, void* t
 }
 
 C_Status set(C_Device device, void* pointer, unsigned char value, size_t size) {
+  Recording::spoil("Paddle sets memory of its own");
   const cudaStream_t stream = callers_capture();
   if (!stream) return usual.device_memory_set(device, pointer, value, size);
   check_cuda(cudaMemsetAsync(pointer, value, size, stream), "set memory");

@@ -4,6 +4,7 @@
 #include "backends/gpu/runtime/callbacks.h"
 #include "backends/gpu/runtime/transfer_batch.h"
 #include "kernels/libraries/nccl.h"
+#include "kernels/primitives/base/recording.h"
 
 struct C_CCLComm_st : nvgpu::nccl::Communicator {
   using Communicator::Communicator;
@@ -25,6 +26,7 @@ nccl::Elements elements(size_t count, C_DataType dtype) {
 
 // The stream, once Paddle's allocator knows that it uses these buffers.
 cudaStream_t using_buffers(C_Stream stream, std::initializer_list<const void*> buffers) {
+  Recording::spoil("it talks to other ranks");
   for (const void* buffer : buffers) hidden_order::note_use(buffer, cuda_stream(stream));
   return cuda_stream(stream);
 }
@@ -51,6 +53,7 @@ void join_group(size_t ranks, C_CCLRootId* id, size_t rank, C_CCLComm* group) {
 
 // Destructors call this, so a device that has already failed must not throw again.
 void leave_group(C_CCLComm group) {
+  const auto no_captures = Recording::hold_off_captures();
   cudaDeviceSynchronize();
   delete group;
 }

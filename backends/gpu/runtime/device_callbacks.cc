@@ -2,6 +2,7 @@
 
 #include "backends/gpu/runtime/callbacks.h"
 #include "backends/gpu/runtime/index_faults.h"
+#include "kernels/primitives/base/recording.h"
 #include "paddle/phi/backends/device_base.h"
 
 namespace nvgpu {
@@ -17,6 +18,7 @@ void get_device(C_Device device) { device->id = current_device(); }
 
 void synchronize_device(C_Device device) {
   const DeviceScope scope(device->id);
+  const auto no_captures = Recording::hold_off_captures();
   check_cuda(cudaDeviceSynchronize(), "finish the device's work");
   raise_index_fault(device->id);
 }

@@ -12,6 +12,7 @@
 #include "backends/gpu/runtime/errors.h"
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/recording.h"
 
 namespace nvgpu {
 namespace {
@@ -50,6 +51,7 @@ void clear(int device, DeviceFaults& faults) {
   // Steps that are queued already, on any stream, must still find the flag down. Waiting for the
   // whole device would spoil a capture.
   const DeviceScope scope(device);
+  const auto no_captures = Recording::hold_off_captures();
   if (!Capture::captured_stream()) check_cuda(cudaDeviceSynchronize(), "finish the device's work");
   give_all_clear(record.all_clear);
   __atomic_store_n(&record.state, FaultRecord::kClear, __ATOMIC_RELEASE);

@@ -2,7 +2,9 @@
 #include "backends/gpu/runtime/callbacks.h"
 #include "backends/gpu/runtime/index_faults.h"
 #include "backends/gpu/runtime/ordering.h"
+#include "backends/gpu/runtime/staged_copies.h"
 #include "backends/gpu/runtime/thread_streams.h"
+#include "kernels/primitives/base/recording.h"
 
 namespace nvgpu {
 namespace {
@@ -40,11 +42,10 @@ void allocate_pinned(C_Device device, void** pointer, size_t size) {
 void deallocate(C_Device, void* pointer, size_t) { cudaFree(pointer); }
 void deallocate_pinned(C_Device, void* pointer, size_t) { cudaFreeHost(pointer); }
 
-// Addresses are unique across the host and all devices, so CUDA finds the direction itself.
 void queue_copy(cudaStream_t stream, void* target, const void* source, size_t size) {
   hidden_order::settle_at(source, stream);
   hidden_order::settle_at(target, stream);
-  check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDefault, stream), "copy memory");
+  queue_any_copy(stream, target, source, size);
 }
 
 // Paddle names the shared stream even in a thread that has its own, so the copy is put in order on
@@ -106,6 +107,7 @@ void copy_between_async(C_Device to, C_Device from, C_Stream stream, void* targe
 void set(C_Device device, void* pointer, unsigned char value, size_t size) {
   const DeviceScope scope(device->id);
   hidden_order::settle_at(pointer, cudaStreamPerThread);
+  const auto no_captures = Recording::hold_off_captures();
   check_cuda(cudaDeviceSynchronize(), "finish the device's work");
   check_cuda(cudaMemsetAsync(pointer, value, size, cudaStreamPerThread), "set memory");
   check_cuda(cudaStreamSynchronize(cudaStreamPerThread), "set memory");

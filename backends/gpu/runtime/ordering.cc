@@ -8,6 +8,7 @@
 #include "headers/context.h"
 #include "kernels/libraries/shared_library.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/recording.h"
 
 namespace nvgpu {
 namespace {
@@ -44,6 +45,7 @@ void order_streams(int device, cudaStream_t earlier, cudaStream_t later) {
 
 void order_all_streams_after(int device, cudaStream_t earlier) {
   if (kEmulated) return;
+  const auto no_captures = Recording::hold_off_captures();
   const DeviceScope scope(device);
   const auto event = new_event();
   check_cuda(cudaEventRecord(event.get(), earlier), "record an event");
@@ -52,6 +54,7 @@ void order_all_streams_after(int device, cudaStream_t earlier) {
 
 void order_all_streams(int device) {
   if (kEmulated) return;
+  const auto no_captures = Recording::hold_off_captures();
   const DeviceScope scope(device);
   const auto event = new_event();  // which also gives this thread the device's context
   const CUcontext context = current_context();

@@ -6,11 +6,11 @@
 namespace nvgpu {
 
 // The standard normal distribution function.
-__device__ double normal_cdf(double x) { return erfc(-x * M_SQRT1_2) / 2; }
+__device__ inline double normal_cdf(double x) { return erfc(-x * M_SQRT1_2) / 2; }
 
 // Far shorter than erfcf, which would keep half types below the speed of memory. The polynomial
 // is a minimax fit to the tail's logarithm: the relative error is 1e-6 at -3 and 2e-4 at -6.
-__device__ float normal_cdf(float x) {
+__device__ inline float normal_cdf(float x) {
   constexpr float kUnderflow = 14.5f;  // the tail beyond this is 0 in float
   constexpr float kLog2OfTail[] = {-3.11383384e-11f,
                                    2.16440554e-09f,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/recording.h"
 
 namespace nvgpu {
 
@@ -57,6 +58,7 @@ void Capture::advance_generators(CUstream_st* stream) const {
 }
 
 void refuse_capture(CUstream_st* stream, const char* why) {
+  Recording::spoil(why);
   if (!Capture::of(stream)) return;
   fail(ErrorKind::kUnsupported, "this cannot be captured in a CUDA graph, because ", why);
 }

@@ -51,7 +51,8 @@ class Capture {
   std::vector<Generator> generators_;
 };
 
-// Throws, and leaves the capture intact, if there is one. `why` completes "... because".
+// For work that no graph can repeat. Spoils a recording, and throws during a capture, which it
+// leaves intact. `why` completes "... because".
 void refuse_capture(CUstream_st* stream, const char* why);
 
 }  // namespace nvgpu

@@ -2,6 +2,7 @@
 
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/recording.h"
 
 namespace nvgpu {
 namespace {
@@ -28,6 +29,8 @@ void throw_cuda_error(cudaError_t status, const char* action) {
 
 void* Context::upload(const void* source, size_t size) {
   void* target = scratch_bytes(size);
+  if (size > kMostRecordedUploadBytes) Recording::spoil("it uploads a large array in each run");
+  if (Recording::current()) return upload_by_kernels(*this, target, source, size), target;
   if (Capture* const capture = Capture::of(stream)) source = capture->keep(source, size);
   check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDefault, stream),
              "copy to the device");

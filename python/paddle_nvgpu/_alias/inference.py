@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 import weakref
 from typing import Any
 
@@ -27,11 +26,6 @@ def _enable_use_gpu(
     """The pool grows as it is needed, so its first size is ignored."""
     _gpu_of[config] = _places.index_of(device_id)
     config.enable_custom_device(DEVICE, _gpu_of[config], precision_mode)
-
-
-@fix.defines("paddle.inference.Config.enable_tensorrt_engine")
-def _enable_tensorrt_engine(config: Any, *args: Any, **kwargs: Any) -> None:
-    warnings.warn("nvgpu has no TensorRT, so the model runs without it", stacklevel=2)
 
 
 @fix.defines("paddle.inference.Config.use_gpu")

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "backends/gpu/register/nn/channels.h"
+#include "backends/gpu/register/nn/conv_policy.h"
 #include "backends/gpu/register/predictor.h"
-#include "headers/flags.h"
 #include "headers/nn/conv_kernel.h"
 #include "paddle/phi/backends/context_pool.h"
 #include "paddle/phi/kernels/conv_grad_kernel.h"
@@ -16,13 +16,6 @@ namespace {
 using Ints = std::vector<int>;
 using Text = std::string;
 
-ConvPolicy current_policy() {
-  return {phi::AllowTF32Cudnn() && environment_flag("FLAGS_cudnn_allow_tf32", !in_predictor) &&
-              environment_flag("NVIDIA_TF32_OVERRIDE", true),
-          environment_flag("FLAGS_cudnn_deterministic", false),
-          environment_flag("FLAGS_cudnn_exhaustive_search", false), in_predictor};
-}
-
 // The arguments that every kernel here has.
 struct Layer {
   Layer(const Tensor& input, const Tensor& filter, const Ints& strides, const Ints& paddings,
@@ -30,7 +23,7 @@ struct Layer {
       : format(data_format),
         x(format(view(input))),
         weight(view(filter)),
-        how{dims(strides), {}, dims(dilations), groups, current_policy()} {
+        how{dims(strides), {}, dims(dilations), groups, conv_policy(in_predictor)} {
     const int axes = x.rank() - 2;
     const auto positive = [&](const Dims& values) {
       return values.size() == axes && *std::min_element(values.begin(), values.end()) > 0;

@@ -16,7 +16,7 @@ import paddle
 from paddle_nvgpu._compat._probing import mentions
 from paddle_nvgpu._fix import Fix, Kind
 
-fix = Fix(__name__, Kind.FAULT, after=["predictor_inputs"])
+fix = Fix(__name__, Kind.FAULT, after=["predictor_inputs", "compiled_predictors"])
 
 PASSES = ("constant_folding_pass", "common_subexpression_elimination_pass")
 # An op's name in a saved program follows the number of its dialect.

@@ -13,7 +13,7 @@ import paddle
 from paddle_nvgpu._backend import native
 from paddle_nvgpu._fix import Fix, Kind
 
-fix = Fix(__name__, Kind.FAULT)
+fix = Fix(__name__, Kind.FAULT, after=["compiled_predictors"])
 
 
 @fix.around("paddle.inference.Predictor.run")

@@ -1,0 +1,160 @@
+// What python/paddle_nvgpu/compiler reads programs with, and describes its groups with.
+
+#include <pybind11/numpy.h>
+
+#include "backends/gpu/bindings/python_tensors.h"
+#include "backends/gpu/paddle_internals/pir_program.h"
+#include "backends/gpu/register/fusion/fused.h"
+#include "backends/gpu/runtime/staged_copies.h"
+#include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/copy.h"
+
+namespace nvgpu {
+namespace {
+
+using pir_program::Program;
+using pir_program::Variables;
+
+Dims dims_in(py::handle numbers) { return dims(numbers.cast<std::vector<int64_t>>()); }
+DType dtype_in(py::handle name) { return dtype_named(name.cast<std::string>().c_str()); }
+
+// `names` are those of the enumerators, in their order.
+template <class Kind>
+Kind kind_of(py::handle object, std::initializer_list<const char*> names) {
+  const auto name = object.attr("kind").cast<std::string>();
+  const auto found = std::find(names.begin(), names.end(), name);
+  require(found != names.end(), "there is no kind '", name, "'");
+  return static_cast<Kind>(found - names.begin());
+}
+
+fusion::Operand operand_in(py::handle object) {
+  fusion::Operand operand{object.attr("tensor").cast<int>(), {}};
+  for (const py::handle change : object.attr("changes")) {
+    const auto kind = kind_of<fusion::ViewChange::Kind>(
+        change,
+        {"reshape", "transpose", "slice", "select", "part", "flatten", "squeeze", "unsqueeze"});
+    operand.changes.push_back({kind, dims_in(change.attr("numbers"))});
+  }
+  return operand;
+}
+
+fusion::Anchor anchor_in(py::handle object) {
+  if (object.is_none()) return {};
+  return {
+      kind_of<fusion::Anchor::Kind>(object, {"", "conv", "transposed_conv", "matmul", "attention"}),
+      dtype_in(object.attr("dtype")),
+      dims_in(object.attr("padding")),
+      dims_in(object.attr("strides")),
+      dims_in(object.attr("dilations")),
+      object.attr("groups").cast<int64_t>(),
+      object.attr("channels_last").cast<bool>(),
+      object.attr("scale").cast<float>()};
+}
+
+fusion::Step step_in(py::handle object) {
+  return {kind_of<fusion::Step::Kind>(
+              object, {"operand", "number", "anchor", "formula", "sum", "mean", "max"}),
+          object.attr("arguments").cast<std::vector<int>>(),
+          object.attr("formula").cast<std::string>(), object.attr("number").cast<float>(),
+          dims_in(object.attr("axes"))};
+}
+
+// Turned and converted on the device, where that takes no time.
+Tensor constant_in(py::handle object, int device) {
+  const auto values =
+      object.attr("load")().cast<py::array_t<float, py::array::c_style | py::array::forcecast>>();
+  Call call = call_on(device, "a constant");
+  const View uploaded =
+      call.scratch(DType::kFloat32, Dims(values.shape(), values.shape() + values.ndim()));
+  queue_any_copy(call.stream, uploaded.data, values.data(), values.nbytes());
+  const View turned = uploaded.permute(dims_in(object.attr("order")));
+  Tensor constant;
+  copy(call, turned, call.allocate(&constant, turned.shape, dtype_in(object.attr("dtype"))));
+  return constant;
+}
+
+std::unique_ptr<CompiledGroup> compile_group(py::handle object, int device) {
+  fusion::Group group{{},
+                      anchor_in(object.attr("anchor")),
+                      {},
+                      dtype_in(object.attr("dtype")),
+                      object.attr("drops_axes").cast<bool>()};
+  for (const py::handle each : object.attr("operands")) group.operands.push_back(operand_in(each));
+  for (const py::handle each : object.attr("steps")) group.steps.push_back(step_in(each));
+  std::vector<Tensor> constants;
+  for (const py::handle each : object.attr("constants")) {
+    constants.push_back(constant_in(each, device));
+  }
+  // The group may first run on another stream.
+  check_cuda(cudaStreamSynchronize(call_on(device, "a constant").stream), "store a constant");
+  return std::make_unique<CompiledGroup>(std::move(group), std::move(constants),
+                                         object.attr("prefers_channels_last").cast<bool>());
+}
+
+// Nothing for a variable that holds no data.
+py::object describe_variable(const Variables& variables, const std::string& name) {
+  const Tensor* const tensor = variables.find(name);
+  if (!tensor || !tensor->initialized() || !tensor->meta().is_contiguous()) return py::none();
+  return py::make_tuple(phi::DataTypeToString(tensor->dtype()), common::vectorize(tensor->dims()));
+}
+
+py::array_t<uint8_t> bytes_of_variable(const Variables& variables, const std::string& name) {
+  const Tensor* const tensor = variables.find(name);
+  require(tensor && tensor->initialized(), "the variable ", name, " holds no data");
+  py::array_t<uint8_t> bytes(tensor->numel() * phi::SizeOf(tensor->dtype()));
+  const int device = device_of(tensor);
+  if (device < 0) return memcpy(bytes.mutable_data(), tensor->data(), bytes.size()), bytes;
+  const Call call = call_on(device, "a constant");
+  queue_any_copy(call.stream, bytes.mutable_data(), view(*tensor).data, bytes.size());
+  check_cuda(cudaStreamSynchronize(call.stream), "read a constant");
+  return bytes;
+}
+
+py::list ops_of(const Program& program) {
+  py::list all;
+  for (const pir_program::Op& op : program.ops()) {
+    all.append(py::make_tuple(op.name, op.inputs, op.outputs, op.captured, op.attributes,
+                              op.has_blocks, op.has_side_effects));
+  }
+  return all;
+}
+
+py::list types_of(const Program& program) {
+  py::list all;
+  for (const auto& [dtype, shape] : program.types()) all.append(py::make_tuple(dtype, shape));
+  return all;
+}
+
+void register_pass(py::function compile) {
+  pir_program::register_pass([compile](Program& program) {
+    const py::gil_scoped_acquire held;
+    compile(py::cast(&program, py::return_value_policy::reference));
+  });
+}
+
+const Bindings bindings([](py::module_& module) {
+  module.attr("COMPILER_PASS") = pir_program::kPassName;
+  module.attr("GROUP_LIMITS") = py::make_tuple(fusion::kOperandLimit, fusion::kNumberLimit);
+  module.def("register_compiler_pass", register_pass,
+             "The function gets each program that the pass runs on, and must not keep it.");
+  py::class_<Variables>(module, "Variables")
+      .def("describe", describe_variable)
+      .def("bytes_of", bytes_of_variable);
+  py::class_<Program, std::unique_ptr<Program, py::nodelete>>(module, "Program")
+      .def("ops", ops_of)
+      .def("types", types_of)
+      .def("variables", &Program::variables)
+      .def("insert_fused",
+           [](Program& program, int before, const std::vector<int>& inputs,
+              const CompiledGroup& group, int device, const std::string& dtype,
+              const std::vector<int64_t>& shape) {
+             return program.insert_fused(before, inputs, group.number, device, {dtype, shape});
+           })
+      .def("set_input", &Program::set_input)
+      .def("set_dtype", &Program::set_dtype)
+      .def("erase_if_unused", &Program::erase_if_unused);
+  py::class_<CompiledGroup>(module, "CompiledGroup").def(py::init(&compile_group));
+});
+
+}  // namespace
+}  // namespace nvgpu

@@ -1,0 +1,150 @@
+// Runs a predictor or a loaded layer through runtime/replays.h.
+
+#include "backends/gpu/runtime/replays.h"
+
+#include <set>
+
+#include "backends/gpu/bindings/python_tensors.h"
+#include "backends/gpu/paddle_internals/pir_program.h"
+#include "kernels/jit/background.h"
+
+namespace nvgpu {
+namespace {
+
+using Values = Replays::Values;
+
+const Tensor& dense_in(py::handle object) {
+  const paddle::Tensor* const held = tensor_in(object);
+  require(held && held->defined() && held->is_dense_tensor(), "expected a dense tensor, but got ",
+          std::string(py::str(py::type::handle_of(object))));
+  return *static_cast<const Tensor*>(held->impl().get());
+}
+
+Values values_in(const py::iterable& objects) {
+  Values values;
+  for (const py::handle object : objects) values.push_back(dense_in(object));
+  return values;
+}
+
+py::list as_objects(const Values& values) {
+  static const py::handle type = py::object(py::module_::import("paddle").attr("Tensor")).release();
+  py::list objects;
+  for (const Tensor& value : values) {
+    const py::object object = type();
+    tensor_in(object)->set_impl(std::make_shared<Tensor>(value));
+    objects.append(object);
+  }
+  return objects;
+}
+
+py::list run_layer(Replays& replays, const py::list& inputs, const py::list& parameters,
+                   const py::function& program) {
+  Tensors others;
+  for (const py::handle parameter : parameters) others.push_back(&dense_in(parameter));
+  return as_objects(replays.run(values_in(inputs), others, [&](const Values& given) {
+    return values_in(program(as_objects(given)));
+  }));
+}
+
+// A predictor takes its inputs from variables, and leaves its outputs in others.
+class Ports {
+ public:
+  using Names = std::vector<std::string>;
+
+  Ports(const pir_program::Variables& variables, const Names& inputs, const Names& outputs) {
+    for (const auto& [names, ports] : {std::pair(&inputs, &inputs_), {&outputs, &outputs_}}) {
+      for (const std::string& name : *names) {
+        ports->push_back(variables.find(name));
+        require(ports->back(), name, " is not a dense tensor");
+      }
+    }
+  }
+
+  void run(Replays* replays, const py::function& program) {
+    if (!owns_outputs()) return void(program());
+    const Values inputs = contents(inputs_);
+    const Replays::Program usual = [&](const Values& given) { return run_on(given, program); };
+    fill(outputs_, replays ? replays->run(inputs, {}, usual) : usual(inputs));
+    last_outputs_.clear();
+    for (const Tensor* output : outputs_) last_outputs_.insert(output->Holder());
+  }
+
+  // The predictor keeps none of the caller's tensors, which its next upload would write into.
+  py::list run_with(Replays* replays, const py::list& tensors, const py::function& program) {
+    const Lent lent(inputs_, values_in(tensors));
+    run(replays, program);
+    py::list outputs = as_objects(contents(outputs_));
+    if (owns_outputs()) return outputs;
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = outputs[i].attr("clone")();
+    return outputs;
+  }
+
+ private:
+  // Not if an output is a constant or an input, or the program has given it memory to arrive in.
+  bool owns_outputs() const {
+    return std::all_of(outputs_.begin(), outputs_.end(), [&](const Tensor* output) {
+      return !output->Holder() || last_outputs_.count(output->Holder());
+    });
+  }
+
+  static Values contents(const std::vector<Tensor*>& ports) {
+    Values values;
+    for (const Tensor* port : ports) values.push_back(*port);
+    return values;
+  }
+
+  static void fill(const std::vector<Tensor*>& ports, const Values& values) {
+    for (size_t i = 0; i < ports.size(); ++i) *ports[i] = values[i];
+  }
+
+  struct Lent {
+    Lent(const std::vector<Tensor*>& ports, const Values& values)
+        : ports(ports), before(contents(ports)) {
+      require(values.size() == ports.size(), "the model takes ", ports.size(), " inputs, but got ",
+              values.size());
+      fill(ports, values);
+    }
+    ~Lent() { fill(ports, before); }
+    const std::vector<Tensor*>& ports;
+    const Values before;
+  };
+
+  // Paddle would write each output over the last one, which the caller may hold.
+  Values run_on(const Values& inputs, const py::function& program) const {
+    const Lent lent(inputs_, inputs);
+    for (Tensor* output : outputs_) output->clear();
+    program();
+    Values outputs = contents(outputs_);
+    for (Tensor* output : outputs_) output->clear();
+    return outputs;
+  }
+
+  std::vector<Tensor*> inputs_, outputs_;
+  std::set<std::weak_ptr<phi::Allocation>, std::owner_less<>> last_outputs_;
+};
+
+const Bindings bindings([](py::module_& module) {
+  py::class_<Replays>(module, "Replays")
+      .def(py::init<int>())
+      .def("run", run_layer)
+      .def("clear", &Replays::clear)
+      .def("figures", [](const Replays& replays) {
+        const Replays::Figures figures = replays.figures();
+        return py::make_tuple(figures.graphs, figures.replays, figures.obstacle);
+      });
+  py::class_<Ports>(module, "Ports")
+      .def(py::init<const pir_program::Variables&, const Ports::Names&, const Ports::Names&>())
+      .def("run", &Ports::run)
+      .def("run_with", &Ports::run_with);
+  module.def("replay_bytes", ReplayPool::bytes_in_all_pools, "The memory that all graphs work in.");
+  module.def(
+      "launch_count", [] { return launch_count; },
+      "The kernels and library calls that this thread has queued one by one.");
+  const py::call_guard<py::gil_scoped_release> without_gil;
+  module.def("wait_for_compiler", jit::background::wait_until_idle, without_gil,
+             "Returns once no kernel is being compiled in the background.");
+  module.def("stop_compiler", jit::background::stop, without_gil, "For the process's exit.");
+});
+
+}  // namespace
+}  // namespace nvgpu

@@ -1,0 +1,158 @@
+#include "backends/gpu/runtime/pinned_pool.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "headers/flags.h"
+#include "kernels/primitives/base/cuda_status.h"
+
+namespace nvgpu::pinned_pool {
+namespace {
+
+constexpr uint32_t kDefaultMebibytes = 512;
+// A block serves a request of down to this fraction of its size.
+constexpr size_t kMostWaste = 8;
+
+// The memory is our own and not cudaHostAlloc's, which a forked child cannot read.
+struct Block {
+  size_t size;
+  bool is_taken = true;
+  bool is_pinned = true;
+  cudaEvent_t last_read = nullptr;
+};
+
+struct Pool {
+  const pid_t process = getpid();
+  std::mutex mutex;
+  std::map<char*, Block> blocks;
+  size_t bytes = 0;
+};
+
+Pool& pool = *new Pool;
+
+void await_readers(Block& block) {
+  if (!block.last_read) return;
+  cudaEventSynchronize(block.last_read);
+  cudaEventDestroy(std::exchange(block.last_read, nullptr));
+}
+
+template <class Condition>
+void release_idle_while(Condition is_wanted) {
+  for (auto at = pool.blocks.begin(); at != pool.blocks.end();) {
+    auto& [start, block] = *at;
+    if (block.is_taken || !is_wanted(block)) {
+      ++at;
+      continue;
+    }
+    await_readers(block);
+    if (block.is_pinned) cudaHostUnregister(start);
+    munmap(start, block.size);
+    pool.bytes -= block.size;
+    at = pool.blocks.erase(at);
+  }
+}
+
+char* add_block(size_t size) {
+  void* const start =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  madvise(start, size, MADV_HUGEPAGE);  // which are far quicker to pin
+  if (cudaHostRegister(start, size, cudaHostRegisterPortable) != cudaSuccess) {
+    cudaGetLastError();
+    munmap(start, size);
+    return nullptr;
+  }
+  pool.bytes += size;
+  return pool.blocks.emplace(static_cast<char*>(start), Block{size}).first->first;
+}
+
+// After a fork a process may get a copy of a page, while the device keeps the original. So a block
+// that holds an array becomes ordinary memory, and an idle one goes.
+void unpin_before_fork() {
+  pool.mutex.lock();
+  if (getpid() != pool.process) return;
+  release_idle_while([](const Block&) { return true; });
+  for (auto& [start, block] : pool.blocks) {
+    if (std::exchange(block.is_pinned, false)) cudaHostUnregister(start);
+  }
+}
+
+void after_fork() { pool.mutex.unlock(); }
+
+// The smallest that fits, and of those one that the device is done with.
+char* best_idle_block(size_t size) {
+  char* best = nullptr;
+  std::pair<bool, size_t> least_cost;
+  for (auto& [start, block] : pool.blocks) {
+    if (block.is_taken || block.size < size || block.size / kMostWaste > size) continue;
+    if (block.last_read && cudaEventQuery(block.last_read) == cudaSuccess) await_readers(block);
+    const std::pair cost(block.last_read != nullptr, block.size);
+    if (!best || cost < least_cost) best = start, least_cost = cost;
+  }
+  return best;
+}
+
+}  // namespace
+
+void* take(size_t size) {
+  [[maybe_unused]] static const int follows_forks =
+      pthread_atfork(unpin_before_fork, after_fork, after_fork);
+  const size_t bound = environment_mebibytes("NVGPU_PINNED_MIB", kDefaultMebibytes);
+  size_t rounded = kSmallestWorthPinning;
+  while (rounded < size) rounded *= 2;
+  if (rounded > bound) return nullptr;
+
+  std::unique_lock lock(pool.mutex);
+  release_idle_while([](const Block& block) { return !block.is_pinned; });
+  char* const idle = best_idle_block(size);
+  // While the pool is small, another block is better than waiting for the device.
+  const bool is_small = pool.bytes + rounded <= bound / 4;
+  if (idle && !(pool.blocks.at(idle).last_read && is_small)) {
+    Block& block = pool.blocks.at(idle);
+    block.is_taken = true;
+    lock.unlock();
+    await_readers(block);
+    return idle;
+  }
+  release_idle_while([&](const Block&) { return pool.bytes + rounded > bound; });
+  return pool.bytes + rounded <= bound ? add_block(rounded) : nullptr;
+}
+
+bool give_back(void* block) {
+  const std::lock_guard lock(pool.mutex);
+  const auto found = pool.blocks.find(static_cast<char*>(block));
+  if (found != pool.blocks.end()) found->second.is_taken = false;
+  return found != pool.blocks.end();
+}
+
+void give_back_after(void* block, cudaStream_t stream) {
+  cudaEvent_t event = nullptr;
+  if (cudaEventCreate(&event) != cudaSuccess || cudaEventRecord(event, stream) != cudaSuccess) {
+    cudaGetLastError();
+    cudaStreamSynchronize(stream);
+  }
+  const std::lock_guard lock(pool.mutex);
+  Block& given = pool.blocks.at(static_cast<char*>(block));
+  given.last_read = event, given.is_taken = false;
+}
+
+size_t block_size_at(const void* address) {
+  char* const at = static_cast<char*>(const_cast<void*>(address));
+  const std::lock_guard lock(pool.mutex);
+  const auto next = pool.blocks.upper_bound(at);
+  if (next == pool.blocks.begin()) return 0;
+  const auto& [start, block] = *std::prev(next);
+  return at < start + block.size ? block.size : 0;
+}
+
+size_t bytes_held() {
+  const std::lock_guard lock(pool.mutex);
+  return pool.bytes;
+}
+
+}  // namespace nvgpu::pinned_pool

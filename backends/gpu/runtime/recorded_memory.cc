@@ -1,0 +1,54 @@
+#include "backends/gpu/runtime/recorded_memory.h"
+
+#include <algorithm>
+
+#include "backends/gpu/paddle_internals/hidden_order.h"
+#include "kernels/primitives/base/recording.h"
+
+namespace nvgpu {
+namespace {
+
+thread_local RecordedMemory* in_this_thread = nullptr;
+
+}  // namespace
+
+RecordedMemory::RecordedMemory(ReplayPool& pool) : pool_(pool) { in_this_thread = this; }
+RecordedMemory::~RecordedMemory() { in_this_thread = nullptr; }
+
+RecordedMemory* RecordedMemory::current() {
+  return Recording::current() ? in_this_thread : nullptr;
+}
+
+std::shared_ptr<phi::Allocation> RecordedMemory::allocate(const phi::Allocator& source,
+                                                          size_t size) {
+  std::shared_ptr<phi::Allocation> memory = pool_.take(const_cast<phi::Allocator&>(source), size);
+  if (!memory) Recording::spoil("it needs more memory than NVGPU_REPLAY_MIB allows");
+  return memory;
+}
+
+void RecordedMemory::keep(const Tensor& tensor) {
+  const std::shared_ptr<phi::Allocation>& holder = tensor.Holder();
+  if (!holder || !holder->ptr() || pool_.covers(holder->ptr(), 1)) return;
+  if (hidden_order::is_hidden(tensor)) return Recording::spoil("a tensor may yet be reordered");
+  kept_.insert(holder);
+}
+
+void RecordedMemory::note_reorder(const void* address) const {
+  if (!pool_.covers(address, 1)) Recording::spoil("it reorders a tensor that it did not make");
+}
+
+RecordedMemory::Holders RecordedMemory::finish() {
+  for (const auto& [address, size] : copied_) {
+    const char *const first = static_cast<const char*>(address), *const end = first + size;
+    const auto holds = [&](const std::shared_ptr<phi::Allocation>& holder) {
+      const char* const start = static_cast<char*>(holder->ptr());
+      return first >= start && end <= start + holder->size();
+    };
+    if (!pool_.covers(address, size) && std::none_of(kept_.begin(), kept_.end(), holds)) {
+      Recording::spoil("Paddle copies to memory of its own");
+    }
+  }
+  return std::move(kept_);
+}
+
+}  // namespace nvgpu

@@ -1,0 +1,101 @@
+// Attention that the compiler has found among plain ops.
+
+#include <cmath>
+
+#include "headers/math/arithmetic_kernel.h"
+#include "kernels/fusion/source.h"
+#include "kernels/nn/attention/paths.h"
+#include "kernels/primitives/copy.h"
+
+namespace nvgpu::fusion {
+namespace {
+
+// What fits a warp's registers.
+constexpr int kWidestHead = 128;
+// With more blocks than this for each multiprocessor, tiles in shared memory are faster.
+constexpr int kMostBlocksEach = 4;
+
+bool try_small(const Job& job) {
+  const std::vector<View>& operands = job.operands;
+  const Dims &queries = operands[0].shape, &values = operands[2].shape;
+  const View out = job.out.transpose(1, 2);
+  bool suits = jit::architecture_of(job.ctx.device) >= kTensorCoreArchitecture && is_narrow(out) &&
+               std::max(queries[3], values[3]) <= kWidestHead;
+  for (const View& operand : operands) suits &= !operand.empty() && is_narrow(operand);
+  if (!suits) return false;
+
+  const jit::Kernel& kernel = job.kernel(job.key({int(queries[3]), int(values[3])}), [&] {
+    const auto type = [&](size_t i) {
+      return i < operands.size() ? jit::type_name(operands[i].dtype) : "void";
+    };
+    const std::string form = alias("Q", type(0)) + alias("K", type(1)) + alias("V", type(2)) +
+                             alias("Mask", type(3)) + alias("Out", jit::type_name(out.dtype)) +
+                             constant("kKeyWidth", queries[3]) + constant("kValueWidth", values[3]);
+    return jit::Source{includes("attention") + "struct Form {\n" + form + "};\n",
+                       "attention_kernel<Form>"};
+  });
+  const int64_t query_blocks = ceil_div(queries[2], kAttentionQueries);
+  const int64_t blocks = queries[0] * queries[1] * query_blocks;
+  const bool suits_tiles = queries[3] * size_of(operands[0].dtype) % kPackBytes == 0;
+  if (suits_tiles && blocks > kMostBlocksEach * job.ctx.sm_count) {
+    kernel.is_ready(jit::background::Need::kLater);
+    return false;
+  }
+  if (!kernel.is_ready()) return false;
+
+  AttentionArguments attention{strided(operands[0]),
+                               strided(operands[1]),
+                               strided(operands[2]),
+                               operands.size() > 3 ? strided(operands[3]) : Strided{},
+                               strided(out),
+                               int(queries[2]),
+                               int(values[2]),
+                               FastDivisor(queries[1]),
+                               FastDivisor(query_blocks),
+                               job.group.anchor.scale};
+  void* arguments[] = {&attention};
+  kernel.launch(job.ctx, {blocks, kAttentionWarps * kWarpSize, 0, true}, arguments);
+  return true;
+}
+
+struct ScratchOutput final : LateOutput {
+  explicit ScratchOutput(Context& ctx) : ctx(ctx) {}
+  View allocate(const Dims& shape) const override { return ctx.scratch(DType::kFloat32, shape); }
+  Context& ctx;
+};
+
+}  // namespace
+
+// Not by cuDNN, which takes long over the plan for each new length.
+void attend(const Job& job) {
+  if (try_small(job)) return;
+  Context& ctx = job.ctx;
+  if (job.operands[1].shape[2] == 0) return fill(ctx, 0, job.out);
+  // A mask in half precision could overflow, so one in float keeps all of it in float.
+  DType dtype = job.operands[0].dtype;
+  for (const View& operand : job.operands) {
+    if (operand.dtype != dtype) dtype = DType::kFloat32;
+  }
+  const auto by_position = [&](int i) {
+    const View& operand = job.operands[i];
+    const View stored = converted(ctx, operand.without_broadcast(), dtype);
+    return stored.broadcast_to(operand.shape).transpose(1, 2);
+  };
+  Attention problem{by_position(0), by_position(1), by_position(2), {}, false, 0, {}, false};
+  if (job.operands.size() > 3) problem.mask = by_position(3).transpose(1, 2);
+  const double ratio = job.group.anchor.scale / problem.scale();
+  if (std::abs(ratio - 1) > 0x1p-22) {
+    const View scaled = ctx.scratch(dtype, problem.q.shape);
+    ops::multiply(ctx, problem.q, nvgpu::constant(ctx, ratio, dtype), scaled);
+    problem.q = scaled;
+  }
+  const bool is_direct = job.out.dtype == dtype && job.out.is_dense();
+  const View out = is_direct ? job.out : ctx.scratch(dtype, job.out.shape);
+  if (!try_decoding_attention(ctx, problem, out) &&
+      !try_tiled_attention(ctx, problem, out, ScratchOutput(ctx))) {
+    plain_attention(ctx, problem, out);
+  }
+  if (!is_direct) copy(ctx, out, job.out);
+}
+
+}  // namespace nvgpu::fusion

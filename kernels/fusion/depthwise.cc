@@ -1,0 +1,64 @@
+// Describes a convolution to kernels/device/fusion/depthwise.cuh.
+
+#include "kernels/fusion/source.h"
+
+namespace nvgpu::fusion {
+namespace {
+
+constexpr int kThreads = 128;
+// The packs of one row of x, and the rows, that a thread may hold at once.
+constexpr int kWidestSpan = 40, kMostUnrolledRows = 5;
+// Few enough that a small image still fills the GPU.
+constexpr int kPixels = 4;
+
+}  // namespace
+
+Outcome try_depthwise(const Job& job) {
+  const Anchor& anchor = job.group.anchor;
+  const View& weight = job.operands[1];
+  if (anchor.kind != Anchor::Kind::kConv || weight.shape.range(0, 2) != Dims{anchor.groups, 1}) {
+    return Outcome::kUnsuited;
+  }
+  View x = with_channels_last(anchor, job.operands[0]);
+  const int height = weight.shape[2], width = weight.shape[3];
+  const int64_t span = (kPixels - 1) * anchor.strides[1] + (width - 1) * anchor.dilations[1] + 1;
+  const EpilogueOf epilogue(job, anchor.groups);
+  if (anchor.groups == 1 || span > kWidestSpan || !epilogue.is_suitable() || !is_narrow(x) ||
+      !is_floating(x.dtype)) {
+    return Outcome::kUnsuited;
+  }
+
+  const bool packs = anchor.groups % kLanes == 0;
+  const jit::Kernel& kernel = job.kernel(job.key({-1, height, width, epilogue.packing()}), [&] {
+    const std::string form =
+        alias("X", access_type(x.dtype, packs)) +
+        alias("Weights", access_type(DType::kFloat32, packs)) + constant("kHeight", height) +
+        constant("kWidth", width) + constant("kStride", anchor.strides[1]) +
+        constant("kDilation", anchor.dilations[1]) + constant("kPixels", kPixels) +
+        constant("kRowsUnrolled", height <= kMostUnrolledRows ? height : 1) +
+        constant("kThreads", kThreads);
+    return jit::Source{includes("depthwise") + epilogue.text() + "struct Form {\n" + form + "};\n",
+                       "depthwise_kernel<Form, Finish>"};
+  });
+  if (!kernel.is_ready()) return Outcome::kStillCompiling;
+
+  DepthwiseArguments depthwise{};
+  depthwise.window = window_of(anchor, x.move_axis(3, 1), weight);
+  if (packs && !is_packed(x, kLanes)) x = aligned_and_dense(job.ctx, x, x.dtype);
+  depthwise.x = strided(x);
+  depthwise.weights =
+      aligned_and_dense(job.ctx, weight.permute({2, 3, 0, 1}), DType::kFloat32).as<float>();
+  const Dims shape = with_channels_last(anchor, job.out).shape;
+  const int64_t pixel_runs = ceil_div(shape[2], kPixels), channel_runs = ceil_div(shape[3], kLanes);
+  depthwise.threads = shape[0] * shape[1] * pixel_runs * channel_runs;
+  depthwise.channels = shape[3], depthwise.out_width = shape[2];
+  depthwise.channel_runs = FastDivisor(channel_runs);
+  depthwise.pixel_runs = FastDivisor(pixel_runs);
+  depthwise.out_height = FastDivisor(shape[1]);
+  depthwise.steps = epilogue.arguments();
+  void* arguments[] = {&depthwise};
+  kernel.launch(job.ctx, {ceil_div(depthwise.threads, kThreads), kThreads, 0, true}, arguments);
+  return Outcome::kDone;
+}
+
+}  // namespace nvgpu::fusion

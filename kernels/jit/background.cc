@@ -1,0 +1,84 @@
+#include "kernels/jit/background.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdlib>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+namespace nvgpu::jit::background {
+namespace {
+
+// NVRTC gains little from more.
+constexpr int kMostThreads = 8;
+
+// The program keeps half of its processors.
+int thread_limit() {
+  cpu_set_t allowed;
+  const int processors = sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
+  return std::clamp(processors / 2, 1, kMostThreads);
+}
+
+// A thread ends when it finds no work.
+struct Pool {
+  const pid_t process = getpid();
+  std::mutex mutex;
+  std::condition_variable idle;
+  std::deque<std::function<void()>> now, later;
+  int threads = 0;
+  bool is_stopped = false;
+
+  void serve() {
+    std::unique_lock lock(mutex);
+    while (!now.empty() || !later.empty()) {
+      auto& queue = now.empty() ? later : now;
+      const std::function<void()> work = std::move(queue.front());
+      queue.pop_front();
+      lock.unlock();
+      work();
+      lock.lock();
+    }
+    if (--threads == 0) idle.notify_all();
+  }
+};
+
+Pool& pool = *new Pool;
+
+}  // namespace
+
+void submit(Need need, std::function<void()> work) {
+  [[maybe_unused]] static const int stops_at_exit = atexit(stop);
+  const std::lock_guard lock(pool.mutex);
+  if (pool.is_stopped) return;
+  (need == Need::kNow ? pool.now : pool.later).push_back(std::move(work));
+  if (pool.threads >= thread_limit()) return;
+  std::thread(&Pool::serve, &pool).detach();
+  ++pool.threads;
+}
+
+bool is_idle() {
+  const std::lock_guard lock(pool.mutex);
+  return pool.threads == 0;
+}
+
+void wait_until_idle() {
+  std::unique_lock lock(pool.mutex);
+  pool.idle.wait(lock, [] { return pool.threads == 0; });
+}
+
+void stop() {
+  if (getpid() != pool.process) return;  // a forked child has none of the threads
+  {
+    const std::lock_guard lock(pool.mutex);
+    pool.is_stopped = true;
+    pool.now.clear();
+    pool.later.clear();
+  }
+  wait_until_idle();
+}
+
+}  // namespace nvgpu::jit::background

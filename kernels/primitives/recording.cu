@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+#include <utility>
+
+#include "kernels/primitives/base/recording.h"
+#include "kernels/primitives/for_range.cuh"
+
+namespace nvgpu {
+namespace {
+
+std::shared_mutex& captures = *new std::shared_mutex;
+
+struct WriteBytes {
+  static constexpr size_t kMost = 1024;
+  char* target;
+  char bytes[kMost];
+
+  __device__ void operator()(int64_t i) const { target[i] = bytes[i]; }
+};
+
+// True if CUDA did as asked. A recording only saves time, so its failure is not the program's.
+bool succeeds(cudaError_t status) {
+  if (status == cudaSuccess) return true;
+  cudaGetLastError();
+  Recording::spoil(describe("CUDA refused it: ", cudaGetErrorString(status)).c_str());
+  return false;
+}
+
+}  // namespace
+
+RecordedGraph::RecordedGraph(cudaGraphExec_t executable, std::vector<std::any> plans)
+    : executable_(executable, cudaGraphExecDestroy), plans_(std::move(plans)) {}
+
+void RecordedGraph::launch(Context& ctx) const {
+  check_cuda(cudaGraphLaunch(executable_.get(), ctx.stream), "replay a graph");
+}
+
+Recording::Recording(const Context& ctx) : stream_(ctx.stream) {
+  spoil("it runs another program");
+  current_ = this;
+  succeeds(cudaGraphCreate(&graph_, 0));
+}
+
+Recording::~Recording() {
+  if (current_ == this) current_ = nullptr;
+  if (graph_) cudaGraphDestroy(graph_);
+}
+
+void Recording::spoil(const char* why) {
+  if (current_) std::exchange(current_, nullptr)->why_spoilt_ = why;
+}
+
+Recording* Recording::taking(const Context& ctx) {
+  if (current_ && current_->stream_ != ctx.stream) spoil("it uses several streams");
+  return current_;
+}
+
+void Recording::add_kernel(const Context& ctx, const void* kernel, const LaunchShape& shape,
+                           void** arguments) {
+  Recording* const self = taking(ctx);
+  if (!self) return;
+  cudaKernelNodeParams launch{};
+  launch.func = const_cast<void*>(kernel);
+  launch.gridDim = dim3(static_cast<unsigned>(shape.blocks));
+  launch.blockDim = dim3(shape.threads);
+  launch.sharedMemBytes = static_cast<unsigned>(shape.shared_bytes);
+  launch.kernelParams = arguments;
+  cudaGraphNode_t node;
+  if (!succeeds(cudaGraphAddKernelNode(&node, self->graph_, nullptr, 0, &launch))) return;
+
+  cudaGraphEdgeData edge{};
+  if (shape.starts_early && self->last_is_kernel_) {
+    edge.type = cudaGraphDependencyTypeProgrammatic;
+    edge.from_port = cudaGraphKernelNodePortProgrammatic;
+  }
+  for (const cudaGraphNode_t earlier : self->last_) {
+    if (!succeeds(cudaGraphAddDependencies(self->graph_, &earlier, &node, &edge, 1))) return;
+  }
+  self->last_ = {node};
+  self->last_is_kernel_ = true;
+}
+
+void Recording::add_library_call(Context& ctx, [[maybe_unused]] const std::function<void()>& repeat,
+                                 std::any plan) {
+  ++launch_count;
+  Recording* const self = taking(ctx);
+  if (!self) return;
+  self->plans_.push_back(std::move(plan));
+  self->last_is_kernel_ = false;
+#ifndef NVGPU_EMULATOR  // which calls no library
+  cudaStream_t aside;
+  if (!succeeds(cudaStreamCreateWithFlags(&aside, cudaStreamNonBlocking))) return;
+  const std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> owned(aside, cudaStreamDestroy);
+  const std::lock_guard lock(captures);
+  if (!succeeds(cudaStreamBeginCaptureToGraph(aside, self->graph_, self->last_.data(), nullptr,
+                                              self->last_.size(), cudaStreamCaptureModeRelaxed))) {
+    return;
+  }
+  ctx.stream = aside;
+  try {
+    repeat();
+  } catch (const Error& error) {
+    spoil(error.what());
+  }
+  ctx.stream = self->stream_;
+
+  cudaStreamCaptureStatus status;
+  const cudaGraphNode_t* last = nullptr;
+  size_t count = 0;
+  if (succeeds(
+          cudaStreamGetCaptureInfo(aside, &status, nullptr, nullptr, &last, nullptr, &count))) {
+    self->last_.assign(last, last + count);
+  }
+  // CUDA destroys a graph whose capture has failed.
+  if (!succeeds(cudaStreamEndCapture(aside, &self->graph_))) self->graph_ = nullptr;
+#endif
+}
+
+std::shared_lock<std::shared_mutex> Recording::hold_off_captures() {
+  return std::shared_lock(captures);
+}
+
+std::optional<RecordedGraph> Recording::finish() {
+  if (current_ == this && last_.empty()) spoil("it launches nothing from the calling thread");
+  cudaGraphExec_t executable;
+  if (current_ != this || !succeeds(cudaGraphInstantiate(&executable, graph_, 0))) return {};
+  current_ = nullptr;
+  return RecordedGraph(executable, std::move(plans_));
+}
+
+void upload_by_kernels(Context& ctx, void* target, const void* source, size_t size) {
+  for (size_t done = 0; done < size; done += WriteBytes::kMost) {
+    const size_t count = std::min(size - done, WriteBytes::kMost);
+    WriteBytes write{static_cast<char*>(target) + done, {}};
+    memcpy(write.bytes, static_cast<const char*>(source) + done, count);
+    for_range(ctx, count, write);
+  }
+}
+
+}  // namespace nvgpu

@@ -1,0 +1,133 @@
+"""Creates and runs a predictor whose program is compiled."""
+
+from __future__ import annotations
+
+import contextlib
+import warnings
+import weakref
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import paddle
+from paddle import inference
+
+from paddle_nvgpu._backend import native
+from paddle_nvgpu.compiler import hook, settings
+from paddle_nvgpu.compiler.pipeline import Compiled, Options
+
+T = TypeVar("T")
+
+
+class Runner:
+    """What belongs to one predictor, and lasts as long."""
+
+    def __init__(self, predictor: Any, options: Options, compiled: Compiled) -> None:
+        self.options, self.compiled = options, compiled
+        self.input_names = predictor.get_input_names()
+        self.replays = None if compiled.obstacle_to_replay else native().Replays(options.device)
+        self._ports = None
+        with contextlib.suppress(ValueError):  # for a model that takes or gives strings or lists
+            self._ports = native().Ports(
+                compiled.variables, self.input_names, predictor.get_output_names()
+            )
+
+    def run(self, usual: Callable[..., Any]) -> None:
+        self._ports.run(self.replays, usual) if self._ports else usual()
+
+    def run_with(self, usual: Callable[..., Any], inputs: Sequence[Any]) -> Any:
+        are_dense = all(isinstance(each, paddle.Tensor) and each.is_dense() for each in inputs)
+        if not self._ports or not are_dense:
+            return usual(inputs)
+        by_name = {each.name: each for each in inputs}
+        if sorted(by_name) == sorted(self.input_names) and len(by_name) == len(inputs):
+            inputs = [by_name[name] for name in self.input_names]
+        return self._ports.run_with(self.replays, list(inputs), usual)
+
+
+runners: weakref.WeakKeyDictionary[Any, Runner] = weakref.WeakKeyDictionary()
+
+
+def _old_program(config: Any) -> bytes | None:
+    """None for a model in today's format."""
+    if config.model_from_memory():
+        return None if config.new_ir_enabled() else b""
+    if config.prog_file():
+        path = Path(config.prog_file())
+        return None if path.suffix == ".json" else path.read_bytes() if path.is_file() else b""
+    folder = Path(config.model_dir())
+    if (folder / "__model__.json").exists():
+        return None
+    return (folder / "__model__").read_bytes() if (folder / "__model__").is_file() else b""
+
+
+def _suits_new_ir(program: bytes) -> bool:
+    """Paddle's new executor lacks the ops on sequences, and translates control flow poorly."""
+    if not program:
+        return False
+    core = paddle.base.core
+    try:
+        description = core.ProgramDesc(program)
+        variables = [
+            each
+            for each in description.block(0).all_vars()
+            if each.type() == core.VarDesc.VarType.DENSE_TENSOR
+        ]
+        if description.num_blocks() > 1 or any(each.lod_level() for each in variables):
+            return False
+        translated = paddle.pir.translate_to_pir(description)
+    except (ValueError, RuntimeError, NotImplementedError):
+        return False
+    return all(op.name().startswith(("pd_op.", "builtin.")) for op in translated.global_block().ops)
+
+
+def _reason_not_to_compile(config: Any) -> str:
+    chosen = settings.of(config)
+    if not hook.is_on() or not config.ir_optim() or chosen.only_own_passes:
+        return "the compiler is switched off"
+    if chosen.loads_saved_model:
+        return "use_optimized_model runs no passes"
+    if config.shape_range_info_collected():
+        return "it collects the ranges of its shapes"
+    program = _old_program(config)
+    if program is None or (config.new_ir_enabled() and program):
+        return ""
+    if chosen.refuses_new_ir or not _suits_new_ir(program):
+        return "it runs on Paddle's old executor"
+    return ""
+
+
+def compiling_config(config: Any, create: Callable[[Any], Any]) -> tuple[Any, Options] | None:
+    """A copy of `config` that runs the compiler, if this predictor should be compiled."""
+    chosen = settings.of(config)
+    if chosen.device is None:
+        return None
+    if reason := _reason_not_to_compile(config):
+        if chosen.precision != "float32":
+            if chosen.narrows_ends:
+                raise NotImplementedError(
+                    f"enable_low_precision_io needs the compiler, but {reason}"
+                )
+            warnings.warn(f"the model stays in float32, since {reason}", stacklevel=4)
+        return None
+    own = inference.Config(config)
+    if chosen.saves_model:
+        create(inference.Config(config))  # which saves a model that has no op of ours
+        own.enable_save_optim_model(False)
+    own.enable_new_ir(True)
+    own.enable_new_executor(True)
+    own.enable_custom_passes([*chosen.own_passes, hook.pass_name()], False)
+    narrows_ends = chosen.narrows_ends and chosen.precision != "float32"
+    return own, Options(chosen.device, chosen.precision, chosen.excluded, narrows_ends)
+
+
+def created(
+    options: Options, create: Callable[[], T], predictors_in: Callable[[T], Sequence[Any]]
+) -> T:
+    """Calls `create`, and gives each predictor that it makes the runner of its program."""
+    with hook.compiling(options) as results:
+        made = create()
+    for predictor, compiled in zip(predictors_in(made), results, strict=False):
+        if compiled:
+            runners[predictor] = Runner(predictor, options, compiled)
+    return made

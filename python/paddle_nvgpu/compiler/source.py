@@ -1,0 +1,132 @@
+"""A program as Paddle gave it, and what is known of its values."""
+
+from __future__ import annotations
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+# -1 is a size that is unknown. Shapes only guide choices: the kernels work out the real ones.
+Shape = tuple[int, ...]
+
+ABSENT = -1
+FEEDS = frozenset({"data", "feed"})
+FETCHES = frozenset({"fetch", "builtin.shadow_output"})
+PARAMETER = "builtin.parameter"
+SHAPE_READERS = frozenset({"shape", "shape64", "numel"})
+# Their results may share memory with their inputs.
+ALIASING = frozenset(
+    {"reshape", "flatten", "squeeze", "unsqueeze", "share_data", "as_strided", "view_shape"}
+    | {"view_dtype", "builtin.combine", "builtin.split", "builtin.slice"}
+)
+
+
+class Type(NamedTuple):
+    dtype: str  # empty for all but a dense tensor
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class Op:
+    position: int
+    name: str
+    inputs: list[int]
+    outputs: list[int]
+    captured: list[int]
+    attributes: dict[str, Any]
+    has_blocks: bool
+    has_side_effects: bool
+
+
+class Source:
+    def __init__(self, program: Any, parameter_names: frozenset[str] = frozenset()) -> None:
+        """`parameter_names` are the feeds through which a layer's parameters arrive."""
+        self.types = [Type(dtype, tuple(shape)) for dtype, shape in program.types()]
+        self.ops = [
+            Op(position, name.removeprefix("pd_op."), *rest)
+            for position, (name, *rest) in enumerate(program.ops())
+        ]
+        self.variables = program.variables()
+        self._parameter_names = parameter_names
+        self.producer = {value: op for op in self.ops for value in op.outputs}
+        self.users: defaultdict[int, list[Op]] = defaultdict(list)
+        for op in self.ops:
+            for value in op.inputs + op.captured:
+                self.users[value].append(op)
+
+    def is_parameter(self, op: Op) -> bool:
+        is_fed = op.name in FEEDS and op.attributes.get("name") in self._parameter_names
+        return op.name == PARAMETER or is_fed
+
+    def is_input(self, op: Op) -> bool:
+        return op.name in FEEDS and not self.is_parameter(op)
+
+    def _writes_in_place(self, op: Op) -> bool:
+        if op.name in ("batch_norm_", "rnn_"):
+            return not op.attributes.get("is_test")
+        if op.name == "assign_value_":  # which is how a literal array is written
+            producer = self.producer.get(op.inputs[0])
+            return not (producer and producer.name == "full" and self.users[op.inputs[0]] == [op])
+        return op.name.endswith("_")
+
+    def _aliases(self, value: int) -> Iterator[int]:
+        for op in [*self.users[value], *filter(None, [self.producer.get(value)])]:
+            if op.name in ALIASING:
+                shared = op.inputs if op.name == "builtin.combine" else op.inputs[:1]
+                if value in shared + op.outputs:
+                    yield from shared + op.outputs
+
+    def _with_aliases(self, values: list[int]) -> set[int]:
+        found: set[int] = set()
+        while values:
+            if (value := values.pop()) not in found and value != ABSENT:
+                found.add(value)
+                values.extend(self._aliases(value))
+        return found
+
+    @functools.cached_property
+    def changing(self) -> set[int]:
+        """The values that may be written again, so that it matters when they are read."""
+        ops = [op for op in self.ops if op.has_blocks or self._writes_in_place(op)]
+        return self._with_aliases([v for op in ops for v in op.inputs + op.captured + op.outputs])
+
+    def obstacle_to_replay(self) -> str:
+        """What the recording of a run could not notice. It completes "... because"."""
+        written = self._with_aliases(
+            [op.inputs[0] for op in self.ops if op.inputs and self._writes_in_place(op)]
+        )
+        for op in self.ops:
+            if op.has_blocks:
+                return f"it has control flow ({op.name})"
+            # These only draw on the device, where the recording sees it, or only move data.
+            is_harmless = op.name in FETCHES | FEEDS or op.name.startswith(
+                ("dropout", "builtin.", "assign")
+            )
+            if (op.has_side_effects and not is_harmless) or op.name.startswith(
+                ("py_func", "custom_op.")
+            ):
+                return f"{op.name} does more than compute"
+            if op.name in FEEDS | {PARAMETER} and op.outputs[0] in written:
+                return "it writes into an input or a parameter"
+        return ""
+
+    def stored_type(self, op: Op) -> Type | None:
+        """Of a parameter whose values are at hand and will not change."""
+        if op.name != PARAMETER or self.variables is None:
+            return None
+        found = self.variables.describe(op.attributes["parameter_name"])
+        return Type(found[0], tuple(found[1])) if found else None
+
+    def load(self, op: Op, stored: Type) -> Array:
+        raw: Array = self.variables.bytes_of(op.attributes["parameter_name"])
+        if stored.dtype == "bfloat16":
+            return (
+                (raw.view(np.uint16).astype(np.uint32) << 16).view(np.float32).reshape(stored.shape)
+            )
+        return raw.view(stored.dtype).reshape(stored.shape)
