@@ -11,6 +11,8 @@ from paddle_nvgpu import _backend
 # A missing kernel must fail, and not run on the CPU while it reports the device.
 os.environ["FLAGS_enable_api_kernel_fallback"] = "0"
 os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+# So that a test knows which kernels it runs.
+os.environ["NVGPU_COMPILE_IN_BACKGROUND"] = "0"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 if not _backend.has_gpu():
     os.environ.setdefault("NVGPU_EMULATE", "1")

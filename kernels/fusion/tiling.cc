@@ -40,6 +40,8 @@ std::pair<Tile, Tile> tiles_for(const ProductSize& size, int sm_count) {
 
 Warps warps_for(const ProductSize& size, const Tile& tile, int sm_count) {
   Warps warps{1, 0, 0};
+  if (getenv("NVGPU_LOG"))
+    printf("P %ld %ld %ld %ld\n", size.rows, size.columns, size.depth, size.parts),
   const int64_t tiles = tile_count(size, tile);
   while (warps.count() < tile.most_warps && (tiles << warps.depth_shift) < 6 * sm_count &&
          step_count(size) >> warps.depth_shift >= 3) {

@@ -66,10 +66,16 @@ def translated(layer: Any, holder: Any) -> Any:
         return None
     for variable in holder.input_descs:
         feed = block._prepend_op()
-        feed.set_type("feed")
-        feed.set_input("X", [])
-        feed.set_output("Out", [variable.name()])
-        feed._set_attr("col", 0)
+        feed.set_type("data")
+        feed.set_output("out", [variable.name()])
+        settings = {
+            "name": variable.name(),
+            "shape": [],
+            "dtype": int(variable.dtype()),
+            "place": 0,
+        }
+        for name, value in settings.items():
+            feed._set_attr(name, value)
     description.flush()
     tensors = layer._parameters | layer._buffers
     with paddle.pir_utils.IrGuard():

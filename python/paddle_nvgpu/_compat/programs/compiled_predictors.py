@@ -62,8 +62,10 @@ def _exclude(original: Original, config: Any, names: Iterable[str]) -> None:
 
 @fix.around(f"{CONFIG}.enable_low_precision_io")
 def _narrow_ends(original: Original, config: Any, x: bool = True) -> None:
-    original(config, x)
-    settings.of(config).narrows_ends = x
+    chosen = settings.of(config)
+    if chosen.device is None or chosen.precision == "float32":
+        original(config, x)  # which refuses it
+    chosen.narrows_ends = x
 
 
 @fix.around(f"{CONFIG}.enable_custom_passes")

@@ -44,27 +44,15 @@ def _convert(
     if params_file and not Path(params_file).is_file():
         raise FileNotFoundError(f"there are no parameters {params_file}")
     mixed_params = Path(mixed_params_file or mixed.with_suffix(".pdiparams"))
-    if ".json" in (model.suffix, mixed.suffix):
-        if mixed.suffix != ".json":
-            raise ValueError(f"{model} is in today's format, so {mixed} must end in .json too")
-        return converting.convert(
-            (model, Path(params_file)),
-            (mixed, mixed_params),
-            dtype,
-            excluded=black_list,
-            narrows_ends=not keep_io_types,
-        )
-    for target in (mixed, mixed_params):
-        target.parent.mkdir(parents=True, exist_ok=True)
-    wanted = converting.old_names(black_list) | set(kwargs.get("white_list", ()))
-    paddle.base.core.convert_to_mixed_precision_bind(
-        *files, mixed_precision, PlaceType.GPU, keep_io_types, set(black_list), wanted
+    return converting.convert(
+        (model, Path(params_file)),
+        (mixed, mixed_params),
+        dtype,
+        excluded=black_list,
+        narrows_ends=not keep_io_types,
     )
-    return None
 
 
 @fix.probe
 def _is_needed() -> bool:
-    return "GPU" not in str(
-        paddle.base.core._get_all_register_op_kernels()["conv2d"]
-    ).upper().replace("NVGPU", "")
+    return paddle.version.cuda() == "False"

@@ -1,31 +1,14 @@
-"""Saves a model whose products are in half precision, with nothing but Paddle's own ops in it."""
+"""Converts a model in today's format."""
 
 from __future__ import annotations
 
-import shutil
-import tempfile
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import paddle
 
-from paddle_nvgpu.compiler.lowering.constants import rounded
-
-# By their names in today's format, and then in the old one. Each has its weight second.
-PRODUCTS = {
-    "conv2d": ["conv2d"],
-    "depthwise_conv2d": ["depthwise_conv2d"],
-    "conv2d_transpose": ["conv2d_transpose"],
-    "matmul": ["matmul_v2", "matmul", "mul"],
-    "linear_v2": ["matmul_v2", "matmul"],
-    "embedding": ["lookup_table_v2", "lookup_table"],
-}
-
-
-def old_names(excluded: Collection[str]) -> set[str]:
-    return {name for names in PRODUCTS.values() for name in names} - set(excluded)
+from paddle_nvgpu.compiler.converting.weights import PRODUCTS, try_narrowing
 
 
 def _retype(value: Any, dtype: str) -> None:
@@ -64,20 +47,14 @@ def _is_product(op: Any, weight: Any, excluded: Collection[str]) -> bool:
     return bool(op.operand_source(1).is_same(weight) and not op.operand_source(0).is_same(weight))
 
 
-def _narrow_products(program: Any, scope: Any, dtype: str, excluded: Collection[str]) -> None:
+def _narrow_products(program: Any, dtype: str, excluded: Collection[str]) -> None:
     for op in list(program.global_block().ops):
         if op.name() != "builtin.parameter" or (weight := op.result(0)).dtype != paddle.float32:
             continue
         users = weight.all_used_ops()
-        stored = scope.find_var(op.attrs()["parameter_name"]).get_tensor()
-        values = np.array(stored)
-        narrow = rounded(values, dtype)
-        overflows = not np.array_equal(np.isfinite(narrow), np.isfinite(values))
-        if overflows or not users or not all(_is_product(user, weight, excluded) for user in users):
+        is_weight = users and all(_is_product(user, weight, excluded) for user in users)
+        if not is_weight or not try_narrowing(op.attrs()["parameter_name"], dtype):
             continue
-        if dtype == "bfloat16":
-            narrow = (narrow.view(np.uint32) >> 16).astype(np.uint16)
-        stored.set(narrow, paddle.CPUPlace())
         _retype(weight, dtype)
         for user in users:
             for number, operand in enumerate(user.operands_source()):
@@ -101,36 +78,17 @@ def _narrow_ends(program: Any, dtype: str) -> None:
 
 
 def convert(
-    files: tuple[Path, Path],
-    targets: tuple[Path, Path],
-    dtype: str,
-    *,
-    excluded: Collection[str] = (),
-    narrows_ends: bool = False,
+    source: Path, made: Path, dtype: str, excluded: Collection[str], narrows_ends: bool
 ) -> None:
-    """Each pair is a program and its parameters. The target is in today's format."""
-    scope = paddle.static.Scope()
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        paddle.pir_utils.IrGuard(),
-        paddle.static.scope_guard(scope),
-    ):
-        source, made = Path(folder, "source"), Path(folder, "made")
-        source.with_suffix(files[0].suffix).symlink_to(files[0].resolve(strict=True))
-        if files[1].is_file():
-            source.with_suffix(".pdiparams").symlink_to(files[1].resolve())
+    with paddle.pir_utils.IrGuard():
         executor = paddle.static.Executor(paddle.CPUPlace())
         program = paddle.static.load_inference_model(str(source), executor)[0]
         with paddle.static.program_guard(program):
             if dtype != "float32":
-                _narrow_products(program, scope, dtype, excluded)
+                _narrow_products(program, dtype, excluded)
             if narrows_ends:
                 _narrow_ends(program, dtype)
-        paddle.base.core.serialize_pir_program(
-            program, str(made.with_suffix(".json")), True, False, True
+        paddle.base.core.serialize_pir_program(program, f"{made}.json", True, False, True)
+        paddle.static.pir_io.save_vars_pir(
+            str(made.parent), program, filename=f"{made.name}.pdiparams"
         )
-        paddle.static.pir_io.save_vars_pir(folder, main_program=program, filename="made.pdiparams")
-        for suffix, target in zip((".json", ".pdiparams"), targets, strict=True):
-            if made.with_suffix(suffix).exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(made.with_suffix(suffix), target)
