@@ -116,6 +116,37 @@ struct LatestExtreme {
   __device__ A oriented(A x) const { return !smallest ? x : std::is_integral_v<A> ? -1 - x : -x; }
 };
 
+// The positions that share an extreme follow each other, and the first of them holds it.
+enum RunMark { kBegins = 1, kEnds = 2 };
+
+struct MarkRuns {
+  int64_t last, stride;
+
+  template <class A>
+  __device__ void operator()(A& marks, const int64_t* index, int64_t position) const {
+    const bool ends = position == last || index[stride] != *index;
+    marks = (*index == position ? kBegins : 0) + (ends ? kEnds : 0);
+  }
+};
+
+// From the far end. Atomic additions would all wait for each other on the same few elements.
+template <class A>
+struct SumOfRun {
+  struct State {
+    A sum;
+    // Whether the nearest position begins a run, and whether any ends one. -1 for no positions.
+    int marks;
+  };
+
+  __device__ State identity() const { return {0, -1}; }
+  __device__ State load(A dout, A marks, int64_t) const { return {dout, static_cast<int>(marks)}; }
+  __device__ State combine(State far, State near) const {
+    if (far.marks < 0 || near.marks < 0) return near.marks < 0 ? far : near;
+    return {near.marks & kEnds ? near.sum : far.sum + near.sum, near.marks | (far.marks & kEnds)};
+  }
+  __device__ A finish(State run, int64_t) const { return run.marks & kBegins ? run.sum : 0; }
+};
+
 using WideReals = Join<WideFloats, Types<int64_t>>;
 
 void running_extreme(Context& ctx, bool smallest, const View& x, int axis, const View& out,
@@ -207,8 +238,21 @@ void ops::cummin(Context& ctx, const View& x, int axis, const View& out, const V
 
 void ops::cummax_grad(Context& ctx, const View& indices, const View& dout, int axis,
                       const View& dx) {
-  scatter(ctx, constant(ctx, 0, dx.dtype), normalize_axis(axis, dx.rank()), indices.at_least_1d(),
-          dout.at_least_1d(), ScatterMode::kAdd, dx.at_least_1d());
+  axis = normalize_axis(axis, dx.rank());
+  const View positions = converted(ctx, indices.at_least_1d(), DType::kInt64);
+  const DType dtype = compute_dtype(dx.dtype);
+  if (!is_floating(dtype)) {
+    return scatter(ctx, constant(ctx, 0, dtype), axis, positions, dout.at_least_1d(),
+                   ScatterMode::kAdd, dx.at_least_1d());
+  }
+  const View marks = ctx.scratch(dtype, positions.shape);
+  dispatch<WideFloats>(dtype, [&](auto zero) {
+    using T = decltype(zero);
+    for_each(ctx, MarkRuns{positions.shape[axis] - 1, positions.strides[axis]}, write<T>(marks),
+             address<int64_t>(positions), coordinate(marks.shape, axis));
+    scan_as<T, T>(ctx, SumOfRun<T>{}, axis, {false, true}, {dx.at_least_1d()}, dout.at_least_1d(),
+                  marks);
+  });
 }
 
 }  // namespace nvgpu

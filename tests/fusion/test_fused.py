@@ -37,7 +37,8 @@ def images(channels):
 
 class FusedCase(ExportedCase):
     def check(self, predictor, arrays, want, count=1, tolerance=2e-6):
-        self.assert_near(predict(predictor, *arrays), want, tolerance)
+        # The libraries add a long sum's terms one after another, which rounds more.
+        self.assert_near(predict(predictor, *arrays), want, max(tolerance, 1e-5 * IS_UNFUSED))
         if count and not IS_UNFUSED:
             self.assertEqual(launches(predictor, *arrays), count)
 
@@ -180,7 +181,7 @@ class TestProducts(FusedCase):
     def test_a_long_sum_is_as_accurate_as_float32(self):
         w, x = np.abs(self.normal(4096, 16)), np.abs(self.normal(16, 4096))
         predictor = self.export(lambda x: x @ weight(w), [None, 4096]).compiled()
-        self.check(predictor, [x], x.astype(np.float64) @ w, tolerance=3e-6 if IS_UNFUSED else 4e-7)
+        self.check(predictor, [x], x.astype(np.float64) @ w, tolerance=4e-7)
 
 
 FORMULAS = {

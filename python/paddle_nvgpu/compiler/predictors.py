@@ -117,6 +117,8 @@ def compiling_config(config: Any, create: Callable[[Any], Any]) -> tuple[Any, Op
     own.enable_new_ir(True)
     own.enable_new_executor(True)
     own.enable_custom_passes([*chosen.own_passes, hook.pass_name()], False)
+    for name in ("transfer_layout_pass", "auto_layout_pass"):  # the compiler chooses the order
+        own.delete_pass(name)
     narrows_ends = chosen.narrows_ends and chosen.precision != "float32"
     return own, Options(chosen.device, chosen.precision, chosen.excluded, narrows_ends)
 

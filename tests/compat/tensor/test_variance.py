@@ -1,7 +1,9 @@
 import itertools
+from unittest import mock
 
 import numpy as np
 import paddle
+from paddle_nvgpu._compat.tensor import variance
 
 from tests.support.device import DeviceCase, counting_calls, dtype_of, never_waiting, to_device
 from tests.support.dtypes import FLOATS, rounded
@@ -63,3 +65,20 @@ class TestVariance(DeviceCase):
         x = np.array([[-300.0, 0, 300], [1, 2, 6]])
         graph = as_graph(lambda x: x.std(1), [paddle.static.InputSpec([None, None], "float16")])
         self.assert_close(graph(to_device(x, "float16")), x.std(1, ddof=1))
+
+
+class TestLargeTensors(TestVariance):
+    """Their gradient takes a shorter way."""
+
+    def setUp(self):
+        super().setUp()
+        self.enter_context(mock.patch.object(variance, "LARGE", 1))
+
+    def test_the_gradient_is_of_the_values_at_the_time(self):
+        leaf = to_device(self.values, grad=True)
+        x = leaf * 1
+        spread = x.var(1)
+        x.zero_()
+        spread.sum().backward(retain_graph=True)
+        spread.sum().backward()
+        self.assert_close(leaf.grad, 4 / 29 * (self.values - self.values.mean(1, keepdims=True)))

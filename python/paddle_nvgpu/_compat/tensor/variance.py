@@ -24,6 +24,28 @@ fix = Fix(__name__, Kind.SPEED)
 
 Original = Callable[..., Any]
 
+# From this many elements on, passes over memory cost more than a PyLayer does.
+LARGE = 2**20
+
+
+class _Variance(paddle.autograd.PyLayer):
+    """Six passes over memory with its gradient, where plain ops would take sixteen."""
+
+    @staticmethod
+    def forward(context: Any, x: Any, axes: list[int], correction: float) -> Any:
+        context.save_for_backward(x, x - x.mean(axes, keepdim=True))
+        variance = _C_ops.var(x, axes, True, correction != 0, correction)
+        context.axes, context.factor = axes, 2 / (x.size // variance.size - correction)
+        return variance
+
+    @staticmethod
+    def backward(context: Any, dout: Any) -> Any:
+        x, gaps = context.saved_tensor()
+        if paddle.is_grad_enabled():  # adds zeros, through which a second derivative flows
+            change = x - x.detach()
+            gaps = gaps.detach() + change - change.mean(context.axes, keepdim=True)
+        return gaps * (dout * context.factor)
+
 
 def _spread(x: Any, axis: Any, keepdim: bool, correction: float, root: bool) -> Any:
     """None for the cases that are left to Paddle, with its errors and warnings."""
@@ -39,14 +61,15 @@ def _spread(x: Any, axis: Any, keepdim: bool, correction: float, root: bool) -> 
 
     # The kernels have no second derivative, and autocast would narrow their input.
     is_real = x.dtype in _tools.FLOATS
-    if (
-        is_real
-        and paddle.in_dynamic_mode()
-        and not (_tools.records_gradient(x) or is_autocast_on())
-    ):
+    has_kernel = is_real and paddle.in_dynamic_mode() and not is_autocast_on()
+    if has_kernel and not _tools.records_gradient(x):
         kernel = _C_ops.std if root else _C_ops.var
         return kernel(x, axes, keepdim, correction != 0, float(correction))
     wide = x.astype("float32") if x.dtype in _tools.HALVES else x
+    if has_kernel and x.size >= LARGE:
+        variance = _Variance.apply(wide, axes, float(correction))
+        variance = variance if keepdim else variance.squeeze(axes or None)
+        return (_tools.root(variance) if root else variance).astype(x.dtype)
     gaps = wide - wide.mean(axes, keepdim=True)
     squares = (gaps if is_real else gaps.abs()).square().sum(axes, keepdim=keepdim)
     if count:
