@@ -145,7 +145,9 @@ def printed(shapes: Sequence[tuple[int, ...]]) -> list[Array]:
 
     page = np.asarray(draw_page(0, (1600, 1600))[0], np.float32).transpose(2, 0, 1) / 127.5 - 1
     return [
-        np.stack([page[:, height * at : height * (at + 1), :width] for at in range(1, batch + 1)])
+        np.stack(
+            [page[:, height * at : height * (at + 1), :width] for at in range(1, batch + 1)]
+        ).copy()
         if batch > 1
         else page[None, :, :height, :width].copy()
         for batch, _, height, width in shapes

@@ -24,13 +24,19 @@ bool try_small(const Job& job) {
   for (const View& operand : operands) suits &= !operand.empty() && is_narrow(operand);
   if (!suits) return false;
 
-  const jit::Kernel& kernel = job.kernel(job.key({int(queries[3]), int(values[3])}), [&] {
-    const auto type = [&](size_t i) {
-      return i < operands.size() ? jit::type_name(operands[i].dtype) : "void";
-    };
-    const std::string form = alias("Q", type(0)) + alias("K", type(1)) + alias("V", type(2)) +
-                             alias("Mask", type(3)) + alias("Out", jit::type_name(out.dtype)) +
-                             constant("kKeyWidth", queries[3]) + constant("kValueWidth", values[3]);
+  // As many as have room for their sums in shared memory.
+  const int warps = values[3] <= kWidestHead / 2 ? 8 : 4;
+  const bool packed[] = {is_packed(operands[0], kLanes), is_packed(operands[1], kLanes),
+                         is_packed(operands[2], kLanes)};
+  const Kernels::Key key =
+      job.key({int(queries[3]), int(values[3]), packed[0], packed[1], packed[2]});
+  const jit::Kernel& kernel = job.kernel(key, [&] {
+    const auto access = [&](int i) { return access_type(operands[i].dtype, packed[i]); };
+    const std::string form =
+        alias("Q", access(0)) + alias("K", access(1)) + alias("V", access(2)) +
+        alias("Mask", operands.size() > 3 ? jit::type_name(operands[3].dtype) : "void") +
+        alias("Out", jit::type_name(out.dtype)) + constant("kWarps", warps) +
+        constant("kKeyWidth", queries[3]) + constant("kValueWidth", values[3]);
     return jit::Source{includes("attention") + "struct Form {\n" + form + "};\n",
                        "attention_kernel<Form>"};
   });
@@ -54,7 +60,7 @@ bool try_small(const Job& job) {
                                FastDivisor(query_blocks),
                                job.group.anchor.scale};
   void* arguments[] = {&attention};
-  kernel.launch(job.ctx, {blocks, kAttentionWarps * kWarpSize, 0, true}, arguments);
+  kernel.launch(job.ctx, {blocks, warps * kWarpSize, 0, true}, arguments);
   return true;
 }
 

@@ -8,8 +8,18 @@ namespace {
 constexpr int kThreads = 128;
 // The packs of one row of x, and the rows, that a thread may hold at once.
 constexpr int kWidestSpan = 40, kMostUnrolledRows = 5;
-// Few enough that a small image still fills the GPU.
-constexpr int kPixels = 4;
+constexpr int kMostPixels = 4;
+// With fewer threads than this on each multiprocessor, a thread takes one pixel and ends sooner.
+constexpr int kFewestThreadsEach = 256;
+// About a cache line of channels.
+constexpr int kFewestNearRuns = 4, kMostNearRuns = 12;
+
+int near_runs_of(int runs) {
+  for (int near = kMostNearRuns; near >= kFewestNearRuns; --near) {
+    if (runs % near == 0 && (near % 2 == 0 || runs % 2 != 0)) return near;
+  }
+  return runs;
+}
 
 }  // namespace
 
@@ -21,7 +31,8 @@ Outcome try_depthwise(const Job& job) {
   }
   View x = with_channels_last(anchor, job.operands[0]);
   const int height = weight.shape[2], width = weight.shape[3];
-  const int64_t span = (kPixels - 1) * anchor.strides[1] + (width - 1) * anchor.dilations[1] + 1;
+  const int64_t span =
+      (kMostPixels - 1) * anchor.strides[1] + (width - 1) * anchor.dilations[1] + 1;
   const EpilogueOf epilogue(job, anchor.groups);
   if (anchor.groups == 1 || span > kWidestSpan || !epilogue.is_suitable() || !is_narrow(x) ||
       !is_floating(x.dtype)) {
@@ -29,18 +40,25 @@ Outcome try_depthwise(const Job& job) {
   }
 
   const bool packs = anchor.groups % kLanes == 0;
-  const jit::Kernel& kernel = job.kernel(job.key({-1, height, width, epilogue.packing()}), [&] {
-    const std::string form =
-        alias("X", access_type(x.dtype, packs)) +
-        alias("Weights", access_type(DType::kFloat32, packs)) + constant("kHeight", height) +
-        constant("kWidth", width) + constant("kStride", anchor.strides[1]) +
-        constant("kDilation", anchor.dilations[1]) + constant("kPixels", kPixels) +
-        constant("kRowsUnrolled", height <= kMostUnrolledRows ? height : 1) +
-        constant("kThreads", kThreads);
-    return jit::Source{includes("depthwise") + epilogue.text() + "struct Form {\n" + form + "};\n",
-                       "depthwise_kernel<Form, Finish>"};
-  });
-  if (!kernel.is_ready()) return Outcome::kStillCompiling;
+  int unrolled = height <= kMostUnrolledRows ? height : 1;
+  const auto kernel_for = [&](int pixels) -> const jit::Kernel& {
+    return job.kernel(job.key({-1, pixels, unrolled, height, width, epilogue.packing()}), [&] {
+      const std::string form =
+          alias("X", access_type(x.dtype, packs)) +
+          alias("Weights", access_type(DType::kFloat32, packs)) + constant("kHeight", height) +
+          constant("kWidth", width) + constant("kStride", anchor.strides[1]) +
+          constant("kDilation", anchor.dilations[1]) + constant("kPixels", pixels) +
+          constant("kRowsUnrolled", unrolled) + constant("kThreads", kThreads);
+      return jit::Source{
+          includes("depthwise") + epilogue.text() + "struct Form {\n" + form + "};\n",
+          "depthwise_kernel<Form, Finish>"};
+    });
+  };
+  const bool is_large =
+      job.out.numel() >= kLanes * kMostPixels * kFewestThreadsEach * job.ctx.sm_count;
+  int best = is_large ? kMostPixels : 1;
+  const std::optional<int> ready = ready_form(best, is_large ? 1 : kMostPixels, kernel_for);
+  if (!ready) return Outcome::kStillCompiling;
 
   DepthwiseArguments depthwise{};
   depthwise.window = window_of(anchor, x.move_axis(3, 1), weight);
@@ -49,15 +67,17 @@ Outcome try_depthwise(const Job& job) {
   depthwise.weights =
       aligned_and_dense(job.ctx, weight.permute({2, 3, 0, 1}), DType::kFloat32).as<float>();
   const Dims shape = with_channels_last(anchor, job.out).shape;
-  const int64_t pixel_runs = ceil_div(shape[2], kPixels), channel_runs = ceil_div(shape[3], kLanes);
+  const int64_t pixel_runs = ceil_div(shape[2], *ready), channel_runs = ceil_div(shape[3], kLanes);
   depthwise.threads = shape[0] * shape[1] * pixel_runs * channel_runs;
   depthwise.channels = shape[3], depthwise.out_width = shape[2];
-  depthwise.channel_runs = FastDivisor(channel_runs);
+  depthwise.near_runs = FastDivisor(near_runs_of(channel_runs));
+  depthwise.far_runs = FastDivisor(channel_runs / depthwise.near_runs.divisor());
   depthwise.pixel_runs = FastDivisor(pixel_runs);
   depthwise.out_height = FastDivisor(shape[1]);
   depthwise.steps = epilogue.arguments();
   void* arguments[] = {&depthwise};
-  kernel.launch(job.ctx, {ceil_div(depthwise.threads, kThreads), kThreads, 0, true}, arguments);
+  kernel_for(*ready).launch(job.ctx, {ceil_div(depthwise.threads, kThreads), kThreads, 0, true},
+                            arguments);
   return Outcome::kDone;
 }
 

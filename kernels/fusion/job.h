@@ -66,6 +66,15 @@ struct Job {
   }
 };
 
+// Of two forms of a kernel, the better one that is compiled. Other sizes may want the other, so
+// that is compiled too.
+template <class Form, class KernelFor>
+std::optional<Form> ready_form(const Form& best, const Form& other, KernelFor kernel_for) {
+  const bool has_best = kernel_for(best).is_ready();
+  const bool has_other = kernel_for(other).is_ready(jit::background::Need::kLater);
+  return has_best ? best : has_other ? std::optional(other) : std::nullopt;
+}
+
 // shapes.cc
 View changed(Context& ctx, View view, const std::vector<ViewChange>& changes);
 void infer_shapes(Job& job);

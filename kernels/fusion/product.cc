@@ -87,27 +87,26 @@ Outcome try_product(const Job& job) {
 
   const int64_t channels = x.shape[3] / anchor.groups;
   const int run = std::min<int64_t>(channels & -channels, kPackBytes / size_of(anchor.dtype));
+  const bool is_whole = size.depth * size_of(anchor.dtype) % kStepBytes == 0;
   const auto kernel_for = [&](const Tile& tile) -> const jit::Kernel& {
-    const Kernels::Key key = job.key(
-        {run, is_windowed, is_tf32, tile.rows, tile.columns, tile.steps_ahead, epilogue.packing()});
+    const Kernels::Key key = job.key({run, is_whole, is_windowed, is_tf32, tile.rows, tile.columns,
+                                      tile.steps_ahead, epilogue.packing()});
     return job.kernel(key, [&] {
       const std::string form =
           alias("X", jit::type_name(x.dtype)) + alias("W", jit::type_name(anchor.dtype)) +
-          constant("kRun", run) + constant("kHasWindow", is_windowed) +
-          constant("kRoundsToTf32", is_tf32) + constant("kRows", tile.rows) +
-          constant("kColumns", tile.columns) + constant("kStepsAhead", tile.steps_ahead) +
+          constant("kRun", run) + constant("kIsWhole", is_whole) +
+          constant("kHasWindow", is_windowed) + constant("kRoundsToTf32", is_tf32) +
+          constant("kRows", tile.rows) + constant("kColumns", tile.columns) +
+          constant("kStepsAhead", tile.steps_ahead) +
           constant("kMostThreads", tile.most_warps * kWarpSize);
       return jit::Source{includes("product") + epilogue.text() + "struct Form {\n" + form + "};\n",
                          "product_kernel<Form, Finish>"};
     });
   };
-  // Other sizes may want the other tile, and should find it compiled.
   const auto [best, other] = tiles_for(size, ctx.sm_count);
-  const bool has_best = kernel_for(best).is_ready();
-  if (!kernel_for(other).is_ready(jit::background::Need::kLater) && !has_best) {
-    return Outcome::kStillCompiling;
-  }
-  const Tile& tile = has_best ? best : other;
+  const std::optional<Tile> ready = ready_form(best, other, kernel_for);
+  if (!ready) return Outcome::kStillCompiling;
+  const Tile& tile = *ready;
 
   if (run > 1 && !is_packed(x, run)) x = aligned_and_dense(ctx, x, x.dtype);
   const View weights = aligned_and_dense(ctx, rows, anchor.dtype);

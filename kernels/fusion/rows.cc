@@ -81,6 +81,11 @@ jit::Source generate(const Job& job) {
                     ";\n});\n");
   };
   std::string body;
+  int count = 0;
+  for (const View& operand : job.step_operands()) {
+    body += describe("row.prefetch<", jit::type_name(operand.dtype), ">(", count++, ");\n");
+  }
+  body += "await_earlier_kernels();\n";
   for (size_t at = 0; at < job.group.steps.size(); ++at) {
     const Step& step = job.group.steps[at];
     if (!step.reduces()) continue;

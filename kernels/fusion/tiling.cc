@@ -4,19 +4,19 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "kernels/device/sizes.h"
+#include "kernels/device/fusion/arguments.h"
 
 namespace nvgpu::fusion {
 namespace {
 
-constexpr Tile kLarge{32, 32, 1, 8}, kNarrow{32, 16, 2, 8}, kSmall{16, 16, 3, 16};
+constexpr Tile kLarge{32, 32, 1, 12}, kNarrow{32, 16, 2, 8}, kSmall{16, 16, 3, 16};
 
 int64_t tile_count(const ProductSize& size, const Tile& tile) {
   return ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns) * size.parts;
 }
 
 int64_t step_count(const ProductSize& size) {
-  return ceil_div(size.depth * size_of(size.dtype), 4 * kPackBytes);
+  return ceil_div(size.depth * size_of(size.dtype), kStepBytes);
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ Warps warps_for(const ProductSize& size, const Tile& tile, int sm_count) {
   if (getenv("NVGPU_LOG"))
     printf("P %ld %ld %ld %ld\n", size.rows, size.columns, size.depth, size.parts),
   const int64_t tiles = tile_count(size, tile);
-  while (warps.count() < tile.most_warps && (tiles << warps.depth_shift) < 6 * sm_count &&
+  while (2 * warps.count() <= tile.most_warps && (tiles << warps.depth_shift) < 6 * sm_count &&
          step_count(size) >> warps.depth_shift >= 3) {
     ++warps.depth_shift;
   }

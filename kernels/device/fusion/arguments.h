@@ -30,6 +30,9 @@ struct Window {
   int32_t sizes[2], strides[2], padding[2], dilations[2];
 };
 
+// What one step of a product takes from each row: a pack for each lane of a quad.
+constexpr int kStepBytes = 4 * kPackBytes;
+
 // out[row, column] = sum over k of x[row, k] w[column, k]. A row is a position in a batch of
 // images, and k counts the taps of a window and the channels within each.
 struct ProductArguments {
@@ -53,7 +56,8 @@ struct DepthwiseArguments {
   const float* weights;  // [window's height, its width, channels]
   Window window;
   int32_t threads, channels, out_width;
-  FastDivisor channel_runs, pixel_runs, out_height;
+  // In the order in which threads count them. Neighbours then share most of what they read.
+  FastDivisor near_runs, out_height, pixel_runs, far_runs;
   StepArguments steps;
 };
 
@@ -71,6 +75,6 @@ struct AttentionArguments {
   float scale;
 };
 
-constexpr int kAttentionWarps = 4, kAttentionQueries = 16;
+constexpr int kAttentionQueries = 16;
 
 }  // namespace nvgpu::fusion

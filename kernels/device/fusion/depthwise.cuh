@@ -18,17 +18,21 @@ __global__ void __launch_bounds__(Form::kThreads)
     depthwise_kernel(const __grid_constant__ DepthwiseArguments job) {
   constexpr int kSpan =
       (Form::kPixels - 1) * Form::kStride + (Form::kWidth - 1) * Form::kDilation + 1;
-  await_earlier_kernels();
   uint32_t image = blockIdx.x * Form::kThreads + threadIdx.x;
   if (image >= job.threads) return;
-  const int channel = job.channel_runs.take_from(image) * kLanes;
+  const int near_run = job.near_runs.take_from(image), down = job.out_height.take_from(image);
   const int across = job.pixel_runs.take_from(image) * Form::kPixels;
-  const int down = job.out_height.take_from(image);
+  const int channel = (job.far_runs.take_from(image) * job.near_runs.divisor() + near_run) * kLanes;
   const int count = job.channels - channel;
   const int top = down * job.window.strides[0] - job.window.padding[0];
   const int left = across * Form::kStride - job.window.padding[1];
   const Strided weights{const_cast<float*>(job.weights),
                         {0, Form::kWidth * job.channels, job.channels, 1}};
+
+  const int tap = (down + across / Form::kPixels) % (Form::kHeight * Form::kWidth);
+  Form::Weights::prefetch(weights, {{0, 0, tap, channel}, count});
+  Epilogue::prefetch(job.steps, {{int(image), down, across, channel}, count});
+  await_earlier_kernels();
 
   Lanes sums[Form::kPixels] = {};
 #pragma unroll(Form::kRowsUnrolled)

@@ -23,6 +23,10 @@ __device__ T* address(const Strided& tensor, const int (&at)[4]) {
 // A tensor is packed if every position's lanes are all there, next to each other and aligned.
 template <class T, bool kPacked>
 struct Access {
+  __device__ static void prefetch(const Strided& tensor, const Position& position) {
+    nvgpu::prefetch(address<T>(tensor, position.at));
+  }
+
   __device__ static Lanes load(const Strided& tensor, const Position& position) {
     const T* const first = address<T>(tensor, position.at);
     Pack<T, kLanes> stored;
@@ -54,6 +58,12 @@ struct Access {
 template <class Steps, class Out, class... Operands>
 class Epilogue {
  public:
+  // A bias is seldom in the cache, and the kernel would otherwise wait for it at its end.
+  __device__ static void prefetch(const StepArguments& arguments, const Position& position) {
+    [[maybe_unused]] int i = 0;
+    if (position.count > 0) (Operands::prefetch(arguments.operands[i++], position), ...);
+  }
+
   __device__ void load(const StepArguments& arguments, const Position& position) {
     position_ = position;
     if (position.count <= 0) return;

@@ -18,6 +18,7 @@ namespace nvgpu::fusion {
 //   X, W                the elements of x, and those of the weights, which the product is in
 //   kRun                how many neighbouring channels are loaded at once
 //   kHasWindow          false if each position reads only itself
+//   kIsWhole            the sum is a whole number of steps
 //   kRoundsToTf32       lets float lose its last digits
 //   kRows, kColumns     a warp's tile, in multiples of 16
 //   kStepsAhead, kMostThreads
@@ -64,9 +65,10 @@ class Product {
 
   template <class Epilogue>
   __device__ void run() {
-    prefetch_weights();
-    await_earlier_kernels();
     const bool is_busy = first_row_ < job_.rows && first_column_ < job_.columns;
+    prefetch_weights();
+    Epilogue::prefetch(job_.steps, position_of(slice_));
+    await_earlier_kernels();
     Lanes* const own = dynamic_shared<Lanes>() + threadIdx.x / kWarpSize * kPieces * kWarpSize +
                        threadIdx.x % kWarpSize;
     if (is_busy) sum_slice(own);
@@ -133,11 +135,13 @@ class Product {
   __device__ Step load(int step) const {
     constexpr int kRuns = kPerLane / Form::kRun;
     using Runs = Pack<WordsOf<Pack<W, Form::kRun>>, kRuns>;
+    if constexpr (Form::kIsWhole)
+      step = min(step, job_.depth / kPerStep - 1);  // and needs no guard
     Runs x[kLaneRows], w[kColumnTiles];
 #pragma unroll
     for (int run = 0; run < kRuns; ++run) {
       const int k = step * kPerStep + mma::member() * kPerLane + run * Form::kRun;
-      const bool is_term = k < job_.depth;
+      const bool is_term = Form::kIsWhole || k < job_.depth;
       const Corner term = term_of(k);
 #pragma unroll
       for (int i = 0; i < kLaneRows; ++i) {
@@ -190,6 +194,7 @@ class Product {
 #pragma unroll
     for (int i = 0; i < kColumnTiles; ++i) b[i] = fragments(step.w[i]);
     step = load(next);
+    __syncwarp();  // or the compiler would put the loads off until the products are done
 #pragma unroll
     for (int i = 0; i < kLaneRows / 2; ++i) {
       if constexpr (kSplits) {

@@ -27,6 +27,13 @@ class Row {
         *address<T>(job_.steps.operands[operand], {at_[0], at_[1], at_[2], column}));
   }
 
+  // Otherwise each pass would wait for what it is the first to read.
+  template <class T>
+  __device__ void prefetch(int operand) const {
+    const int column = min(lane_ * kLanes, job_.columns - 1);
+    nvgpu::prefetch(address<T>(job_.steps.operands[operand], {at_[0], at_[1], at_[2], column}));
+  }
+
   template <class Combiner, class Term>
   __device__ float reduce(Term term) const {
     float total = Combiner::template identity<float>();
@@ -75,13 +82,11 @@ class Row {
   bool is_real_;
 };
 
-// Steps::run(row, numbers) is generated.
+// Steps::run(row, numbers) is generated. It prefetches, and then awaits the earlier kernels.
 template <class Steps>
 __global__ void __launch_bounds__(kMaxBlockSize)
     rows_kernel(const __grid_constant__ RowArguments job) {
-  const Row row(job);
-  await_earlier_kernels();
-  Steps::run(row, job.steps.numbers);
+  Steps::run(Row(job), job.steps.numbers);
 }
 
 }  // namespace nvgpu::fusion
