@@ -6,11 +6,11 @@ namespace nvgpu::fusion {
 namespace {
 
 constexpr int kThreads = 128;
-// The packs of one row of x, and the rows, that a thread may hold at once.
-constexpr int kWidestSpan = 40, kMostUnrolledRows = 5;
-constexpr int kMostPixels = 4;
-// With fewer threads than this on each multiprocessor, a thread takes one pixel and ends sooner.
-constexpr int kFewestThreadsEach = 256;
+// The packs of one row of x that a thread may hold, and the pixels times rows that it loads at
+// once.
+constexpr int kWidestSpan = 40, kMostUnrolled = 12;
+// Until each multiprocessor has so many threads, they take fewer pixels and end sooner.
+constexpr int kFewestPixels = 2, kMostPixels = 4, kFewestThreadsEach = 512;
 // About a cache line of channels.
 constexpr int kFewestNearRuns = 4, kMostNearRuns = 12;
 
@@ -40,15 +40,15 @@ Outcome try_depthwise(const Job& job) {
   }
 
   const bool packs = anchor.groups % kLanes == 0;
-  int unrolled = height <= kMostUnrolledRows ? height : 1;
   const auto kernel_for = [&](int pixels) -> const jit::Kernel& {
-    return job.kernel(job.key({-1, pixels, unrolled, height, width, epilogue.packing()}), [&] {
+    return job.kernel(job.key({-1, pixels, height, width, epilogue.packing()}), [&] {
       const std::string form =
           alias("X", access_type(x.dtype, packs)) +
           alias("Weights", access_type(DType::kFloat32, packs)) + constant("kHeight", height) +
           constant("kWidth", width) + constant("kStride", anchor.strides[1]) +
           constant("kDilation", anchor.dilations[1]) + constant("kPixels", pixels) +
-          constant("kRowsUnrolled", unrolled) + constant("kThreads", kThreads);
+          constant("kRowsUnrolled", pixels * height <= kMostUnrolled ? height : 1) +
+          constant("kThreads", kThreads);
       return jit::Source{
           includes("depthwise") + epilogue.text() + "struct Form {\n" + form + "};\n",
           "depthwise_kernel<Form, Finish>"};
@@ -56,8 +56,8 @@ Outcome try_depthwise(const Job& job) {
   };
   const bool is_large =
       job.out.numel() >= kLanes * kMostPixels * kFewestThreadsEach * job.ctx.sm_count;
-  int best = is_large ? kMostPixels : 1;
-  const std::optional<int> ready = ready_form(best, is_large ? 1 : kMostPixels, kernel_for);
+  const std::optional<int> ready = is_large ? ready_form(kMostPixels, kFewestPixels, kernel_for)
+                                            : ready_form(kFewestPixels, kMostPixels, kernel_for);
   if (!ready) return Outcome::kStillCompiling;
 
   DepthwiseArguments depthwise{};

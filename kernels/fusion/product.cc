@@ -88,7 +88,8 @@ Outcome try_product(const Job& job) {
   const int64_t channels = x.shape[3] / anchor.groups;
   const int run = std::min<int64_t>(channels & -channels, kPackBytes / size_of(anchor.dtype));
   const bool is_whole = size.depth * size_of(anchor.dtype) % kStepBytes == 0;
-  const auto kernel_for = [&](const Tile& tile) -> const jit::Kernel& {
+  const auto kernel_for = [&](const Tiling& tiling) -> const jit::Kernel& {
+    const Tile& tile = tiling.tile;
     const Kernels::Key key = job.key({run, is_whole, is_windowed, is_tf32, tile.rows, tile.columns,
                                       tile.steps_ahead, epilogue.packing()});
     return job.kernel(key, [&] {
@@ -103,10 +104,9 @@ Outcome try_product(const Job& job) {
                          "product_kernel<Form, Finish>"};
     });
   };
-  const auto [best, other] = tiles_for(size, ctx.sm_count);
-  const std::optional<Tile> ready = ready_form(best, other, kernel_for);
-  if (!ready) return Outcome::kStillCompiling;
-  const Tile& tile = *ready;
+  const auto [best, other] = tilings_for(size, ctx.sm_count);
+  const std::optional<Tiling> tiling = ready_form(best, other, kernel_for);
+  if (!tiling) return Outcome::kStillCompiling;
 
   if (run > 1 && !is_packed(x, run)) x = aligned_and_dense(ctx, x, x.dtype);
   const View weights = aligned_and_dense(ctx, rows, anchor.dtype);
@@ -116,15 +116,14 @@ Outcome try_product(const Job& job) {
   if (weight_bytes <= kMostPrefetchedBytes) product.lines_to_prefetch = weight_bytes / kCacheLine;
   product.steps = epilogue.arguments();
 
-  const Warps warps = warps_for(size, tile, ctx.sm_count);
-  const int64_t column_blocks = ceil_div(size.columns, tile.columns << warps.column_shift);
-  product.column_blocks = FastDivisor(column_blocks);
-  product.row_warps = warps.rows;
-  product.column_shift = warps.column_shift, product.depth_shift = warps.depth_shift;
-  const int64_t blocks = ceil_div(size.rows, tile.rows * warps.rows) * size.parts * column_blocks;
-  const size_t shared_bytes = warps.count() * tile.rows * tile.columns * sizeof(float);
+  product.column_blocks = FastDivisor(tiling->column_blocks(size));
+  product.row_warps = tiling->row_warps;
+  product.column_shift = tiling->column_shift, product.depth_shift = tiling->depth_shift;
+  const size_t shared_bytes =
+      tiling->warps() * tiling->tile.rows * tiling->tile.columns * sizeof(float);
   void* arguments[] = {&product};
-  kernel_for(tile).launch(ctx, {blocks, warps.count() * kWarpSize, shared_bytes, true}, arguments);
+  kernel_for(*tiling).launch(
+      ctx, {tiling->blocks(size), tiling->warps() * kWarpSize, shared_bytes, true}, arguments);
   return Outcome::kDone;
 }
 

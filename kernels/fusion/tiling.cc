@@ -1,25 +1,63 @@
 #include "kernels/fusion/tiling.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 
 #include "kernels/device/fusion/arguments.h"
 
 namespace nvgpu::fusion {
 namespace {
 
-constexpr Tile kLarge{32, 32, 1, 12}, kNarrow{32, 16, 2, 8}, kSmall{16, 16, 3, 16};
+constexpr Tile kLarge{32, 32, 1, 12}, kNarrow{32, 16, 1, 16}, kSmall{16, 16, 2, 16};
+// A block's warps along the rows, and the shift for those along the columns.
+constexpr std::pair<int, int> kArrangements[] = {{1, 0}, {2, 0}, {1, 1}, {2, 1}, {4, 0}, {1, 2}};
+constexpr int kFewestWarps = 4;
 
-int64_t tile_count(const ProductSize& size, const Tile& tile) {
-  return ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns) * size.parts;
+// In microseconds, fitted to the layers of five models on an H200. Its choices took 3% longer than
+// the best ones.
+double expected_time(const ProductSize& size, const Tiling& tiling, int sm_count) {
+  // What a multiprocessor's units are busy for, and then what one warp waits for.
+  constexpr double kProducts = 0.014, kSplitting = 0.011, kLoading = 0.044, kEpilogue = 0.49,
+                   kSharing = 0.031;
+  constexpr double kStart = 1.15, kStep = 0.29, kStepOfArea = 0.079, kPiece = 0.068;
+  const Tile& tile = tiling.tile;
+  const double area = tile.rows * tile.columns / 1024.0, slices = 1 << tiling.depth_shift;
+  const int64_t steps = ceil_div(size.depth * size_of(size.dtype), kStepBytes);
+  const int64_t down = std::min<int64_t>(tiling.row_warps, ceil_div(size.rows, tile.rows));
+  const int64_t across =
+      std::min<int64_t>(1 << tiling.column_shift, ceil_div(size.columns, tile.columns));
+  const int64_t blocks_each = ceil_div(tiling.blocks(size), sm_count);
+
+  const double step = kProducts * area + kSplitting * (tile.rows + tile.columns) / 64;
+  const double block = down * across * (steps * step + kEpilogue * area + kSharing * slices) +
+                       steps * kLoading * (down * tile.rows + across * tile.columns) / 64;
+  const double warp = kStart +
+                      ceil_div(steps, 1 << tiling.depth_shift) * (kStep + kStepOfArea * area) +
+                      kPiece * std::max(8 * area / slices, 1.0);
+  return blocks_each * block + ceil_div(blocks_each, tile.most_warps / tiling.warps()) * warp;
 }
 
-int64_t step_count(const ProductSize& size) {
-  return ceil_div(size.depth * size_of(size.dtype), kStepBytes);
+std::pair<double, Tiling> best_for(const ProductSize& size, const Tile& tile, int sm_count) {
+  std::pair<double, Tiling> best{1e300, {}};
+  for (const auto& [row_warps, column_shift] : kArrangements) {
+    for (Tiling tiling{tile, row_warps, column_shift, 0}; tiling.warps() <= tile.most_warps;
+         ++tiling.depth_shift) {
+      if (tiling.warps() < kFewestWarps) continue;
+      const double time = expected_time(size, tiling, sm_count);
+      if (time < best.first) best = {time, tiling};
+    }
+  }
+  return best;
 }
 
 }  // namespace
+
+int64_t Tiling::column_blocks(const ProductSize& size) const {
+  return ceil_div(size.columns, tile.columns << column_shift);
+}
+
+int64_t Tiling::blocks(const ProductSize& size) const {
+  return ceil_div(size.rows, tile.rows * row_warps) * size.parts * column_blocks(size);
+}
 
 bool library_is_faster(const ProductSize& size, int architecture) {
   // Below these a product waits for its launch or for memory, and its epilogue is what counts.
@@ -31,27 +69,12 @@ bool library_is_faster(const ProductSize& size, int architecture) {
   return size.is_matmul && products > 4 * kManyProducts;
 }
 
-std::pair<Tile, Tile> tiles_for(const ProductSize& size, int sm_count) {
-  const Tile large = size.columns <= kNarrow.columns ? kNarrow : kLarge;
-  const int64_t tiles = tile_count(size, large);
-  const bool fills = tiles >= sm_count * 2 / 3 && tiles * step_count(size) >= 16 * sm_count;
-  return fills ? std::pair(large, kSmall) : std::pair(kSmall, large);
-}
-
-Warps warps_for(const ProductSize& size, const Tile& tile, int sm_count) {
-  Warps warps{1, 0, 0};
-  if (getenv("NVGPU_LOG"))
-    printf("P %ld %ld %ld %ld\n", size.rows, size.columns, size.depth, size.parts),
-  const int64_t tiles = tile_count(size, tile);
-  while (2 * warps.count() <= tile.most_warps && (tiles << warps.depth_shift) < 6 * sm_count &&
-         step_count(size) >> warps.depth_shift >= 3) {
-    ++warps.depth_shift;
-  }
-  while (warps.count() < 4) {
-    const bool widens = warps.column_shift == 0 && ceil_div(size.columns, tile.columns) % 2 == 0;
-    widens ? ++warps.column_shift : warps.rows *= 2;
-  }
-  return warps;
+std::pair<Tiling, Tiling> tilings_for(const ProductSize& size, int sm_count) {
+  const Tile& large = size.columns <= kNarrow.columns ? kNarrow : kLarge;
+  const auto [large_time, large_tiling] = best_for(size, large, sm_count);
+  const auto [small_time, small_tiling] = best_for(size, kSmall, sm_count);
+  if (large_time < small_time) return {large_tiling, small_tiling};
+  return {small_tiling, large_tiling};
 }
 
 }  // namespace nvgpu::fusion

@@ -19,20 +19,24 @@ struct ProductSize {
 
 // One warp's share of the result, which is compiled into the kernel.
 struct Tile {
-  int rows, columns, steps_ahead, most_warps;
+  int rows, columns, steps_ahead;
+  // As many as a multiprocessor has registers for.
+  int most_warps;
 };
 
-// A block's warps: along the rows, and 2 to the power of each shift.
-struct Warps {
-  int rows, column_shift, depth_shift;
-  int count() const { return rows << column_shift << depth_shift; }
+struct Tiling {
+  Tile tile;
+  // A block's warps: along the rows, and 2 to the power of each shift.
+  int row_warps, column_shift, depth_shift;
+
+  int warps() const { return row_warps << column_shift << depth_shift; }
+  int64_t column_blocks(const ProductSize& size) const;
+  int64_t blocks(const ProductSize& size) const;
 };
 
 bool library_is_faster(const ProductSize& size, int architecture);
 
-// The better one first. Which two they are depends on the weights alone.
-std::pair<Tile, Tile> tiles_for(const ProductSize& size, int sm_count);
-
-Warps warps_for(const ProductSize& size, const Tile& tile, int sm_count);
+// The best for each of two tiles, the quicker first. The tiles depend on the weights alone.
+std::pair<Tiling, Tiling> tilings_for(const ProductSize& size, int sm_count);
 
 }  // namespace nvgpu::fusion

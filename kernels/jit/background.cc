@@ -29,18 +29,20 @@ struct Pool {
   std::mutex mutex;
   std::condition_variable idle;
   std::deque<std::function<void()>> now, later;
-  int threads = 0;
+  int threads = 0, unfinished_now = 0;
   bool is_stopped = false;
 
   void serve() {
     std::unique_lock lock(mutex);
     while (!now.empty() || !later.empty()) {
-      auto& queue = now.empty() ? later : now;
+      const bool is_needed_now = !now.empty();
+      auto& queue = is_needed_now ? now : later;
       const std::function<void()> work = std::move(queue.front());
       queue.pop_front();
       lock.unlock();
       work();
       lock.lock();
+      unfinished_now -= is_needed_now;
     }
     if (--threads == 0) idle.notify_all();
   }
@@ -55,14 +57,15 @@ void submit(Need need, std::function<void()> work) {
   const std::lock_guard lock(pool.mutex);
   if (pool.is_stopped) return;
   (need == Need::kNow ? pool.now : pool.later).push_back(std::move(work));
+  pool.unfinished_now += need == Need::kNow;
   if (pool.threads >= thread_limit()) return;
   std::thread(&Pool::serve, &pool).detach();
   ++pool.threads;
 }
 
-bool is_idle() {
+bool has_work_needed_now() {
   const std::lock_guard lock(pool.mutex);
-  return pool.threads == 0;
+  return pool.unfinished_now > 0;
 }
 
 void wait_until_idle() {

@@ -12,7 +12,7 @@ enum class Need { kLater, kNow };
 // `work` must not throw.
 void submit(Need need, std::function<void()> work);
 
-bool is_idle();
+bool has_work_needed_now();
 void wait_until_idle();
 
 // Drops what has not begun, waits for the rest, and takes no more. The compiler's library must not

@@ -89,13 +89,14 @@ bool Kernel::request(background::Need need) const {
   if (waits) {
     lock.lock();
   } else if (!lock.try_lock()) {
+    submit(need);
     return false;
   }
   if (compiled_.empty() && !has_failed_) {
     try {
       if (waits && may_compile()) {
         compiled_ = find_or_compile(source_, architecture_);
-      } else if (!requested_) {
+      } else if (!is_requested_[0] && !is_requested_[1]) {
         compiled_ = found_on_disk(key_of(source_, architecture_)).value_or("");
       }
     } catch (const Error& error) {
@@ -104,11 +105,14 @@ bool Kernel::request(background::Need need) const {
     }
   }
   if (!compiled_.empty()) return load(), true;
-  if (requested_ < need) {
-    requested_ = need;
-    if (may_compile()) background::submit(need, [this] { compile_in_background(); });
-  }
+  submit(need);
   return false;
+}
+
+void Kernel::submit(background::Need need) const {
+  auto& is_requested = is_requested_[need == background::Need::kNow];
+  if (is_requested.exchange(true) || !may_compile()) return;
+  background::submit(need, [this] { compile_in_background(); });
 }
 
 void Kernel::compile_in_background() const {

@@ -40,6 +40,7 @@ class Kernel {
 
  private:
   bool request(background::Need need) const;
+  void submit(background::Need need) const;
   void compile_in_background() const;
   void load() const;
 
@@ -49,7 +50,8 @@ class Kernel {
   mutable std::mutex mutex_;
   // The symbol, a zero and the code.
   mutable std::string compiled_;
-  mutable std::optional<background::Need> requested_;
+  // For later, and for now.
+  mutable std::atomic<bool> is_requested_[2] = {};
   mutable bool has_failed_ = false;
   mutable std::atomic<const void*> handle_{nullptr};
 };

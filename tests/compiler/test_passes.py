@@ -4,7 +4,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 from paddle import nn
-from paddle_nvgpu.compiler.predictors import runners
+from paddle_nvgpu.compiler.settings import runners
 
 from tests.support.device import counting_calls, native, to_device
 from tests.support.exported import ExportedCase, launches, predict, weight

@@ -92,6 +92,10 @@ class TestConvolutions(FusedCase):
         self.convolution((12, 1, 5, 5), stride=2, padding=(2, 1, 0, 2), groups=12)
         self.convolution((6, 1, 7, 3), padding=(3, 3, 2, 2), dilation=2, groups=6)
 
+    def test_depthwise_on_enough_positions_for_more_pixels(self):
+        side = 64 if native.emulated else 200
+        self.convolution((48, 1, 5, 5), stride=1, groups=48, sizes=[(1, side, side + 1)])
+
     def test_half_precision(self):
         self.convolution((24, 16, 3, 3), precision="float16", tolerance=3e-3)
         self.convolution((24, 6, 1, 1), precision="bfloat16", tolerance=3e-2)

@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 import paddle
 from paddle import inference
-from paddle_nvgpu.compiler.predictors import runners
+from paddle_nvgpu.compiler.settings import runners
 
 from tests.support.device import DeviceCase, native, on_cpu
 

@@ -123,6 +123,8 @@ void clear_fault_that_a_graph_raised(int device) {
   if (faults.thrown_in_graph) clear(device, faults);
 }
 
+bool holds_index_fault(int device) { return faults_of(device).holds_fault(); }
+
 int64_t count_raised_faults() {
   int64_t count = 0;
   for (int device = 0; device < device_count(); ++device) count += faults_of(device).raised;

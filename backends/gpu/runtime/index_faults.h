@@ -12,6 +12,7 @@ FaultRecord* index_fault_of(int device);
 
 // If a finished kernel met a bad value, throws that to Paddle, once.
 void raise_index_fault(int device);
+bool holds_index_fault(int device);
 int64_t count_raised_faults();
 
 // While one of a static graph's threads throws, the others may still be queueing optimizers. So the

@@ -1,6 +1,9 @@
 #include "backends/gpu/runtime/parallel_copy.h"
 
 #include <sched.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -14,11 +17,26 @@
 namespace nvgpu {
 namespace {
 
-constexpr size_t kChunk = 128 << 10;
+constexpr size_t kChunk = 64 << 10;
 // Waking a thread costs about as much as copying this.
-constexpr size_t kBytesPerThread = 512 << 10;
+constexpr size_t kBytesPerThread = 256 << 10;
 // Enough to outrun PCIe 5.
-constexpr int kMostHelpers = 6;
+constexpr int kMostHelpers = 4;
+
+// The device reads memory three times as slowly while the processors' caches hold it.
+void copy_past_cache(char* target, const char* source, size_t size) {
+  size_t done = 0;
+#ifdef __SSE2__
+  if (reinterpret_cast<uintptr_t>(target) % sizeof(__m128i) == 0) {
+    for (; done + sizeof(__m128i) <= size; done += sizeof(__m128i)) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(target + done),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + done)));
+    }
+    _mm_sfence();
+  }
+#endif
+  memcpy(target + done, source + done, size - done);
+}
 
 // A helper that comes late finds no chunk left, and touches nothing but this.
 struct Copying {
@@ -31,7 +49,7 @@ struct Copying {
   bool copy_a_chunk() {
     const size_t chunk = next++, start = chunk * kChunk;
     if (start >= size) return false;
-    memcpy(target + start, source + start, std::min(kChunk, size - start));
+    copy_past_cache(target + start, source + start, std::min(kChunk, size - start));
     has_arrived[chunk] = true;
     return true;
   }

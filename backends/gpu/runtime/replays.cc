@@ -81,7 +81,7 @@ bool Replays::is_due(const Key& key) {
   if (count < 0) return false;
   count = std::min(count + 1, kSightingsToRecord);
   // A graph would keep whatever stands in for the kernels that are still being compiled.
-  if (count < kSightingsToRecord || !jit::background::is_idle()) return false;
+  if (count < kSightingsToRecord || jit::background::has_work_needed_now()) return false;
   if (graphs_.size() < kMostGraphs) return true;
   const auto oldest = std::min_element(graphs_.begin(), graphs_.end(), [](auto& a, auto& b) {
     return a.second.last_used < b.second.last_used;

@@ -11,7 +11,7 @@ namespace nvgpu {
 namespace {
 
 // CUDA's own staging is as quick below this.
-constexpr size_t kSmallestStaged = 1 << 20;
+constexpr size_t kSmallestStaged = 512 << 10;
 // An array passes through pinned memory in slabs, and a slab goes to the device in bursts.
 constexpr size_t kSlab = 16 << 20, kBurst = 512 << 10;
 

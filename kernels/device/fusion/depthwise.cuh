@@ -29,9 +29,12 @@ __global__ void __launch_bounds__(Form::kThreads)
   const Strided weights{const_cast<float*>(job.weights),
                         {0, Form::kWidth * job.channels, job.channels, 1}};
 
-  const int tap = (down + across / Form::kPixels) % (Form::kHeight * Form::kWidth);
-  Form::Weights::prefetch(weights, {{0, 0, tap, channel}, count});
-  Epilogue::prefetch(job.steps, {{int(image), down, across, channel}, count});
+  if (image == 0 && across == 0) {
+    for (int tap = down; tap < Form::kHeight * Form::kWidth; tap += job.out_height.divisor()) {
+      Form::Weights::prefetch(weights, {{0, 0, tap, channel}, count});
+    }
+    if (down == 0) Epilogue::prefetch(job.steps, {{0, 0, 0, channel}, count});
+  }
   await_earlier_kernels();
 
   Lanes sums[Form::kPixels] = {};

@@ -59,6 +59,7 @@ template <class Steps, class Out, class... Operands>
 class Epilogue {
  public:
   // A bias is seldom in the cache, and the kernel would otherwise wait for it at its end.
+  // Few threads should ask, since requests for one line wait for each other.
   __device__ static void prefetch(const StepArguments& arguments, const Position& position) {
     [[maybe_unused]] int i = 0;
     if (position.count > 0) (Operands::prefetch(arguments.operands[i++], position), ...);

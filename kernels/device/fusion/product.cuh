@@ -67,7 +67,7 @@ class Product {
   __device__ void run() {
     const bool is_busy = first_row_ < job_.rows && first_column_ < job_.columns;
     prefetch_weights();
-    Epilogue::prefetch(job_.steps, position_of(slice_));
+    if (first_row_ == 0) Epilogue::prefetch(job_.steps, position_of(slice_ % kPacks));
     await_earlier_kernels();
     Lanes* const own = dynamic_shared<Lanes>() + threadIdx.x / kWarpSize * kPieces * kWarpSize +
                        threadIdx.x % kWarpSize;

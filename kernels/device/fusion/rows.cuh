@@ -30,6 +30,7 @@ class Row {
   // Otherwise each pass would wait for what it is the first to read.
   template <class T>
   __device__ void prefetch(int operand) const {
+    if (blockIdx.x != 0) return;
     const int column = min(lane_ * kLanes, job_.columns - 1);
     nvgpu::prefetch(address<T>(job_.steps.operands[operand], {at_[0], at_[1], at_[2], column}));
   }

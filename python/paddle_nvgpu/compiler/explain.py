@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from paddle_nvgpu._backend import DEVICE, native
+from paddle_nvgpu.compiler.settings import runners
 
 PRECISIONS = {"float32": "Float32", "float16": "Half", "bfloat16": "Bfloat16"}
 # Enough for a run to be recorded and then replayed.
@@ -73,8 +74,6 @@ def _launches(predictor: Any, inputs: list[Any]) -> int:
 
 def _report(arguments: argparse.Namespace) -> Iterator[str]:
     import paddle
-
-    from paddle_nvgpu.compiler.predictors import runners
 
     predictor = _predictor(arguments.model, arguments.precision, compiles=True)
     if not (runner := runners.get(predictor)):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import warnings
-import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,7 +11,7 @@ from typing import Any, TypeVar
 import paddle
 from paddle import inference
 
-from paddle_nvgpu._backend import native
+from paddle_nvgpu._backend import DEVICE, native
 from paddle_nvgpu.compiler import hook, settings
 from paddle_nvgpu.compiler.pipeline import Compiled, Options
 
@@ -26,6 +25,7 @@ class Runner:
         self.options, self.compiled = options, compiled
         self.input_names = predictor.get_input_names()
         self.replays = None if compiled.obstacle_to_replay else native().Replays(options.device)
+        self._named_ports: dict[str, Any] = {}
         self._ports = None
         with contextlib.suppress(ValueError):  # for a model that takes or gives strings or lists
             self._ports = native().Ports(
@@ -34,6 +34,19 @@ class Runner:
 
     def run(self, usual: Callable[..., Any]) -> None:
         self._ports.run(self.replays, usual) if self._ports else usual()
+        self._wait()
+
+    def _wait(self) -> None:
+        """As Paddle does at the end of a run that is not replayed."""
+        if self.replays and native().wait_finds_fault(self.options.device):
+            paddle.device.synchronize(f"{DEVICE}:{self.options.device}")
+
+    def port(self, name: str) -> Any:
+        if name not in self._named_ports:
+            self._named_ports[name] = native().Port(
+                self.compiled.variables, name, self.options.device
+            )
+        return self._named_ports[name]
 
     def run_with(self, usual: Callable[..., Any], inputs: Sequence[Any]) -> Any:
         are_dense = all(isinstance(each, paddle.Tensor) and each.is_dense() for each in inputs)
@@ -42,10 +55,9 @@ class Runner:
         by_name = {each.name: each for each in inputs}
         if sorted(by_name) == sorted(self.input_names) and len(by_name) == len(inputs):
             inputs = [by_name[name] for name in self.input_names]
-        return self._ports.run_with(self.replays, list(inputs), usual)
-
-
-runners: weakref.WeakKeyDictionary[Any, Runner] = weakref.WeakKeyDictionary()
+        outputs = self._ports.run_with(self.replays, list(inputs), usual)
+        self._wait()
+        return outputs
 
 
 def _old_program(config: Any) -> bytes | None:
@@ -131,5 +143,5 @@ def created(
         made = create()
     for predictor, compiled in zip(predictors_in(made), results, strict=False):
         if compiled:
-            runners[predictor] = Runner(predictor, options, compiled)
+            settings.runners[predictor] = Runner(predictor, options, compiled)
     return made

@@ -1,4 +1,4 @@
-"""What a program has told a `paddle.inference.Config`, where the Config cannot be asked."""
+"""What we know of each `paddle.inference.Config` and predictor, which cannot be asked."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ class Settings:
 
 
 _settings: weakref.WeakKeyDictionary[Any, Settings] = weakref.WeakKeyDictionary()
+# The predictors.Runner of each compiled predictor.
+runners: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 _announced: set[str] = set()
 
 

@@ -20,7 +20,11 @@ from paddle_nvgpu._compat._placement import is_eager_on_device
 from paddle_nvgpu._compat._probing import raises
 from paddle_nvgpu._fix import Fix, Kind
 
-fix = Fix(__name__, Kind.FAULT, after=["predictor", "dense_inputs", "compiled_predictors"])
+fix = Fix(
+    __name__,
+    Kind.FAULT,
+    after=["predictor", "dense_inputs", "compiled_predictors", "predictor_transfers"],
+)
 
 Original = Callable[..., Any]
 

@@ -123,20 +123,16 @@ def _create_pool(original: Original, pool: Any, config: Any, size: int) -> None:
     _predictors().created(options, lambda: original(pool, own, size), members)
 
 
-def _runner(predictor: Any) -> Any:
-    return _predictors().runners.get(predictor)
-
-
 @fix.around(f"{PREDICTOR}.clone")
 def _clone(original: Original, predictor: Any) -> Any:
-    if not (runner := _runner(predictor)):
+    if not (runner := settings.runners.get(predictor)):
         return original(predictor)
     return _predictors().created(runner.options, lambda: original(predictor), lambda made: [made])
 
 
 @fix.around(f"{PREDICTOR}.run")
 def _run(original: Original, predictor: Any, inputs: Any = None) -> Any:
-    usual, runner = functools.partial(original, predictor), _runner(predictor)
+    usual, runner = functools.partial(original, predictor), settings.runners.get(predictor)
     if inputs is None:
         return runner.run(usual) if runner else usual()
     return (
@@ -149,14 +145,14 @@ def _run(original: Original, predictor: Any, inputs: Any = None) -> Any:
 @fix.around(f"{PREDICTOR}.register_input_hook", f"{PREDICTOR}.register_output_hook")
 def _register_hook(original: Original, predictor: Any, *args: Any) -> None:
     """A replay would call no hook."""
-    if runner := _runner(predictor):
+    if runner := settings.runners.get(predictor):
         runner.replays = None
     original(predictor, *args)
 
 
 @fix.around(f"{PREDICTOR}.try_shrink_memory")
 def _shrink(original: Original, predictor: Any) -> Any:
-    if (runner := _runner(predictor)) and runner.replays:
+    if (runner := settings.runners.get(predictor)) and runner.replays:
         runner.replays.clear()
     return original(predictor)
 
