@@ -17,6 +17,7 @@ import numpy as np
 from benchmarks import command
 from benchmarks.frameworks import Array
 from benchmarks.harness import RUNS, Program, job
+from benchmarks.inference import wait_for_our_kernels
 from benchmarks.ocr_pages import draw_page
 from benchmarks.results import CPU, NVGPU, ONNX
 from benchmarks.worker import Contender
@@ -79,9 +80,9 @@ def contender(name: str, models: Path | None) -> Contender:
     pages = iter([np.asarray(draw_page(seed)[0]) for seed in range(PAGES_COMPARED + RUNS + 1)])
 
     def start() -> dict[str, Array]:
-        return {
-            "text": np.array([line for _ in range(PAGES_COMPARED) for line in read(next(pages))])
-        }
+        lines = [line for _ in range(PAGES_COMPARED) for line in read(next(pages))]
+        wait_for_our_kernels()
+        return {"text": np.array(lines)}
 
     return Contender(start, lambda: read(next(pages)))
 

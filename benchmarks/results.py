@@ -15,6 +15,9 @@ NVGPU, TO_STATIC, NVGPU_GRAPH = "nvgpu", "nvgpu, to_static", "nvgpu, CUDA graph"
 PYTORCH, COMPILE = "PyTorch", "torch.compile"
 ONNX, ONNX_GRAPH, CPU = "ONNX Runtime", "ONNX Runtime, CUDA graph", "Paddle's CPU"
 OURS = (NVGPU, TO_STATIC, NVGPU_GRAPH)
+# Shown beside our contenders, but left out of every ratio.
+OP_BY_OP, HALF = "nvgpu, op by op", "nvgpu, float16"
+ASIDE = (OP_BY_OP, HALF)
 PEERS = (PYTORCH, COMPILE, CPU, ONNX, ONNX_GRAPH)
 
 # A contender may be this far from the reference, plus a multiple of eager PyTorch's own distance,

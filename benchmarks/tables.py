@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Callable, Iterable, Sequence
 
 from benchmarks.chart import bar_chart
-from benchmarks.results import COMPILE, NVGPU, OURS, PEERS, PYTORCH, Row, Score
+from benchmarks.results import ASIDE, COMPILE, NVGPU, OP_BY_OP, OURS, PEERS, PYTORCH, Row, Score
 
 # Closer to 1 than this, two speeds are level.
 LEVEL = 0.05
@@ -38,7 +38,7 @@ def of_suite(rows: Iterable[Row], *suites: str) -> list[Row]:
 
 
 def contenders(rows: Sequence[Row]) -> list[str]:
-    return [name for name in (*OURS, *PEERS) if any(name in row.scores for row in rows)]
+    return [name for name in (*OURS, *ASIDE, *PEERS) if any(name in row.scores for row in rows)]
 
 
 def time(row: Row, name: str) -> str:
@@ -150,7 +150,24 @@ def docstrings(rows: Sequence[Row]) -> str:
     return f"{sentence}\n\n{table(['Example', 'Error'], lines, words=2)}" if lines else sentence
 
 
-FIGURES = {"scaling": scaling, "memory": memory, "kernels": kernels, "docstrings": docstrings}
+def pages(rows: Sequence[Row]) -> str:
+    lines = (
+        [
+            row.name,
+            *(number(row.figures[key]) if key in row.figures else "" for key in (OP_BY_OP, NVGPU)),
+        ]
+        for row in rows
+    )
+    return table(["PaddleOCR", OP_BY_OP, NVGPU], lines)
+
+
+FIGURES = {
+    "pages": pages,
+    "scaling": scaling,
+    "memory": memory,
+    "kernels": kernels,
+    "docstrings": docstrings,
+}
 
 
 def suite(rows: Sequence[Row], name: str) -> str:

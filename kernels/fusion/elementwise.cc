@@ -30,7 +30,7 @@ Outcome try_elementwise(const Job& job) {
     made.kernel = &jit::Kernel::later(made.loop->source(), job.ctx.device);
   });
   if (!form.kernel->is_ready()) return Outcome::kStillCompiling;
-  form.loop->run(job.ctx, *form.kernel, {job.out}, inputs, {numbers.begin(), numbers.end()});
+  form.loop->run(job.ctx, {job.out}, inputs, {numbers.begin(), numbers.end()}, form.kernel);
   return Outcome::kDone;
 }
 

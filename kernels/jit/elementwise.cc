@@ -29,7 +29,8 @@ std::string includes() {
 }
 
 struct Launch {
-  const Kernel& kernel;
+  const Source& source;
+  const Kernel* kernel;
   int lanes;
   size_t operands;
   const std::vector<Scalar>& scalars;
@@ -45,7 +46,8 @@ void launch_piece(Context& ctx, const LoopPiece& piece, const void* erased) {
   std::copy(launch.scalars.begin(), launch.scalars.end(), static_cast<Scalar*>(end));
   void* arguments[] = {bytes};
   const int64_t blocks = ceil_div(piece.count, kBlockSize * launch.lanes);
-  launch.kernel.launch(ctx, {blocks, kBlockSize, 0, /*starts_early=*/true}, arguments);
+  const Kernel& kernel = launch.kernel ? *launch.kernel : Kernel::of(launch.source, ctx.device);
+  kernel.launch(ctx, {blocks, kBlockSize, 0, /*starts_early=*/true}, arguments);
 }
 
 }  // namespace
@@ -106,12 +108,8 @@ Elementwise::Elementwise(const std::string& body, const std::vector<DType>& outp
 }
 
 void Elementwise::run(Context& ctx, const std::vector<View>& outputs,
-                      const std::vector<View>& inputs, const std::vector<Scalar>& scalars) const {
-  run(ctx, Kernel::of(source_, ctx.device), outputs, inputs, scalars);
-}
-
-void Elementwise::run(Context& ctx, const Kernel& kernel, const std::vector<View>& outputs,
-                      const std::vector<View>& inputs, const std::vector<Scalar>& scalars) const {
+                      const std::vector<View>& inputs, const std::vector<Scalar>& scalars,
+                      const Kernel* kernel) const {
   require(outputs.size() == outputs_ && outputs_ + inputs.size() == dtypes_.size() &&
               scalars.size() == scalars_,
           "the op was generated for ", outputs_, " outputs, ", dtypes_.size() - outputs_,
@@ -126,7 +124,7 @@ void Elementwise::run(Context& ctx, const Kernel& kernel, const std::vector<View
   for (size_t i = outputs_; i < dtypes_.size(); ++i) {
     operands[i] = {&inputs[i - outputs_], Use::kRead, dtypes_[i]};
   }
-  const Launch launch{kernel, lanes_, dtypes_.size(), scalars};
+  const Launch launch{source_, kernel, lanes_, dtypes_.size(), scalars};
   run_loop(ctx, operands, dtypes_.size(), lanes_, launch_piece, &launch);
 }
 

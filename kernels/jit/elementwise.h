@@ -21,12 +21,10 @@ class Elementwise {
 
   const Source& source() const { return source_; }
 
-  // The outputs have one shape, and the inputs broadcast to it.
+  // The outputs have one shape, and the inputs broadcast to it. A caller that keeps the kernel of
+  // `source` passes it, and saves a search.
   void run(Context& ctx, const std::vector<View>& outputs, const std::vector<View>& inputs,
-           const std::vector<Scalar>& scalars = {}) const;
-  // The same, for a caller that keeps the kernel of `source`.
-  void run(Context& ctx, const Kernel& kernel, const std::vector<View>& outputs,
-           const std::vector<View>& inputs, const std::vector<Scalar>& scalars) const;
+           const std::vector<Scalar>& scalars = {}, const Kernel* kernel = nullptr) const;
 
  private:
   std::vector<DType> dtypes_;  // the outputs' first

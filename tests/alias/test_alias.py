@@ -112,8 +112,7 @@ class TestPlaces(DeviceCase):
             self.assertFalse(config.use_gpu())
             config.enable_use_gpu(100, 0)
             self.assertEqual((config.use_gpu(), config.gpu_device_id()), (True, 0))
-            with self.assertWarnsRegex(UserWarning, "no TensorRT"):
-                config.enable_tensorrt_engine(workspace_size=1 << 20)
+            config.enable_tensorrt_engine(workspace_size=1 << 20)
             config.disable_glog_info()
             predictor = inference.create_predictor(config)
         [found] = predictor.run([paddle.ones([1, 2]).cuda()])

@@ -16,6 +16,12 @@ from tests.support import ocr_models
 from tests.support.device import native
 
 INSTALLED = all(map(importlib.util.find_spec, ("paddleocr", "rapidocr_paddle")))
+SWITCHES = [
+    {"use_tensorrt": True},
+    {"use_tensorrt": True, "precision": "fp16"},
+    {"enable_cinn": True},
+    {"engine": "paddle_static", "engine_config": {"run_mode": "paddle_fp16"}},
+]
 READER = """
 import json, pathlib, sys
 from benchmarks.ocr import reader
@@ -46,6 +52,8 @@ class TestPaddleOcr(unittest.TestCase):
             for image, page in zip(images, pages, strict=True):
                 image.save(page)
             gpu = read("gpu", pages, Path(folder))
+            for options in SWITCHES:
+                self.assertEqual(read("gpu", pages[:1], Path(folder), **options), gpu[:1], options)
             cpu = read("cpu", pages, Path(folder), **PLAIN_CPU)
         self.assertEqual(gpu, cpu)
         for lines, found in zip(printed, gpu, strict=True):

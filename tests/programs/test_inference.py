@@ -19,6 +19,11 @@ class Halving(paddle.nn.Layer):
         return paddle.concat(visited)
 
 
+def compiled_kernels(network):
+    fused = {"conv2d", "batch_norm", "layer_norm", "gelu"}
+    return {"nvgpu_fused" if name in fused else name for name in network.kernels}
+
+
 class ExportCase(ProgramCase):
     def export(self, network):
         """Trained a little, so that the running statistics are not their initial values."""
@@ -34,14 +39,14 @@ class TestJitLoad(ExportCase):
         for network in NETWORKS:
             x = network.sample(self.rng, 3, 8)
             want = self.export(network)(to_device(x)).numpy()
-            with running(*network.kernels):
+            with running(*compiled_kernels(network)):
                 self.assert_close(paddle.jit.load(self.prefix)(to_device(x)), want, SLACK)
             with on_cpu():
                 np.testing.assert_allclose(
                     paddle.jit.load(self.prefix)(to_device(x)), want, 0, 1e-5
                 )
                 want = self.export(network)(to_device(x)).numpy()
-            with running(*network.kernels):
+            with running(*compiled_kernels(network)):
                 self.assert_close(paddle.jit.load(self.prefix)(to_device(x)), want, SLACK)
 
     def test_a_loaded_model_trains_on(self):
@@ -72,7 +77,9 @@ class TestPredictor(ExportCase):
             predictors = [self.predictor(optimize) for optimize in (False, True)]
             for predictor, size in itertools.product([*predictors, predictors[1].clone()], (4, 8)):
                 x = network.sample(self.rng, size - 3, size)
-                with paddle_nvgpu.fallbacks() as routed, running(*network.kernels):
+                is_compiled = predictor is not predictors[0]
+                kernels = compiled_kernels(network) if is_compiled else network.kernels
+                with paddle_nvgpu.fallbacks() as routed, running(*kernels):
                     got = self.predict(predictor, x)
                 self.assertEqual(dict(routed), {})
                 np.testing.assert_allclose(got, model(to_device(x)), atol=1e-5)

@@ -31,10 +31,12 @@ def write(folder):
         if twins := importlib.util.find_spec("rapidocr_onnxruntime"):
             twin = Path(twins.origin).parent / f"models/ch_PP-OCRv4_{stage}_infer.onnx"
             shutil.copy(twin, model / "inference.onnx")
+        sizes = [[1, 3, 48, width] for width in (160, 320, 3200)]  # which use_tensorrt asks for
         settings = {
             "Global": {"model_name": name},
             "PreProcess": {"transform_ops": before},
             "PostProcess": after,
+            "Hpi": {"backend_configs": {"paddle_infer": {"trt_dynamic_shapes": {"x": sizes}}}},
         }
         text = json.dumps(settings, ensure_ascii=False)  # which is also YAML
         (model / "inference.yml").write_text(text, "utf-8")

@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 import paddle
-from paddle_nvgpu import _ops, _registry
+from paddle_nvgpu import _registry
 from paddle_nvgpu.new_op.files import op_files
 from paddle_nvgpu.new_op.kernel import RefusalError, read_kernel
 
@@ -142,5 +142,6 @@ class TestSignatures(unittest.TestCase):
             self.assertEqual(len(set(names)), len(names), name)
             *_, test = op_files([kernel], "math", None).values()
             compile(test, name, "exec")
-        dense = {name for name in refused if _ops.family_of(name) != "sparse tensors"}
-        self.assertLessEqual(dense, {"add_n"})  # it also takes selected rows
+        for name in refused:
+            kinds = str([each.parameters for each in _registry.signatures(name).values()])
+            self.assertRegex(kinds, "Sparse|SelectedRows|TensorArray|TensorBase", name)

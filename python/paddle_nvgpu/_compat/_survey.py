@@ -22,6 +22,7 @@ def survey(names: Sequence[str]) -> dict[str, str]:
     """The verdict on each of those fixes."""
     verdicts: dict[str, str] = {}
     environment = os.environ | {_compat.SWITCH: "0", _alias.SWITCH: "0"}
+    environment["FLAGS_enable_api_kernel_fallback"] = "1"  # which some of the probes' ops need
     while left := [name for name in names if name not in verdicts]:
         command = [sys.executable, "-m", __name__, *left]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)

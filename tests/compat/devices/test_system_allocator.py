@@ -9,6 +9,7 @@ PROGRAM = """
     def free():
         return _backend.native().free_and_total_memory(0)[0]
 
+    paddle.ones([1])  # the first kernel makes the device's record of faults
     paddle.device.synchronize()
     before = free()
     x = paddle.empty([1000], "uint8")
