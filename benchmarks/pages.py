@@ -79,7 +79,8 @@ def _inside_predictors(v6: Path | None) -> tuple[float, list[str]]:
     runner = importlib.import_module(
         f"{PADDLEX}.runners.paddle_static.runner"
     ).PaddleRunnerChainLegacy
-    usual, seconds = runner.__call__, []
+    usual = runner.__call__
+    seconds: list[float] = []
     others = {stage: runner(engine(v6 / f"{stage}.json")) for stage in V6} if v6 else {}
 
     def timed(self: Any, inputs: Any) -> Any:
@@ -123,7 +124,7 @@ def _pages_a_second(models: Path | None) -> float:
         barrier = manager.Barrier(count)
         shares = [processes.submit(_read_together, models, barrier, at) for at in range(count)]
         for share in shares:
-            share.add_done_callback(lambda done: done.exception() and barrier.abort())
+            share.add_done_callback(lambda done: barrier.abort() if done.exception() else None)
         starts, ends = zip(*(share.result() for share in shares), strict=True)
     return float(count * PAGES_FOR_EACH_PROCESS / (max(ends) - min(starts)))
 
@@ -134,8 +135,8 @@ def pages(models: Path | None) -> list[Row]:
         try:
             importing = [threads.submit(each.run, _import, name) for name, each in workers.items()]
             export_v6(Path(folder))
-            for each in importing:
-                each.result()
+            for future in importing:
+                future.result()
             first = {name: each.run(_first_page, models) for name, each in workers.items()}
             v4, v6 = (
                 {name: each.run(_inside_predictors, networks) for name, each in workers.items()}

@@ -108,7 +108,8 @@ def append(path: Path, row: Row) -> None:
 
 def load(*paths: Path) -> list[Row]:
     """A later measurement of a row takes the place of an earlier one."""
-    rows, run = {}, {}
+    rows: dict[tuple[str, str], Row] = {}
+    run: dict[str, str] = {}
     for path in paths:
         for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
             try:

@@ -38,6 +38,7 @@ class TestLoadedLayers(ExportedCase):
             self.loaded(x)
         self.assertEqual((calls["nvgpu_fused"], calls["conv2d"], calls["batch_norm"]), (3, 0, 0))
         self.check()
+        self.assertEqual((self.loaded(x).name, self.loaded(x).stop_gradient), ("output_0", False))
         [layer] = compiled[self.loaded].values()
         self.assertEqual(layer.replays.figures()[0::2], (1, ""))
 

@@ -62,6 +62,18 @@ class TestFolding(PassCase):
         x = 1e4 + self.normal(1, 3, 2, 2) / 100
         self.assert_near(predict(model.compiled(), x), (x.astype(np.float64) - 1e4) * 100)
 
+    def test_a_weight_that_many_products_read_is_stored_once(self):
+        def network(x):
+            shared = weight(self.normal(256, 256) / 16)
+            for _ in range(20):
+                x = (paddle.matmul(x, shared, transpose_y=True) + 1).tanh()
+                x = (x @ shared * 0.5).tanh()
+            return x
+
+        model, before = self.export(network, [None, 256]), paddle.device.memory_allocated()
+        predictor = self.check(model, [self.normal(1, 256)])
+        self.assertLess(paddle.device.memory_allocated() - before, 4 * 4 * 256**2, predictor)
+
     def test_a_constant_that_adds_an_axis(self):
         model = self.export(
             lambda x: (x @ weight(self.normal(3, 4))) * weight(np.full((1, 1, 1), 2)), [None, 3]

@@ -7,6 +7,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 from paddle import inference
+from paddle.device.cuda.graphs import CUDAGraph
 
 from tests.support.device import native, to_device
 from tests.support.exported import (
@@ -113,6 +114,18 @@ class TestReplay(ReplayCase):
         with ThreadPoolExecutor(len(predictors)) as threads:
             list(threads.map(serve, range(len(predictors))))
         self.assertEqual([replay_figures(each)[0] for each in predictors], [5] * 4)
+
+    def test_inside_the_programs_own_graph(self):
+        predictor, x = self.model().compiled(), paddle.zeros([4, 8])
+        for _ in range(RUNS):
+            predictor.run([x])
+        graph = CUDAGraph()
+        graph.capture_begin()
+        [out] = predictor.run([x])
+        graph.capture_end()
+        paddle.assign(to_device(self.normal(4, 8)), x)
+        graph.replay()
+        self.assert_near(out.numpy(), self.want(x.numpy()), 2e-5)
 
     def test_a_bad_index_is_raised_from_a_replay(self):
         predictor = self.export(

@@ -1,9 +1,12 @@
 """Turning the compiler on and off, compiling in the background, and the command that explains."""
 
 import textwrap
+from unittest import mock
 
 import paddle.nn.functional as F
 from paddle import inference
+from paddle_nvgpu.compiler import pipeline
+from paddle_nvgpu.compiler.settings import runners
 
 from tests.support.device import counting_calls, run_python
 from tests.support.exported import ExportedCase, Model, environment, predict, weight
@@ -59,6 +62,15 @@ class TestSwitches(SwitchCase):
         config = model.config()
         config.enable_new_ir(False)
         self.assertFalse(self.is_compiled(model, config))
+
+    def test_the_constructor_compiles_too(self):
+        self.assertIn(inference.Predictor(self.model().config()), runners)
+
+    def test_a_model_that_does_not_compile_still_runs(self):
+        model = self.model()
+        failure = mock.patch.object(pipeline, "Description", side_effect=MemoryError)
+        with failure, self.assertWarnsRegex(UserWarning, "did not compile: MemoryError"):
+            self.assertFalse(self.is_compiled(model, model.config()))
 
     def test_a_saved_model_holds_no_op_of_ours(self):
         model = self.model()

@@ -1,6 +1,10 @@
 import concurrent.futures
+import itertools
 import re
 import struct
+import subprocess
+import sys
+import unittest
 from pathlib import Path
 
 import numpy as np
@@ -200,6 +204,21 @@ class TestNvrtc(CacheCase):
     def test_a_gpu_that_is_newer_than_nvrtc_gets_ptx(self):
         source = native.KernelSource(CENTRE_ROWS, "centre_and_flip<float>")
         self.assertIn(b".entry", source.compile_with_nvrtc(990))
+
+    @unittest.skipUnless(native.emulated, "a GPU has just compiled them, to run them")
+    def test_the_kernels_of_fused_groups(self):
+        """The cache keeps each source as a part of its key."""
+        chosen = "windows or depthwise or half_precision or odd_widths or residual_and"
+        command = [sys.executable, "-m", "pytest", "-q", "tests/fusion", "-k", chosen]
+        subprocess.run(command, check=True, capture_output=True, cwd=Path(__file__).parents[2])
+        sources = {}
+        for entry in self.folder.iterdir():
+            size, rest = entry.read_bytes()[16:].split(b"\n", 1)
+            *_, kernel, text = rest[: int(size)].decode().split("\0")
+            sources[kernel, "float16" in text] = native.KernelSource(text, kernel)
+        self.assertGreaterEqual(len(sources), 5)
+        for source, architecture in itertools.product(sources.values(), (80, 120)):
+            self.assert_compiles(source, architecture)
 
     def test_every_header_and_functor(self):
         root = Path(__file__).parents[2]

@@ -59,21 +59,27 @@ fusion::Step step_in(py::handle object) {
           dims_in(object.attr("axes"))};
 }
 
+struct StoredConstant {
+  Tensor tensor;
+};
+
 // Turned and converted on the device, where that takes no time.
-Tensor constant_in(py::handle object, int device) {
-  const auto values =
-      object.attr("load")().cast<py::array_t<float, py::array::c_style | py::array::forcecast>>();
+StoredConstant store(const py::array_t<float, py::array::c_style | py::array::forcecast>& values,
+                     py::handle order, py::handle dtype, int device) {
   Call call = call_on(device, "a constant");
   const View uploaded =
       call.scratch(DType::kFloat32, Dims(values.shape(), values.shape() + values.ndim()));
   queue_any_copy(call.stream, uploaded.data, values.data(), values.nbytes());
-  const View turned = uploaded.permute(dims_in(object.attr("order")));
+  const View turned = uploaded.permute(dims_in(order));
   Tensor constant;
-  copy(call, turned, call.allocate(&constant, turned.shape, dtype_in(object.attr("dtype"))));
-  return constant;
+  copy(call, turned, call.allocate(&constant, turned.shape, dtype_in(dtype)));
+  // Its group may first run on another stream.
+  check_cuda(cudaStreamSynchronize(call.stream), "store a constant");
+  return {constant};
 }
 
-std::unique_ptr<CompiledGroup> compile_group(py::handle object, int device) {
+std::unique_ptr<CompiledGroup> compile_group(py::handle object,
+                                             const std::vector<StoredConstant>& stored) {
   fusion::Group group{{},
                       anchor_in(object.attr("anchor")),
                       {},
@@ -82,11 +88,7 @@ std::unique_ptr<CompiledGroup> compile_group(py::handle object, int device) {
   for (const py::handle each : object.attr("operands")) group.operands.push_back(operand_in(each));
   for (const py::handle each : object.attr("steps")) group.steps.push_back(step_in(each));
   std::vector<Tensor> constants;
-  for (const py::handle each : object.attr("constants")) {
-    constants.push_back(constant_in(each, device));
-  }
-  // The group may first run on another stream.
-  check_cuda(cudaStreamSynchronize(call_on(device, "a constant").stream), "store a constant");
+  for (const StoredConstant& each : stored) constants.push_back(each.tensor);
   return std::make_unique<CompiledGroup>(std::move(group), std::move(constants),
                                          object.attr("prefers_channels_last").cast<bool>());
 }
@@ -153,6 +155,7 @@ const Bindings bindings([](py::module_& module) {
       .def("set_input", &Program::set_input)
       .def("set_dtype", &Program::set_dtype)
       .def("erase_if_unused", &Program::erase_if_unused);
+  py::class_<StoredConstant>(module, "StoredConstant").def(py::init(&store));
   py::class_<CompiledGroup>(module, "CompiledGroup").def(py::init(&compile_group));
 });
 

@@ -77,6 +77,7 @@ class Port {
 
 // Only Paddle's own waits raise a fault as the right kind of exception.
 bool wait_finds_fault(int device) {
+  if (Capture::is_under_way_in_this_thread()) return false;
   check_cuda(cudaStreamSynchronize(call_on(device, "run").stream), "finish the stream's work");
   return holds_index_fault(device);
 }

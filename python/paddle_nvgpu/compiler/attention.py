@@ -71,6 +71,7 @@ def _projected_together(operands: list[Node], uses: Counter[Node]) -> list[Node]
     joined = nodes.constant(
         first, (weights[0].shape[0], ends[-1]), lambda: np.hstack([each.load() for each in weights])
     )
+    joined.key = tuple(weight.key for weight in weights)
     biases = [(bias, weight.shape[1]) for (_, bias), weight in zip(parts, weights, strict=True)]
     shape = (*first.shape[:-1], ends[-1])
     whole = folding.biased(
@@ -78,7 +79,7 @@ def _projected_together(operands: list[Node], uses: Counter[Node]) -> list[Node]
         lambda: np.concatenate([bias() if bias else np.zeros(size) for bias, size in biases]),
         first,
     )
-    together = []
+    together: list[Node] = []
     for (base, views), start, end in zip(chains, [0, *ends], ends, strict=False):
         part = View(
             base.dtype, base.shape, [whole], base.position, Change("slice", (-1, start, end))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from paddle_nvgpu.compiler.grouping import Group
@@ -44,6 +44,7 @@ class Stored(NamedTuple):
     load: Callable[[], Array]
     order: Sequence[int]
     dtype: str
+    key: Hashable
 
 
 class Description:
@@ -52,7 +53,7 @@ class Description:
         self.inputs = group.tensors()
         self.dtype, self.prefers_channels_last = group.dtype, group.prefers_channels_last
         self.drops_axes = isinstance(result, Reduction) and result.drops_axes
-        self.anchor: Anchor | None = group.anchor and group.anchor.anchor
+        self.anchor: Anchor | None = group.anchor.anchor if group.anchor else None
         self.operands: list[Operand] = []
         self.constants: list[Stored] = []
         self.steps: list[Step] = []
@@ -76,7 +77,9 @@ class Description:
                 back = tuple(order.index(axis) for axis in range(base.rank))
                 changes.insert(0, Change("transpose", back))
             tensor = len(self.inputs) + len(self.constants)
-            self.constants.append(Stored(base.load, order or range(base.rank), dtype))
+            self.constants.append(
+                Stored(base.load, tuple(order or range(base.rank)), dtype, base.key)
+            )
         else:
             tensor = self.inputs.index(base)
         self.operands.append(Operand(tensor, changes))

@@ -85,7 +85,8 @@ def _fold(node: Node, uses: Counter[Node]) -> Node | None:
         return None
     factor = None if node.name == "add" else vectors[0]
     shift = None if node.name == "multiply" else vectors[-1]
-    if factor and not _is_moderate(factor):
+    # A weight that several products read would get a copy for each.
+    if factor and (uses[product.inputs[1]] > 1 or not _is_moderate(factor)):
         return None
 
     def folded_bias() -> Array:

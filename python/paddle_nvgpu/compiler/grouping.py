@@ -153,11 +153,8 @@ class _Grouper:
                 group.reduction = node
             elif joined and node in self.reduction_of and _extent(node) != _extent(group.result):
                 group.reduction = self.reduction_of[node]
-        return [
-            group
-            for node in self.nodes
-            if (group := self.group_of.get(node)) and group.result is node
-        ]
+        by_result = {group.result: group for group in self.group_of.values()}
+        return [by_result[node] for node in self.nodes if node in by_result]
 
 
 def gather(graph: Graph, limits: tuple[int, int]) -> list[Group]:

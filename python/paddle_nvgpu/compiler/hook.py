@@ -45,10 +45,13 @@ def _on_program(program: Any) -> None:
         return
     try:
         _request.results.append(compile_program(program, options))
-    except MemoryError:
-        if options.precision != "float32":
+    except Exception as error:  # which has come before any change to the program
+        if options.narrows_ends:
             raise
-        warnings.warn("the model runs op by op, since compiling it needs more memory", stacklevel=1)
+        warnings.warn(
+            f"the model runs op by op, as exported, since it did not compile: {error!r}",
+            stacklevel=1,
+        )
         _request.results.append(None)
 
 

@@ -39,6 +39,7 @@ class CompiledLayer:
         with hook.compiling(options) as results:
             passes.run(program.forward_program)
         [self.compiled] = results
+        self._labels: list[tuple[str, bool]] = []
         is_replayable = self.compiled and not self.compiled.obstacle_to_replay
         self.replays = native().Replays(device) if is_replayable else None
 
@@ -47,7 +48,9 @@ class CompiledLayer:
         attributes, given = layer._prepare_attributes(), layer._prepare_inputs(inputs)
 
         def run(tensors: list[Any]) -> Any:
-            return layer.call_run_impl_with_hook(tensors, layer._params, attributes)
+            outputs = layer.call_run_impl_with_hook(tensors, layer._params, attributes)
+            self._labels = [(each.name, each.stop_gradient) for each in outputs]
+            return outputs
 
         is_plain = (
             all(each.is_dense() for each in given) and PartialProgramLayer.HOOKED_RUN_IMPL is None
@@ -55,6 +58,8 @@ class CompiledLayer:
         outputs = (
             self.replays.run(given, layer._params, run) if self.replays and is_plain else run(given)
         )
+        for output, label in zip(outputs, self._labels, strict=True):
+            output.name, output.stop_gradient = label
         return layer._remove_no_value(layer._restore_out(outputs))
 
 

@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,6 +43,8 @@ class Given(Node):
 class Constant(Node):
     # Called only when it is needed, so that a model's weights are never all in host memory.
     load: Callable[[], Array]
+    # Equal for constants that are made alike from one parameter, which are then stored once.
+    key: Hashable = field(default_factory=object)
 
     @property
     def size(self) -> int:
@@ -134,7 +136,8 @@ def reduced(kind: str, like: Node, x: Node, axes: Iterable[int]) -> Reduction:
 
 def transposed(x: Node, order: Sequence[int], position: int) -> Node:
     if isinstance(x, View) and x.change.kind == "transpose":
-        x, order = x.inputs[0], [x.change.numbers[axis] for axis in order]
+        order = [x.change.numbers[axis] for axis in order]
+        x = x.inputs[0]
     if list(order) == sorted(order):
         return x
     shape = tuple(x.shape[axis] for axis in order)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -106,7 +107,7 @@ def _shared_outputs(source: Source, lowered: Lowered) -> dict[int, str]:
 
 
 def _narrow_inputs(source: Source, precision: str) -> dict[int, Node]:
-    inputs = {}
+    inputs: dict[int, Node] = {}
     for op in filter(source.is_input, source.ops):
         [value] = op.outputs
         if source.types[value].dtype != "float32":
@@ -163,7 +164,14 @@ def _edit(
 ) -> None:
     # Whatever can fail comes before the first change.
     descriptions = [Description(group) for group in groups]
-    compiled.groups = [native().CompiledGroup(each, device) for each in descriptions]
+    stored: dict[Hashable, Any] = {}
+    for description in descriptions:
+        constants = []
+        for load, order, dtype, key in description.constants:
+            if (key, order, dtype) not in stored:
+                stored[key, order, dtype] = native().StoredConstant(load(), order, dtype, device)
+            constants.append(stored[key, order, dtype])
+        compiled.groups.append(native().CompiledGroup(description, constants))
     values: dict[Node, int] = {}
 
     def value_of(node: Node) -> int:

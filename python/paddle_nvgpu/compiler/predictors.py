@@ -5,17 +5,20 @@ from __future__ import annotations
 import contextlib
 import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import paddle
 from paddle import inference
 
 from paddle_nvgpu._backend import DEVICE, native
-from paddle_nvgpu.compiler import hook, settings
+from paddle_nvgpu._compat.programs import changing_constants
+from paddle_nvgpu.compiler import hook, old_models, settings
 from paddle_nvgpu.compiler.pipeline import Compiled, Options
 
 T = TypeVar("T")
+
+# The compiler chooses the order in memory.
+LAYOUT_PASSES = ("transfer_layout_pass", "auto_layout_pass")
 
 
 class Runner:
@@ -60,40 +63,7 @@ class Runner:
         return outputs
 
 
-def _old_program(config: Any) -> bytes | None:
-    """None for a model in today's format."""
-    if config.model_from_memory():
-        return None if config.new_ir_enabled() else b""
-    if config.prog_file():
-        path = Path(config.prog_file())
-        return None if path.suffix == ".json" else path.read_bytes() if path.is_file() else b""
-    folder = Path(config.model_dir())
-    if (folder / "__model__.json").exists():
-        return None
-    return (folder / "__model__").read_bytes() if (folder / "__model__").is_file() else b""
-
-
-def _suits_new_ir(program: bytes) -> bool:
-    """Paddle's new executor lacks the ops on sequences, and translates control flow poorly."""
-    if not program:
-        return False
-    core = paddle.base.core
-    try:
-        description = core.ProgramDesc(program)
-        variables = [
-            each
-            for each in description.block(0).all_vars()
-            if each.type() == core.VarDesc.VarType.DENSE_TENSOR
-        ]
-        if description.num_blocks() > 1 or any(each.lod_level() for each in variables):
-            return False
-        translated = paddle.pir.translate_to_pir(description)
-    except (ValueError, RuntimeError, NotImplementedError):
-        return False
-    return all(op.name().startswith(("pd_op.", "builtin.")) for op in translated.global_block().ops)
-
-
-def _reason_not_to_compile(config: Any) -> str:
+def _reason_not_to_compile(config: Any, old_ops: set[str] | None) -> str:
     chosen = settings.of(config)
     if not hook.is_on() or not config.ir_optim() or chosen.only_own_passes:
         return "the compiler is switched off"
@@ -101,10 +71,8 @@ def _reason_not_to_compile(config: Any) -> str:
         return "use_optimized_model runs no passes"
     if config.shape_range_info_collected():
         return "it collects the ranges of its shapes"
-    program = _old_program(config)
-    if program is None or (config.new_ir_enabled() and program):
-        return ""
-    if chosen.refuses_new_ir or not _suits_new_ir(program):
+    may_move = old_ops is not None and not chosen.refuses_new_ir
+    if old_models.is_old(config) and not (config.new_ir_enabled() or may_move):
         return "it runs on Paddle's old executor"
     return ""
 
@@ -112,15 +80,13 @@ def _reason_not_to_compile(config: Any) -> str:
 def compiling_config(config: Any, create: Callable[[Any], Any]) -> tuple[Any, Options] | None:
     """A copy of `config` that runs the compiler, if this predictor should be compiled."""
     chosen = settings.of(config)
-    if chosen.device is None:
-        return None
-    if reason := _reason_not_to_compile(config):
+    old_ops = old_models.translated_ops(config) if old_models.is_old(config) else None
+    narrows_ends = chosen.narrows_ends and chosen.precision != "float32"
+    if reason := _reason_not_to_compile(config, old_ops):
+        if narrows_ends:
+            raise NotImplementedError(f"enable_low_precision_io needs the compiler, but {reason}")
         if chosen.precision != "float32":
-            if chosen.narrows_ends:
-                raise NotImplementedError(
-                    f"enable_low_precision_io needs the compiler, but {reason}"
-                )
-            warnings.warn(f"the model stays in float32, since {reason}", stacklevel=4)
+            warnings.warn(f"the model stays in float32, since {reason}", stacklevel=1)
         return None
     own = inference.Config(config)
     if chosen.saves_model:
@@ -129,9 +95,12 @@ def compiling_config(config: Any, create: Callable[[Any], Any]) -> tuple[Any, Op
     own.enable_new_ir(True)
     own.enable_new_executor(True)
     own.enable_custom_passes([*chosen.own_passes, hook.pass_name()], False)
-    for name in ("transfer_layout_pass", "auto_layout_pass"):  # the compiler chooses the order
+    changes_values = any(
+        changing_constants.OP.fullmatch(name.removeprefix("pd_op.")) for name in old_ops or ()
+    )
+    for name in LAYOUT_PASSES + (changing_constants.PASSES if changes_values else ()):
         own.delete_pass(name)
-    narrows_ends = chosen.narrows_ends and chosen.precision != "float32"
+    assert chosen.device is not None
     return own, Options(chosen.device, chosen.precision, chosen.excluded, narrows_ends)
 
 

@@ -48,7 +48,11 @@ def _enable_device(original: Original, config: Any, *args: Any, **kwargs: Any) -
     _on_device.add(config)
 
 
-@fix.around("paddle.inference.Config.__init__", "paddle.inference.PredictorPool.__init__")
+@fix.around(
+    "paddle.inference.Config.__init__",
+    "paddle.inference.Predictor.__init__",
+    "paddle.inference.PredictorPool.__init__",
+)
 def _construct(original: Original, self: Any, *args: Any, **kwargs: Any) -> None:
     original(self, *args, **kwargs)
     if args and isinstance(args[0], inference.Config):

@@ -19,8 +19,9 @@ from paddle_nvgpu._fix import Fix, Kind
 fix = Fix(__name__, Kind.FAULT, after=["predictor_inputs", "compiled_predictors"])
 
 PASSES = ("constant_folding_pass", "common_subexpression_elimination_pass")
+OP = re.compile(r"(increment|assign_out|set_value\w*|index_put|index_add)_")
 # An op's name in a saved program follows the number of its dialect.
-CHANGES_IN_PLACE = re.compile(rb'"\d+\.(increment|assign_out|set_value\w*|index_put|index_add)_"')
+CHANGES_IN_PLACE = re.compile(rf'"\d+\.{OP.pattern}"'.encode())
 
 
 def _program_text(config: Any) -> bytes:
@@ -43,10 +44,10 @@ def _create_predictor(original: Callable[..., Any], config: Any) -> Any:
     return original(config)
 
 
-@fix.around("paddle.inference.PredictorPool.__init__")
-def _create_pool(original: Callable[..., None], pool: Any, config: Any, *args: Any) -> None:
+@fix.around("paddle.inference.Predictor.__init__", "paddle.inference.PredictorPool.__init__")
+def _construct(original: Callable[..., None], self: Any, config: Any, *args: Any) -> None:
     _leave_out_passes(config)
-    original(pool, config, *args)
+    original(self, config, *args)
 
 
 @fix.probe

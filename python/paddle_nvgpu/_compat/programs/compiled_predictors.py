@@ -6,7 +6,7 @@ import functools
 import inspect
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import paddle
 from paddle.inference import PrecisionType
@@ -17,6 +17,7 @@ from paddle_nvgpu.compiler import settings
 
 fix = Fix(__name__, Kind.SPEED)
 
+T = TypeVar("T")
 Original = Callable[..., Any]
 CONFIG, PREDICTOR = "paddle.inference.Config", "paddle.inference.Predictor"
 
@@ -100,27 +101,34 @@ def _enable_cinn(_original: Original, _config: Any) -> None:
     settings.announce_stand_in("CINN")
 
 
+def _compiled(config: Any, create: Callable[[Any], T], members: Callable[[T], Sequence[Any]]) -> T:
+    """Calls `create` with a config that compiles, and gives the predictors their runners."""
+    if not isinstance(config, paddle.inference.Config) or settings.of(config).device is None:
+        return create(config)
+    plain_create = inspect.unwrap(paddle.inference.create_predictor)
+    if not (found := _predictors().compiling_config(config, plain_create)):
+        return create(config)
+    own, options = found
+    made: T = _predictors().created(options, lambda: create(own), members)
+    return made
+
+
 @fix.around("paddle.inference.create_predictor")
 def _create(original: Original, config: Any) -> Any:
-    is_ours = isinstance(config, paddle.inference.Config) and settings.of(config).device is not None
-    if not is_ours or not (found := _predictors().compiling_config(config, original)):
-        return original(config)
-    own, options = found
-    return _predictors().created(options, lambda: original(own), lambda made: [made])
+    return _compiled(config, original, lambda made: [made])
+
+
+@fix.around(f"{PREDICTOR}.__init__")
+def _construct_predictor(original: Original, predictor: Any, config: Any) -> None:
+    _compiled(config, functools.partial(original, predictor), lambda _: [predictor])
 
 
 @fix.around("paddle.inference.PredictorPool.__init__")
 def _create_pool(original: Original, pool: Any, config: Any, size: int) -> None:
-    create = inspect.unwrap(paddle.inference.create_predictor)
-    if not (found := _predictors().compiling_config(config, create)):
-        original(pool, config, size)
-        return
-    own, options = found
-
     def members(_: None) -> list[Any]:
         return _members.setdefault(pool, [pool.retrieve(at) for at in range(size)])
 
-    _predictors().created(options, lambda: original(pool, own, size), members)
+    _compiled(config, lambda own: original(pool, own, size), members)
 
 
 @fix.around(f"{PREDICTOR}.clone")

@@ -1,7 +1,7 @@
 """Gives dense tensors to the two parts of Paddle that copy a device's memory as it lies.
 
-A DataLoader and a predictor's `share_external_data` ignore the strides of a view, such as a batch of
-transposed images.
+A DataLoader and a predictor's `share_external_data` ignore the strides of a view, such as a batch
+of transposed images.
 """
 
 from __future__ import annotations

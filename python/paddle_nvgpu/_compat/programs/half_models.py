@@ -55,4 +55,4 @@ def _convert(
 
 @fix.probe
 def _is_needed() -> bool:
-    return paddle.version.cuda() == "False"
+    return bool(paddle.version.cuda() == "False")

@@ -28,5 +28,5 @@ def _is_needed() -> bool:
     with paddle.static.program_guard(paddle.static.Program()):
         build_loop = paddle.base.libpaddle.pir.build_while_op
         body = build_loop(paddle.full([], True, "bool"), [paddle.ones([1])]).body()
-        first, second = *body.args(), *body.args()
+        [first], [second] = body.args(), body.args()
         return first is second

@@ -1,4 +1,4 @@
-"""Lets half-precision activations stay channels-last between convolutions, where no program sees it.
+"""Lets activations stay channels-last between convolutions, where no program sees it.
 
 The plugin reorders such memory before anything else reads it. It cannot notice that the address of
 a strided view is taken, so it hides no order unless this fix tells it.
@@ -26,7 +26,7 @@ def _data_ptr(original: Callable[[Any], int], x: paddle.Tensor) -> int:
 
 @fix.around("paddle.Tensor._use_gpudnn")
 def _use_gpudnn(original: Callable[..., Any], x: paddle.Tensor, *args: Any, **kwargs: Any) -> Any:
-    """Adaptive pooling calls this, which reads the memory to set a hint that no kernel here uses."""
+    """Adaptive pooling calls this, which reads the memory to set a hint that we do not use."""
     return x if is_eager_on_device(x) else original(x, *args, **kwargs)
 
 

@@ -1,7 +1,7 @@
 """Keeps gradients right when `saved_tensors_hooks` move a saved tensor, as offloading does.
 
 Paddle takes only the memory of what `unpack` returns, and reads it with the old strides and offset.
-So where a view was saved, `pack` gets a dense copy, and what comes back is laid out as the view was.
+So where a view was saved, `pack` gets a dense copy, and what comes back is laid out like the view.
 """
 
 from __future__ import annotations

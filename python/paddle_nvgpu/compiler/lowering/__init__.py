@@ -39,7 +39,7 @@ def _lower(source: Source, op: Op, inputs: list[Bound | None]) -> list[Bound]:
     if not any(map(is_live, present)) and not all(isinstance(x, Constant) for x in present):
         raise Unsupported("it works on sizes or constants")
     results = RULES[op.name](Site(source, op, inputs))
-    outputs = list(results) if isinstance(results, tuple) else [results]
+    outputs: list[Bound] = [*results] if isinstance(results, tuple) else [results]
     if any(source.users[value] for value in op.outputs[len(outputs) :] if value != ABSENT):
         raise Unsupported("its other results are used")
     if not any(map(is_live, present)) and not all(isinstance(x, Constant) for x in outputs):

@@ -146,6 +146,11 @@ def _cast(site: Site) -> Node:
         return x
     if isinstance(x, Constant):
         return Constant(
-            like.dtype, x.shape, [], like.position, lambda: rounded(x.load(), like.dtype)
+            like.dtype,
+            x.shape,
+            [],
+            like.position,
+            lambda: rounded(x.load(), like.dtype),
+            (x.key, like.dtype),
         )
     return site.formula(f"to_{like.dtype}" if like.dtype in HALVES else IDENTITY, x)

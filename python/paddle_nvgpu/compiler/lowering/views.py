@@ -33,14 +33,23 @@ def viewed(site: Site, x: Node, change: Change, shape: Shape) -> Node:
     if change.kind not in RESHAPING:
         raise Unsupported("it works on sizes or constants")
     known = _known_shape(x, change, shape)
-    return Constant(x.dtype, known, [], site.op.position, lambda: x.load().reshape(known))
+    return Constant(
+        x.dtype,
+        known,
+        [],
+        site.op.position,
+        lambda: x.load().reshape(known),
+        (x.key, "reshape", known),
+    )
 
 
 def transposed(site: Site, x: Node, order: list[int]) -> Node:
     if not isinstance(x, Constant):
         return nodes.transposed(x, order, site.op.position)
     shape = tuple(x.shape[axis] for axis in order)
-    return Constant(x.dtype, shape, [], site.op.position, lambda: x.load().transpose(order))
+    return Constant(
+        x.dtype, shape, [], site.op.position, lambda: x.load().transpose(order), (x.key, *order)
+    )
 
 
 def _whole_numbers(site: Site, name: str, number: int | None = None) -> tuple[int, ...]:

@@ -1,0 +1,41 @@
+"""Whether a model in the format of Paddle 2 can move to the executor that the compiler needs."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import paddle
+
+# The new executor has no LoD, which these work on.
+SEQUENCE_OPS = ("sequence_", "lod_")
+
+
+def is_old(config: Any) -> bool:
+    if config.model_from_memory():
+        return not config.new_ir_enabled()
+    if config.prog_file():
+        return Path(config.prog_file()).suffix != ".json"
+    return not Path(config.model_dir(), "__model__.json").exists()
+
+
+def translated_ops(config: Any) -> set[str] | None:
+    """The names of its ops in today's format. None if it had better stay as it is."""
+    if config.model_from_memory():
+        return None
+    path = Path(config.prog_file() or Path(config.model_dir(), "__model__"))
+    try:
+        description = paddle.base.core.ProgramDesc(path.read_bytes())
+        block = description.block(0)
+        ops = [block.op(at) for at in range(block.op_size())]
+        fed = [block.find_var(op.output("Out")[0].encode()) for op in ops if op.type() == "feed"]
+        has_sequences = any(op.type().startswith(SEQUENCE_OPS) for op in ops) or any(
+            each.lod_level() for each in fed
+        )
+        if has_sequences or description.num_blocks() > 1:  # Paddle translates control flow poorly
+            return None
+        translated = paddle.pir.translate_to_pir(description)
+    except (OSError, ValueError, RuntimeError):  # which Paddle reports, or does without
+        return None
+    names = {op.name() for op in translated.global_block().ops}
+    return names if all(name.startswith(("pd_op.", "builtin.")) for name in names) else None
