@@ -86,14 +86,21 @@ def _count(counts: Sequence[Count], options: Options) -> Iterator[Row]:
 
 
 def run(
-    arguments: argparse.Namespace, programs: list[Program], counts: Sequence[Count] = ()
+    arguments: argparse.Namespace,
+    programs: list[Program],
+    counts: Sequence[Count] = (),
+    needs_gpu: bool = True,
 ) -> int:
     """Returns 1 if a contender failed or disagreed, or if no row was chosen."""
     from paddle_nvgpu._backend import has_gpu
 
-    if not has_gpu():
+    if has_gpu():
+        name, driver, free_gib = card()
+    elif needs_gpu:
         sys.exit("The benchmarks need a GPU.")
-    name, driver, free_gib = card()
+    else:
+        os.environ["NVGPU_EMULATE"] = "1"
+        name, driver, free_gib = "the emulator", "none", 0
     this_run = _describe_run(name, driver, arguments.commit)
     options = Options(
         arguments.match, arguments.compile, arguments.warm, arguments.profile, arguments.timeout

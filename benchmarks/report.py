@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmarks import ops, results, tables
+from benchmarks import ops, results, suites, tables
 from benchmarks.command import ROOT
 from benchmarks.inference import CHANGING_SIZES
 from benchmarks.results import NVGPU, PYTORCH, Row
@@ -24,6 +24,7 @@ CHART = ROOT / "docs/training.svg"
 MARKED = re.compile(r"(<!-- figures: ([\w -]+) -->\s*).*?(\s*<!-- end -->)", re.DOTALL)
 # An op is listed as slow below this many times eager PyTorch's speed.
 SLOW = 0.9
+NOT_MEASURED = "The saved results have no run of this benchmark."
 
 
 def headline(rows: Sequence[Row]) -> str:
@@ -53,13 +54,13 @@ def headline(rows: Sequence[Row]) -> str:
 
 
 def cards(rows: Sequence[Row]) -> str:
-    return " and ".join(dict.fromkeys(row.run["card"] for row in rows))
+    return " and ".join(dict.fromkeys(row.run["card"] for row in rows if row.scores))
 
 
 def machine(rows: Sequence[Row]) -> str:
     """Where the rows come from several runs, each value that any of them had."""
     facts: dict[str, dict[str, None]] = {}
-    for row in rows:
+    for row in (row for row in rows if row.suite not in suites.ANY_MACHINE):
         for name, value in row.run.items():
             facts.setdefault(name, {})[value] = None
     lines = ([name, "; ".join(values)] for name, values in facts.items())
@@ -110,9 +111,12 @@ FIGURES: dict[str, Callable[[Sequence[Row]], str]] = {
 def filled(text: str, rows: Sequence[Row]) -> str:
     def figure(match: re.Match[str]) -> str:
         name = match[2]
-        if name not in FIGURES and not of_suite(rows, name):
-            raise ValueError(f"there is no figure '{name}', and no suite of that name has results")
-        body = FIGURES[name](rows) if name in FIGURES else tables.suite(rows, name)
+        if name in FIGURES:
+            body = FIGURES[name](rows)
+        elif name in suites.names():
+            body = tables.suite(rows, name) if of_suite(rows, name) else NOT_MEASURED
+        else:
+            raise ValueError(f"there is no figure '{name}', and no suite of that name")
         gap = "\n\n" if "\n" in match[1] else ""
         return f"<!-- figures: {name} -->{gap}{body}{gap}<!-- end -->"
 

@@ -48,6 +48,9 @@ void ops::pow(Context& ctx, const View& x, const Scalar& exponent, const View& o
     if (equals(exponent, 0.5)) return map<Floats>(ctx, HalfPower{false}, out, x);
     if (equals(exponent, -0.5)) return map<Floats>(ctx, HalfPower{true}, out, x);
     if (equals(exponent, -1)) return reciprocal(ctx, x, out);
+    if (exponent.real != std::trunc(exponent.real)) {
+      return map<Floats>(ctx, FractionalPower{exponent}, out, x);
+    }
   }
   map<Raisable>(ctx, Pow{exponent}, out, x);
 }

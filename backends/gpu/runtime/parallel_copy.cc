@@ -20,8 +20,8 @@ namespace {
 constexpr size_t kChunk = 64 << 10;
 // Waking a thread costs about as much as copying this.
 constexpr size_t kBytesPerThread = 256 << 10;
-// Enough to outrun PCIe 5.
-constexpr int kMostHelpers = 4;
+// A busy server gives each thread under 2 GB/s, and PCIe 5 takes 30 or more.
+constexpr int kMostHelpers = 8;
 
 // The device reads memory three times as slowly while the processors' caches hold it.
 void copy_past_cache(char* target, const char* source, size_t size) {

@@ -41,13 +41,14 @@ struct FloorDivide {
 
   template <class A>
   __device__ A operator()(A x, A y) const {
-    const A rest = left_over(x, y);
     if constexpr (std::is_integral_v<A>) {
-      return Divide{}(x, y) - was_rounded_up(rest, y);
+      return Divide{}(x, y) - was_rounded_up(left_over(x, y), y);
     } else {
-      if (y == 0) return x / y;
-      // floor(x / y) would be one too many where the quotient rounds up to a whole number.
-      return copysign(rint((x - rest) / y) - was_rounded_up(rest, y), x / y);
+      const A quotient = x / y, whole = floor(quotient);
+      if (whole != quotient || y == 0) return whole;
+      // The quotient may have been rounded up to this whole number.
+      const A rest = left_over(x, y);
+      return copysign(rint((x - rest) / y) - was_rounded_up(rest, y), quotient);
     }
   }
 };

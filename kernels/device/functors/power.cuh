@@ -65,6 +65,16 @@ struct Pow {
   }
 };
 
+// Spares the tests for whole results that `raised` makes.
+struct FractionalPower {
+  Scalar exponent;
+
+  template <class A>
+  __device__ A operator()(A x) const {
+    return pow(x, scalar_as<A>(exponent));
+  }
+};
+
 struct Cube {
   template <class A>
   __device__ A operator()(A x) const {
