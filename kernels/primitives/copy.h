@@ -2,12 +2,17 @@
 
 // Moving, filling and converting strided data. Slices, flips, tiles and pads are these on views.
 
+#include <vector>
+
 #include "headers/context.h"
 
 namespace nvgpu {
 
 // Broadcasts `source` to `target`, converting if the dtypes differ. The two may overlap.
 void copy(Context& ctx, const View& source, const View& target);
+
+// The same for each pair, in few launches. No target may overlap another view.
+void copy_each(Context& ctx, const std::vector<View>& sources, const std::vector<View>& targets);
 
 void fill(Context& ctx, const Scalar& value, const View& target);
 

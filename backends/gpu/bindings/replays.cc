@@ -1,10 +1,11 @@
-// Runs a predictor or a loaded layer through runtime/replays.h.
+// Runs a predictor or a layer's program through runtime/replays.h.
 
 #include "backends/gpu/runtime/replays.h"
 
 #include <set>
 
 #include "backends/gpu/bindings/python_tensors.h"
+#include "backends/gpu/paddle_internals/autograd/program_nodes.h"
 #include "backends/gpu/paddle_internals/pir_program.h"
 #include "kernels/jit/background.h"
 
@@ -37,13 +38,54 @@ py::list as_objects(const Values& values) {
   return objects;
 }
 
+Tensors tensors_in(const py::list& objects) {
+  Tensors tensors;
+  for (const py::handle object : objects) tensors.push_back(&dense_in(object));
+  return tensors;
+}
+
+Replays::Program as_program(const py::function& function) {
+  return [&](const Values& given) { return values_in(function(as_objects(given))); };
+}
+
 py::list run_layer(Replays& replays, const py::list& inputs, const py::list& parameters,
                    const py::function& program) {
-  Tensors others;
-  for (const py::handle parameter : parameters) others.push_back(&dense_in(parameter));
-  return as_objects(replays.run(values_in(inputs), others, [&](const Values& given) {
-    return values_in(program(as_objects(given)));
-  }));
+  return as_objects(replays.run(values_in(inputs), tensors_in(parameters), as_program(program)));
+}
+
+std::unique_ptr<Replays::Step> begin_step(Replays& replays, const py::list& inputs,
+                                          const py::list& parameters, const Replays::Key& variant) {
+  if (!autograd::ProgramNode::is_available()) return nullptr;
+  return replays.begin_step(values_in(inputs), tensors_in(parameters), variant);
+}
+
+template <Values (Replays::Step::*pass)(const Values&, const Replays::Program&)>
+py::list run_pass(Replays::Step& step, const py::list& inputs, const py::function& program) {
+  return as_objects((step.*pass)(values_in(inputs), as_program(program)));
+}
+
+// An output with no gradient has None. `wanted` counts the inputs, and then the parameters.
+py::list run_node(const autograd::ProgramNode& node, const py::list& of_outputs,
+                  const std::vector<size_t>& wanted) {
+  std::vector<paddle::Tensor> given;
+  for (const py::handle each : of_outputs) {
+    given.push_back(each.is_none() ? paddle::Tensor() : *tensor_in(each));
+  }
+  std::vector<paddle::Tensor> found;
+  {
+    const py::gil_scoped_release released;
+    found = node.run(std::move(given));
+  }
+  Values gradients;
+  for (const size_t at : wanted) {
+    gradients.push_back(dynamic_cast<const Tensor&>(*found.at(at).impl()));
+  }
+  return as_objects(gradients);
+}
+
+bool are_all_on(int device, const py::list& tensors) {
+  return std::all_of(tensors.begin(), tensors.end(),
+                     [&](py::handle each) { return device_of(plain_tensor(each)) == device; });
 }
 
 // A predictor takes its inputs from variables, and leaves its outputs in others.
@@ -127,11 +169,19 @@ const Bindings bindings([](py::module_& module) {
   py::class_<Replays>(module, "Replays")
       .def(py::init<int>())
       .def("run", run_layer)
+      .def("begin_step", begin_step, py::keep_alive<0, 1>())
       .def("clear", &Replays::clear)
       .def("figures", [](const Replays& replays) {
         const Replays::Figures figures = replays.figures();
         return py::make_tuple(figures.graphs, figures.replays, figures.obstacle);
       });
+  py::class_<Replays::Step>(module, "ReplayedStep")
+      .def("forward", run_pass<&Replays::Step::forward>)
+      .def("backward", run_pass<&Replays::Step::backward>);
+  py::class_<autograd::ProgramNode>(module, "ProgramNode")
+      .def(py::init([](py::handle output) { return autograd::ProgramNode(*tensor_in(output)); }))
+      .def("run", run_node);
+  module.def("are_all_on", are_all_on, "Whether they are ordinary tensors on that device.");
   py::class_<Ports>(module, "Ports")
       .def(py::init<const pir_program::Variables&, const Ports::Names&, const Ports::Names&>())
       .def("run", &Ports::run)

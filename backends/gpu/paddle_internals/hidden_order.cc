@@ -18,7 +18,7 @@ namespace nvgpu::hidden_order {
 namespace {
 
 std::atomic<bool> allowed{false};
-std::atomic<uint64_t> settled{0};
+std::atomic<uint64_t> settled{0}, settled_all{0};
 
 // Shared by leases, and held alone by a thread that settles.
 std::shared_mutex& orders = *new std::shared_mutex;
@@ -196,7 +196,10 @@ void settle_at(const void* address, cudaStream_t stream) {
   order_streams(device, current_stream(device), stream);  // which CUDA may only now create
 }
 
+uint64_t general_settlings() { return settled_all; }
+
 void settle_all() {
+  ++settled_all;
   for (const std::shared_ptr<Block>& block : blocks.all()) block->settle();
 }
 

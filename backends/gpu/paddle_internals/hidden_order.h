@@ -35,6 +35,8 @@ void settle_at(const void* address, CUstream_st* stream);
 // A CUDA graph repeats its kernels whatever has been settled since, so no hidden order may cross
 // either end of its capture.
 void settle_all();
+// How often that has been called.
+uint64_t general_settlings();
 
 // Paddle cannot tell its allocator that another stream uses a block that once hid its order.
 void note_use(const void* address, CUstream_st* stream);

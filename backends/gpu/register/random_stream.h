@@ -1,9 +1,9 @@
 #pragma once
 
 #include "backends/gpu/register/call.h"
+#include "backends/gpu/runtime/recorded_draws.h"
 #include "headers/random_stream.h"
 #include "kernels/primitives/base/capture.h"
-#include "kernels/primitives/base/recording.h"
 #include "paddle/phi/core/generator.h"
 
 namespace nvgpu {
@@ -13,9 +13,9 @@ inline RandomStream next_random_stream(Call& call, phi::Generator& generator) {
     const auto [seed, offset] = static_cast<phi::Generator*>(source)->IncrementOffset(count);
     return RandomStream{seed, offset};
   };
-  Recording::spoil("it draws random numbers");
   Capture* const capture = Capture::of(call.stream);
-  return capture ? capture->next_random_stream(&generator, draw) : draw(&generator, 1);
+  if (capture) return capture->next_random_stream(&generator, draw);
+  return RecordedDraws::repeatable(generator, draw(&generator, 1));
 }
 
 // The device generator's next stream, which paddle.seed and set_rng_state replay.

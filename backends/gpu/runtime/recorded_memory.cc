@@ -22,7 +22,7 @@ RecordedMemory* RecordedMemory::current() {
 std::shared_ptr<phi::Allocation> RecordedMemory::allocate(const phi::Allocator& source,
                                                           size_t size) {
   std::shared_ptr<phi::Allocation> memory = pool_.take(const_cast<phi::Allocator&>(source), size);
-  if (!memory) Recording::spoil("it needs more memory than NVGPU_REPLAY_MIB allows");
+  if (!memory) Recording::spoil(kNeedsMoreMemory);
   return memory;
 }
 

@@ -10,6 +10,8 @@
 
 namespace nvgpu {
 
+constexpr const char* kNeedsMoreMemory = "it needs more memory than NVGPU_REPLAY_MIB allows";
+
 class RecordedMemory {
  public:
   using Holders = std::unordered_set<std::shared_ptr<phi::Allocation>>;

@@ -3,22 +3,31 @@
 #include <algorithm>
 #include <atomic>
 
+#include "backends/gpu/runtime/devices.h"
 #include "headers/flags.h"
 #include "paddle/phi/core/memory/allocation/allocator.h"
 
 namespace nvgpu {
 namespace {
 
-constexpr uint32_t kDefaultMebibytes = 1024;
-constexpr size_t kSmallestBlock = 4096;
+// The default bound is the larger of these.
+constexpr size_t kLeastMebibytes = 1024, kShareOfDevice = 8;
+constexpr size_t kSmallestBlock = 4096, kSizesPerDoubling = 8;
+// An idle block serves for anything that fills this share of it.
+constexpr size_t kMostSlack = 2;
 
 std::atomic<int64_t> bytes_held{0};
 
-// Powers of two, so that runs of different sizes can use the same blocks.
+// Few sizes, so that runs of different shapes can use the same blocks.
 size_t block_size(size_t size) {
-  size_t rounded = kSmallestBlock;
-  while (rounded < size) rounded *= 2;
-  return rounded;
+  size_t step = kSmallestBlock;
+  while (2 * step * kSizesPerDoubling < size) step *= 2;
+  return std::max((size + step - 1) / step * step, kSmallestBlock);
+}
+
+int64_t bound(int device) {
+  const size_t share = device_properties(device).totalGlobalMem / kShareOfDevice >> 20;
+  return environment_mebibytes("NVGPU_REPLAY_MIB", std::max(share, kLeastMebibytes));
 }
 
 }  // namespace
@@ -26,12 +35,15 @@ size_t block_size(size_t size) {
 ReplayPool::~ReplayPool() { shrink_to(0); }
 
 std::shared_ptr<phi::Allocation> ReplayPool::take(phi::Allocator& source, size_t size) {
-  const size_t rounded = block_size(size);
+  size_t rounded = block_size(size);
   const std::lock_guard lock(mutex_);
+  const auto end = idle_.upper_bound(kMostSlack * rounded);
+  const auto fitting = std::find_if(idle_.lower_bound(rounded), end,
+                                    [](const auto& entry) { return !entry.second.empty(); });
+  if (fitting != end) rounded = fitting->first;
   std::vector<phi::Allocation*>& idle = idle_[rounded];
   if (idle.empty()) {
-    const int64_t bound = environment_mebibytes("NVGPU_REPLAY_MIB", kDefaultMebibytes);
-    if (bytes_held + static_cast<int64_t>(rounded) > bound) return nullptr;
+    if (bytes_held + static_cast<int64_t>(rounded) > bound(device_)) return nullptr;
     try {
       blocks_.push_back(source.Allocate(rounded));
     } catch (const paddle::memory::allocation::BadAlloc&) {
@@ -42,11 +54,13 @@ std::shared_ptr<phi::Allocation> ReplayPool::take(phi::Allocator& source, size_t
   }
   phi::Allocation* const block = idle.back();
   idle.pop_back();
+  ++lent_;
   return {new phi::Allocation(block->ptr(), size, block->place()),
           [pool = shared_from_this(), block, rounded](phi::Allocation* lent) {
             delete lent;
             const std::lock_guard lock(pool->mutex_);
             pool->idle_[rounded].push_back(block);
+            --pool->lent_;
           }};
 }
 
@@ -71,6 +85,11 @@ void ReplayPool::shrink_to(size_t count) {
       break;
     }
   }
+}
+
+bool ReplayPool::is_idle() const {
+  const std::lock_guard lock(mutex_);
+  return lent_ == 0;
 }
 
 size_t ReplayPool::block_count() const {

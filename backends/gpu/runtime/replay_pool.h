@@ -14,6 +14,7 @@ namespace nvgpu {
 
 class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
  public:
+  explicit ReplayPool(int device) : device_(device) {}
   ~ReplayPool();
 
   // Memory that returns to the pool when it is let go. Null if the pools of all programs together
@@ -21,6 +22,7 @@ class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
   std::shared_ptr<phi::Allocation> take(phi::Allocator& source, size_t size);
 
   bool covers(const void* address, size_t size) const;
+  bool is_idle() const;
 
   // Frees the idle blocks that were added after the pool had `count`.
   void shrink_to(size_t count);
@@ -29,7 +31,9 @@ class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
   static int64_t bytes_in_all_pools();
 
  private:
+  const int device_;
   mutable std::mutex mutex_;
+  size_t lent_ = 0;
   std::vector<phi::Allocator::AllocationPtr> blocks_;
   // By size. The last was used most lately, and so is the likeliest to be in the cache.
   std::map<size_t, std::vector<phi::Allocation*>> idle_;

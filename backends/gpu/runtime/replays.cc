@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "backends/gpu/register/nn/conv_policy.h"
 #include "kernels/jit/background.h"
 #include "kernels/primitives/base/capture.h"
-#include "kernels/primitives/copy.h"
 
 namespace nvgpu {
 namespace {
@@ -18,49 +18,110 @@ constexpr int64_t kRunsUntilStale = 1024;
 // A program that fails with so many shapes, and works with none, is left alone.
 constexpr int kMostFailures = 4;
 
-bool lies_on(int device, const Tensor& tensor) {
-  return tensor.initialized() && tensor.place() == phi::CustomPlace(kDeviceType, device);
+// Sizes and scalars arrive on the host. A graph is for one value of them.
+constexpr int64_t kMostHostBytes = 64;
+
+bool add_host_values(const Tensor& tensor, Replays::Key& key) {
+  if (!tensor.initialized() || tensor.place().GetType() != phi::AllocationType::CPU) return false;
+  const int64_t bytes = tensor.numel() * phi::SizeOf(tensor.dtype());
+  if (bytes > kMostHostBytes || !tensor.meta().is_contiguous()) return false;
+  const auto* const first = static_cast<const char*>(tensor.data());
+  key.insert(key.end(), first, first + bytes);
+  return true;
 }
 
-Tensor copy_of(Call& call, const View& source) {
-  Tensor made;
-  copy(call, source, call.allocate(&made, source.shape, source.dtype));
-  return made;
+// Those that choose among kernels with different results.
+Replays::Key flags() {
+  const ConvPolicy training = conv_policy(false), deployed = conv_policy(true);
+  return {training.allow_tf32, deployed.allow_tf32, training.deterministic,
+          environment_flag("FLAGS_cublas_allow_tf32", false)};
 }
 
 }  // namespace
 
 Replays::Values Replays::run(const Values& inputs, const Tensors& parameters,
                              const Program& program) {
-  // Threads that share a program take the usual way, which uses no graph's memory.
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock || Recording::current() || Capture::captured_stream()) return program(inputs);
+  if (!is_available()) return program(inputs);
+  const Claim claim(*this);
   Call call = call_on(device_, "replay");
-  ++runs_;
-  if (const std::optional<Key> key = follow(call, parameters) ? key_of(inputs) : std::nullopt) {
-    if (const auto found = graphs_.find(*key); found != graphs_.end()) {
-      found->second.last_used = runs_;
-      return replay(call, found->second, inputs);
-    }
-    if (is_due(*key)) return apart_from_graphs(call, record(call, *key, inputs, program));
+  const std::optional<Key> key = key_of(call, inputs, parameters, {});
+  if (const Graph* const graph = key ? graph_for(*key) : nullptr) {
+    return graph->forward.replay(call, inputs);
   }
-  return apart_from_graphs(call, program(inputs));
+  if (!key || !is_due(*key)) return apart_from_graphs(call, program(inputs));
+  RecordedRun::Attempt attempt = record(call, *key, inputs, program);
+  if (attempt.run) keep(*key, std::move(*attempt.run), std::nullopt);
+  const Values outputs = apart_from_graphs(call, std::move(attempt.outputs));
+  pool_->shrink_to(blocks_of_graphs_);
+  return outputs;
 }
 
-std::optional<Replays::Key> Replays::key_of(const Values& inputs) const {
-  Key key;
+std::unique_ptr<Replays::Step> Replays::begin_step(const Values& inputs, const Tensors& parameters,
+                                                   const Key& variant) {
+  if (!is_available() || !pool_->is_idle()) return nullptr;
+  const std::optional<Key> key = key_of(call_on(device_, "replay"), inputs, parameters, variant);
+  const Graph* const graph = key ? graph_for(*key) : nullptr;
+  return graph || (key && is_due(*key)) ? std::make_unique<Step>(*this, *key, graph) : nullptr;
+}
+
+Replays::Values Replays::Step::forward(const Values& inputs, const Program& program) {
+  Call call = call_on(replays_.device_, "replay");
+  if (graph_) return graph_->forward.replay(call, inputs);
+  RecordedRun::Attempt attempt = replays_.record(call, key_, inputs, program);
+  forward_ = std::move(attempt.run);
+  settlings_ = hidden_order::general_settlings();
+  return replays_.apart_from_graphs(call, std::move(attempt.outputs));
+}
+
+Replays::Values Replays::Step::backward(const Values& gradients, const Program& program) {
+  Call call = call_on(replays_.device_, "replay");
+  if (graph_) return graph_->backward->replay(call, gradients);
+  // Otherwise the two graphs would disagree on how the saved tensors lie.
+  const bool is_undisturbed = settlings_ == hidden_order::general_settlings();
+  const auto is_here = [&](const Tensor& gradient) { return lies_on(call.device, gradient); };
+  if (!forward_ || !is_undisturbed || Capture::captured_stream() ||
+      !std::all_of(gradients.begin(), gradients.end(), is_here)) {
+    return replays_.apart_from_graphs(call, program(gradients));
+  }
+  RecordedRun::Attempt attempt = replays_.record(call, key_, gradients, program);
+  if (attempt.run) replays_.keep(key_, std::move(*forward_), std::move(attempt.run));
+  forward_.reset();
+  return replays_.apart_from_graphs(call, std::move(attempt.outputs));
+}
+
+Replays::Step::~Step() {
+  if (forward_) {  // a later step may be one that has a backward pass
+    replays_.sightings_.erase(key_);
+    replays_.obstacle_ = "no backward pass followed its forward pass";
+    ++replays_.failures_;
+  }
+  replays_.pool_->shrink_to(replays_.blocks_of_graphs_);
+}
+
+bool Replays::is_available() const {
+  return !is_claimed_ && !Recording::current() && !Capture::captured_stream();
+}
+
+std::optional<Replays::Key> Replays::key_of(const Call& call, const Values& inputs,
+                                            const Tensors& parameters, const Key& variant) {
+  ++runs_;
+  if (!follow(call, parameters)) return std::nullopt;
+  Key key{static_cast<int64_t>(variant.size())};
+  key.insert(key.end(), variant.begin(), variant.end());
   for (const Tensor& input : inputs) {
-    if (!lies_on(device_, input) || !input.lod().empty()) return std::nullopt;
+    const bool is_here = lies_on(device_, input);
     const Dims shape = shape_of(input);
-    key.insert(key.end(), {static_cast<int64_t>(input.dtype()), shape.size()});
+    key.insert(key.end(), {is_here, static_cast<int64_t>(input.dtype()), shape.size()});
     key.insert(key.end(), shape.begin(), shape.end());
+    if (!input.lod().empty() || !(is_here || add_host_values(input, key))) return std::nullopt;
   }
   return key;
 }
 
 // Drops the graphs if they were recorded in another setting. False if none may be recorded in this.
 bool Replays::follow(const Call& call, const Tensors& parameters) {
-  Key setting{reinterpret_cast<intptr_t>(call.stream)};
+  Key setting = flags();
+  setting.push_back(reinterpret_cast<intptr_t>(call.stream));
   for (const Tensor* parameter : parameters) {
     if (!lies_on(device_, *parameter) || hidden_order::is_hidden(*parameter)) return false;
     const phi::DenseTensorMeta& meta = parameter->meta();
@@ -72,6 +133,14 @@ bool Replays::follow(const Call& call, const Tensors& parameters) {
   }
   if (setting != setting_) drop_all(), setting_ = std::move(setting);
   return true;
+}
+
+const Replays::Graph* Replays::graph_for(const Key& key) {
+  const auto found = graphs_.find(key);
+  if (found == graphs_.end()) return nullptr;
+  found->second.last_used = runs_;
+  ++replays_;
+  return &found->second;
 }
 
 bool Replays::is_due(const Key& key) {
@@ -91,72 +160,31 @@ bool Replays::is_due(const Key& key) {
   return true;
 }
 
-Replays::Values Replays::replay(Call& call, const Graph& graph, const Values& inputs) {
-  for (size_t i = 0; i < inputs.size(); ++i) copy(call, view(inputs[i]), graph.inputs[i]);
-  graph.nodes.launch(call);
-  Values outputs;
-  for (const View& output : graph.outputs) outputs.push_back(copy_of(call, output));
-  call.finish();
-  ++figures_.replays;
-  return outputs;
+RecordedRun::Attempt Replays::record(Call& call, const Key& key, const Values& inputs,
+                                     const Program& program) {
+  sightings_[key] = -1;
+  RecordedRun::Attempt attempt = RecordedRun::record(call, *pool_, inputs, program);
+  obstacle_ = attempt.obstacle;
+  failures_ += !attempt.run;
+  return attempt;
 }
 
-Replays::Values Replays::record(Call& call, const Key& key, const Values& inputs,
-                                const Program& program) {
-  sightings_[key] = -1;
-  const size_t blocks_before = pool_->block_count();
-  Values outputs;
-  {
-    RecordedMemory memory(*pool_);
-    Values staged;
-    for (const Tensor& input : inputs) {
-      const View source = view(input);
-      const auto block =
-          memory.allocate(call.paddle().GetAllocator(), dense_bytes(source.dtype, source.shape));
-      if (!block) break;
-      copy(call, source,
-           view(staged.emplace_back(block, phi::DenseTensorMeta(input.dtype(), input.dims()))));
-    }
-    std::vector<View> input_views, output_views;
-    for (const Tensor& input : staged) input_views.push_back(view(input));
-
-    Recording recording(call);
-    if (staged.size() < inputs.size()) {
-      Recording::spoil("it needs more memory than NVGPU_REPLAY_MIB allows");
-      staged = inputs;
-    }
-    outputs = program(staged);
-    for (const Tensor& output : outputs) {
-      if (!lies_on(device_, output) || !output.lod().empty()) {
-        Recording::spoil("an output is empty, is on the host or holds sequences");
-      } else {
-        output_views.push_back(view(output));
-      }
-    }
-    RecordedMemory::Holders kept = memory.finish();
-    std::optional<RecordedGraph> nodes = recording.finish();
-    figures_.obstacle = recording.why_spoilt();
-    if (nodes) {
-      graphs_.emplace(key,
-                      Graph{std::move(*nodes), input_views, output_views, std::move(kept), runs_});
-      sightings_.erase(key);
-      return outputs;
-    }
-  }
-  ++failures_;
-  outputs = apart_from_graphs(call, std::move(outputs));
-  pool_->shrink_to(blocks_before);
-  return outputs;
+void Replays::keep(const Key& key, RecordedRun forward, std::optional<RecordedRun> backward) {
+  graphs_.emplace(key, Graph{std::move(forward), std::move(backward), runs_});
+  sightings_.erase(key);
+  blocks_of_graphs_ = pool_->block_count();
 }
 
 // A program may hand out memory that it used in a recorded run.
 Replays::Values Replays::apart_from_graphs(Call& call, Values outputs) const {
   for (Tensor& output : outputs) {
     if (!lies_on(device_, output)) continue;
-    const auto keeps = [&](const auto& entry) { return entry.second.kept.count(output.Holder()); };
+    const auto keeps = [&](const auto& entry) {
+      return entry.second.forward.kept.count(output.Holder());
+    };
     if (pool_->covers(output.Holder()->ptr(), 1) ||
         std::any_of(graphs_.begin(), graphs_.end(), keeps)) {
-      Tensor made = copy_of(call, view(output));
+      Tensor made = copies_of(call, {view(output)})[0];
       made.ResetLoD(output.lod());
       output = std::move(made);
     }
@@ -167,18 +195,12 @@ Replays::Values Replays::apart_from_graphs(Call& call, Values outputs) const {
 void Replays::drop_all() {
   graphs_.clear();
   sightings_.clear();
-  pool_ = std::make_shared<ReplayPool>();
+  pool_ = std::make_shared<ReplayPool>(device_);
+  blocks_of_graphs_ = 0;
 }
 
 void Replays::clear() {
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (lock) drop_all();
-}
-
-Replays::Figures Replays::figures() const {
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  require(lock.owns_lock(), "the program is running in another thread");
-  return {static_cast<int64_t>(graphs_.size()), figures_.replays, figures_.obstacle};
+  if (!is_claimed_) drop_all();
 }
 
 }  // namespace nvgpu

@@ -1,28 +1,32 @@
 #pragma once
 
-// Runs a program as a CUDA graph once the shapes of its inputs have come a few times.
+// Runs a program as a CUDA graph once the shapes of its inputs have come a few times. The program
+// must depend on nothing but its inputs, its parameters and the device's random generator.
 //
-// A graph reads and writes memory that the caller never sees: inputs are copied in, and outputs are
-// copied out into new tensors. The program must depend on nothing but its inputs and parameters.
+// Callers hold Python's lock, which only the program may release.
 
-#include <functional>
 #include <map>
 
-#include "backends/gpu/register/call.h"
-#include "backends/gpu/runtime/recorded_memory.h"
-#include "kernels/primitives/base/recording.h"
+#include "backends/gpu/runtime/recorded_run.h"
 
 namespace nvgpu {
 
 class Replays {
  public:
-  using Values = std::vector<Tensor>;
-  using Program = std::function<Values(const Values& inputs)>;
+  using Values = RecordedRun::Values;
+  using Program = RecordedRun::Program;
+  using Key = std::vector<int64_t>;
+  class Step;
 
   explicit Replays(int device) : device_(device) {}
 
   // `parameters` are the other tensors that the program reads, if they may get new memory.
   Values run(const Values& inputs, const Tensors& parameters, const Program& program);
+
+  // For a forward pass that a backward pass may follow. Null if both should run the usual way.
+  // `variant` is whatever else the passes depend on, and is not empty.
+  std::unique_ptr<Step> begin_step(const Values& inputs, const Tensors& parameters,
+                                   const Key& variant);
 
   // Drops the graphs and their memory.
   void clear();
@@ -32,36 +36,72 @@ class Replays {
     // Why the last attempt to record failed, if it did.
     std::string obstacle;
   };
-  Figures figures() const;
+  Figures figures() const { return {static_cast<int64_t>(graphs_.size()), replays_, obstacle_}; }
 
  private:
-  using Key = std::vector<int64_t>;
   struct Graph {
-    RecordedGraph nodes;
-    std::vector<View> inputs, outputs;
-    RecordedMemory::Holders kept;
+    RecordedRun forward;
+    std::optional<RecordedRun> backward;
     int64_t last_used;
   };
 
-  std::optional<Key> key_of(const Values& inputs) const;
+  // All graphs work in one pool, so only one run or step at a time may use them.
+  class Claim {
+   public:
+    explicit Claim(Replays& replays) : is_claimed_(replays.is_claimed_) { is_claimed_ = true; }
+    ~Claim() { is_claimed_ = false; }
+    Claim(const Claim&) = delete;
+
+   private:
+    bool& is_claimed_;
+  };
+
+  bool is_available() const;
+  std::optional<Key> key_of(const Call& call, const Values& inputs, const Tensors& parameters,
+                            const Key& variant);
   bool follow(const Call& call, const Tensors& parameters);
+  const Graph* graph_for(const Key& key);
   bool is_due(const Key& key);
-  Values replay(Call& call, const Graph& graph, const Values& inputs);
-  Values record(Call& call, const Key& key, const Values& inputs, const Program& program);
+  RecordedRun::Attempt record(Call& call, const Key& key, const Values& inputs,
+                              const Program& program);
+  void keep(const Key& key, RecordedRun forward, std::optional<RecordedRun> backward);
   Values apart_from_graphs(Call& call, Values outputs) const;
   void drop_all();
 
   const int device_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<ReplayPool> pool_ = std::make_shared<ReplayPool>();
+  bool is_claimed_ = false;
+  std::shared_ptr<ReplayPool> pool_ = std::make_shared<ReplayPool>(device_);
+  // The pool's later blocks are those of attempts that failed.
+  size_t blocks_of_graphs_ = 0;
   std::map<Key, Graph> graphs_;
   // How often each key has come. One that could not be recorded is negative.
   std::map<Key, int> sightings_;
-  // The stream and the parameters that the graphs were recorded with.
+  // The stream, the flags and the parameters that the graphs were recorded with.
   Key setting_;
-  int64_t runs_ = 0;
+  int64_t runs_ = 0, replays_ = 0;
   int failures_ = 0;
-  Figures figures_;
+  std::string obstacle_;
+};
+
+// What the forward pass saves stays in the pool until this is destroyed, which must be before the
+// Replays are.
+class Replays::Step {
+ public:
+  Step(Replays& replays, Key key, const Graph* graph)
+      : replays_(replays), claim_(replays), key_(std::move(key)), graph_(graph) {}
+  ~Step();
+
+  // Each is called at most once. Its program runs only if this is the step that is recorded.
+  Values forward(const Values& inputs, const Program& program);
+  Values backward(const Values& gradients, const Program& program);
+
+ private:
+  Replays& replays_;
+  const Claim claim_;
+  const Key key_;
+  const Graph* const graph_;
+  std::optional<RecordedRun> forward_;
+  uint64_t settlings_ = 0;
 };
 
 }  // namespace nvgpu

@@ -7,20 +7,18 @@ import contextlib
 import functools
 import threading
 import warnings
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from paddle_nvgpu._backend import native
 
-if TYPE_CHECKING:
-    from paddle_nvgpu.compiler.pipeline import Compiled, Options
+T = TypeVar("T")
 
 SWITCH = "NVGPU_OPTIMIZE"
 
 
 class _Request(threading.local):
-    options: Options | None = None
-    results: list[Compiled | None]
+    handle: Callable[[Any], None] | None = None
 
 
 _request = _Request()
@@ -39,20 +37,8 @@ def wait_for_kernels() -> None:
 
 
 def _on_program(program: Any) -> None:
-    from paddle_nvgpu.compiler.pipeline import compile_program
-
-    if (options := _request.options) is None:
-        return
-    try:
-        _request.results.append(compile_program(program, options))
-    except Exception as error:  # which has come before any change to the program
-        if options.narrows_ends:
-            raise
-        warnings.warn(
-            f"the model runs op by op, as exported, since it did not compile: {error!r}",
-            stacklevel=1,
-        )
-        _request.results.append(None)
+    if _request.handle:
+        _request.handle(program)
 
 
 @functools.cache
@@ -63,10 +49,33 @@ def pass_name() -> str:
 
 
 @contextlib.contextmanager
-def compiling(options: Options) -> Iterator[list[Compiled | None]]:
+def compiling(compiler: Callable[[Any], T], must_work: bool = False) -> Iterator[list[T | None]]:
     """Gives a list, which gets an entry for each program that this thread runs the pass on."""
-    _request.options, _request.results = options, []
+    results: list[T | None] = []
+
+    def handle(program: Any) -> None:
+        try:
+            results.append(compiler(program))
+        except Exception as error:  # which has come before any change to the program
+            if must_work:
+                raise
+            warnings.warn(
+                f"the model runs op by op, since it did not compile: {error!r}", stacklevel=1
+            )
+            results.append(None)
+
+    _request.handle = handle
     try:
-        yield _request.results
+        yield results
     finally:
-        _request.options, _request.results = None, []
+        _request.handle = None
+
+
+def compile_now(program: Any, compiler: Callable[[Any], T]) -> T | None:
+    import paddle
+
+    passes = paddle.pir.PassManager()
+    passes.add_pass(pass_name(), {})
+    with compiling(compiler) as results:
+        passes.run(program)
+    return results[0]

@@ -6,6 +6,7 @@ Its parameters stay live, so nothing is folded into them: the kernels read them 
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 
 from paddle_nvgpu._backend import native
 from paddle_nvgpu.compiler import hook
-from paddle_nvgpu.compiler.pipeline import Options
+from paddle_nvgpu.compiler.pipeline import Options, compile_program
 
 # What a PartialProgramLayer has made for the program that it runs.
 CACHES = ("_scope_cache", "_prog_attrs_map_cache")
@@ -34,11 +35,9 @@ class CompiledLayer:
 
         program = layer.infer_program
         options = Options(device, parameter_names=frozenset(program.program_name_attr["fp"]))
-        passes = paddle.pir.PassManager()
-        passes.add_pass(hook.pass_name(), {})
-        with hook.compiling(options) as results:
-            passes.run(program.forward_program)
-        [self.compiled] = results
+        self.compiled = hook.compile_now(
+            program.forward_program, functools.partial(compile_program, options=options)
+        )
         self._labels: list[tuple[str, bool]] = []
         is_replayable = self.compiled and not self.compiled.obstacle_to_replay
         self.replays = native().Replays(device) if is_replayable else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -13,7 +14,7 @@ from paddle import inference
 from paddle_nvgpu._backend import DEVICE, native
 from paddle_nvgpu._compat.programs import changing_constants
 from paddle_nvgpu.compiler import hook, old_models, settings
-from paddle_nvgpu.compiler.pipeline import Compiled, Options
+from paddle_nvgpu.compiler.pipeline import Compiled, Options, compile_program
 
 T = TypeVar("T")
 
@@ -108,7 +109,8 @@ def created(
     options: Options, create: Callable[[], T], predictors_in: Callable[[T], Sequence[Any]]
 ) -> T:
     """Calls `create`, and gives each predictor that it makes the runner of its program."""
-    with hook.compiling(options) as results:
+    compiler = functools.partial(compile_program, options=options)
+    with hook.compiling(compiler, must_work=options.narrows_ends) as results:
         made = create()
     for predictor, compiled in zip(predictors_in(made), results, strict=False):
         if compiled:

@@ -20,10 +20,14 @@ FEEDS = frozenset({"data", "feed"})
 FETCHES = frozenset({"fetch", "builtin.shadow_output"})
 PARAMETER = "builtin.parameter"
 SHAPE_READERS = frozenset({"shape", "shape64", "numel"})
+# They draw from the device's generator, which a replay does too.
+DRAWING = frozenset(
+    {"dropout", "flash_attn", "uniform", "gaussian", "randint", "bernoulli", "randperm"}
+)
 # Their results may share memory with their inputs.
 ALIASING = frozenset(
     {"reshape", "flatten", "squeeze", "unsqueeze", "share_data", "as_strided", "view_shape"}
-    | {"view_dtype", "builtin.combine", "builtin.split", "builtin.slice"}
+    | {"share_data_", "view_dtype", "builtin.combine", "builtin.split", "builtin.slice"}
 )
 
 
@@ -73,7 +77,7 @@ class Source:
         if op.name == "assign_value_":  # which is how a literal array is written
             producer = self.producer.get(op.inputs[0])
             return not (producer and producer.name == "full" and self.users[op.inputs[0]] == [op])
-        return op.name.endswith("_")
+        return op.name.endswith("_") and op.name != "share_data_"  # which is `detach`
 
     def _aliases(self, value: int) -> Iterator[int]:
         for op in [*self.users[value], *filter(None, [self.producer.get(value)])]:
@@ -93,26 +97,38 @@ class Source:
     @functools.cached_property
     def changing(self) -> set[int]:
         """The values that may be written again, so that it matters when they are read."""
-        ops = [op for op in self.ops if op.has_blocks or self._writes_in_place(op)]
-        return self._with_aliases([v for op in ops for v in op.inputs + op.captured + op.outputs])
+        return self._with_aliases([value for op in self.ops for value in self._changed_by(op)])
+
+    def _changed_by(self, op: Op) -> list[int]:
+        if not op.has_blocks and not self._writes_in_place(op):
+            return []
+        if op.name == "batch_norm_":
+            return op.inputs[1:3] + op.outputs[1:3]
+        return op.inputs + op.captured + op.outputs
 
     def obstacle_to_replay(self) -> str:
         """What the recording of a run could not notice. It completes "... because"."""
-        written = self._with_aliases(
-            [op.inputs[0] for op in self.ops if op.inputs and self._writes_in_place(op)]
-        )
+        written: list[int] = []
+        statistics: list[int] = []
         for op in self.ops:
             if op.has_blocks:
                 return f"it has control flow ({op.name})"
-            # These only draw on the device, where the recording sees it, or only move data.
-            is_harmless = op.name in FETCHES | FEEDS or op.name.startswith(
-                ("dropout", "builtin.", "assign")
-            )
-            if (op.has_side_effects and not is_harmless) or op.name.startswith(
+            draws_here = op.name in DRAWING and op.attributes.get("place") != "cpu"
+            only_moves = op.name in FETCHES | FEEDS or op.name.startswith(("builtin.", "assign"))
+            if (op.has_side_effects and not draws_here and not only_moves) or op.name.startswith(
                 ("py_func", "custom_op.")
             ):
                 return f"{op.name} does more than compute"
-            if op.name in FEEDS | {PARAMETER} and op.outputs[0] in written:
+            if self._writes_in_place(op):
+                is_norm = op.name == "batch_norm_"
+                statistics += op.inputs[1:3] if is_norm else []
+                written += [] if is_norm else op.inputs[:1]
+        # A replay updates statistics where they lie, but works on a copy of each input.
+        changed, updated = self._with_aliases(written), self._with_aliases(statistics)
+        for op in self.ops:
+            if op.name in FEEDS | {PARAMETER} and (
+                op.outputs[0] in changed or (op.outputs[0] in updated and self.is_input(op))
+            ):
                 return "it writes into an input or a parameter"
         return ""
 

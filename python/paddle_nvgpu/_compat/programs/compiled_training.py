@@ -1,0 +1,51 @@
+"""Compiles the forward and backward passes of `to_static` into fused kernels, and replays them."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+
+from paddle_nvgpu import _places
+from paddle_nvgpu._backend import native
+from paddle_nvgpu._fix import Fix, Kind
+from paddle_nvgpu.compiler import hook
+
+fix = Fix(__name__, Kind.SPEED, after=["shared_graphs"])
+
+LAYER = "paddle.jit.dy2static.pir_partial_program.PartialProgramLayer"
+NAN_CHECKS = "FLAGS_check_nan_inf"
+
+# For each PartialProgramLayer, by device. They are not in it, since it may be copied.
+compiled: weakref.WeakKeyDictionary[Any, dict[int, Any]] = weakref.WeakKeyDictionary()
+
+
+def _stand_in(usual: Any) -> Any:
+    place = paddle.framework._current_expected_place_()
+    # A check for NaN should name the op that made one.
+    if not _places.is_ours(place) or not hook.is_on() or paddle.get_flags(NAN_CHECKS)[NAN_CHECKS]:
+        return None
+    device = _places.index_of(place)
+    if not native().are_all_on(device, list(usual._params)):
+        return None
+    known = compiled.setdefault(usual, {})
+    if device not in known:
+        from paddle_nvgpu.compiler.training.layers import CompiledProgramLayer, is_compilable
+
+        known[device] = CompiledProgramLayer(usual, device) if is_compilable(usual) else None
+    return known[device]
+
+
+@fix.around(f"{LAYER}.__call__", f"{LAYER}.sot_call")
+def _run(original: Callable[..., Any], usual: Any, inputs: Any) -> Any:
+    if (layer := _stand_in(usual)) is None:
+        return original(usual, inputs)
+    layer.training = usual.training
+    return original(layer, inputs)
+
+
+@fix.probe
+def _is_needed() -> bool:
+    return not paddle.is_compiled_with_cinn()

@@ -1,0 +1,92 @@
+"""Stands for a PartialProgramLayer on one device. The original goes on serving other places."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import paddle
+from paddle.jit.dy2static.pir_partial_program import (
+    FAKE_VALUE_NAME,
+    PartialProgramLayer,
+    PartialProgramLayerHook,
+)
+
+from paddle_nvgpu._backend import native
+from paddle_nvgpu.compiler import hook
+from paddle_nvgpu.compiler.training import pipeline, steps
+
+# What a PartialProgramLayer has made for the programs that it runs.
+CACHES = ("_scope_cache", "_prog_attrs_map_cache")
+CACHED_PROPERTIES = ("train_program", "infer_program", "_train_program_id", "_infer_program_id")
+
+
+class Mode:
+    """What belongs to the program for training, or to that for evaluation."""
+
+    def __init__(self, runnable: Any, device: int) -> None:
+        end = runnable.forward_range[1]
+        options = pipeline.Options(device, end, frozenset(runnable.param_names))
+        self.compiled = hook.compile_now(
+            runnable.program, functools.partial(pipeline.compile_program, options=options)
+        )
+        is_replayable = self.compiled and not self.compiled.obstacle_to_replay
+        self.replays = native().Replays(device) if is_replayable else None
+        self.is_stopped: list[bool] = list(runnable.out_stop_gradients)
+        names = runnable.x_grad_names + runnable.p_grad_names
+        self.with_gradients = [at for at, name in enumerate(names) if name != FAKE_VALUE_NAME]
+
+
+class _CompilingHook(PartialProgramLayerHook):  # type: ignore[misc]
+    def __init__(self, modes: dict[bool, Mode], device: int) -> None:
+        self._modes, self._device = modes, device
+
+    def after_infer(self, runnable: Any) -> None:
+        self._modes[False] = Mode(runnable, self._device)
+
+
+class CompiledProgramLayer(PartialProgramLayer):  # type: ignore[misc]
+    def __init__(self, usual: Any, device: int) -> None:
+        self.origin_runnable_program = usual.origin_runnable_program  # which adds ops when made
+        vars(self).update({k: v for k, v in vars(usual).items() if k not in CACHED_PROPERTIES})
+        vars(self).update({name: {} for name in CACHES})
+        self._device = device
+        # By whether it is training.
+        self.modes: dict[bool, Mode] = {}
+        self._hookers = [*usual._hookers, _CompilingHook(self.modes, device)]
+
+    def _append_backward(self, runnable: Any) -> Any:
+        whole = super()._append_backward(runnable)
+        self.modes[True] = Mode(whole, self._device)
+        return whole
+
+    def _prepare_attributes(self, in_sot_mode: bool = False) -> Any:
+        # Only so does Paddle run the ops in their order, and in the calling thread.
+        return super()._prepare_attributes(in_sot_mode=True)
+
+    def call_run_impl_with_hook(self, inputs: Any, parameters: Any, attrs: Any) -> Any:
+        run = super().call_run_impl_with_hook
+
+        def usual(tensors: list[Any]) -> Any:
+            return run(tensors, parameters, attrs)
+
+        mode, inputs, parameters = self.modes[self.training], list(inputs), list(parameters)
+        is_plain = all(each.is_dense() for each in inputs) and self.HOOKED_RUN_IMPL is None
+        if not mode.replays or not is_plain:
+            return usual(inputs)
+        tensors = inputs + parameters
+        if not self.training or not paddle.is_grad_enabled():
+            outputs = mode.replays.run(inputs, parameters, usual)
+            for output, is_stopped in zip(outputs, mode.is_stopped, strict=True):
+                output.stop_gradient = is_stopped
+            return outputs
+        learnt = [at for at in mode.with_gradients if not tensors[at].stop_gradient]
+        if not learnt or not (replayed := mode.replays.begin_step(inputs, parameters, learnt)):
+            return usual(inputs)
+        step = steps.Step(replayed, usual, inputs, learnt, mode.is_stopped)
+        return steps.run(step, parameters)
+
+
+def is_compilable(usual: Any) -> bool:
+    ops = usual._origin_main_program.global_block().ops
+    return not any(op.num_regions() or op.dist_attr is not None for op in ops)
