@@ -32,6 +32,9 @@ struct Operand {
   std::vector<ViewChange> changes;
 };
 
+// It may be a copy in scratch memory, if no strides describe it.
+View view_of(Context& ctx, const std::vector<View>& tensors, const Operand& operand);
+
 // The op that the group is built around, if it has one. It reads the first operands.
 struct Anchor {
   enum class Kind {
@@ -65,6 +68,8 @@ struct Step {
   float number = 0;
   // What a reduction leaves with size 1. None means all.
   Dims axes;
+  // What a number broadcasts to.
+  Dims shape = {};
 
   bool reduces() const { return kind >= Kind::kSum; }
 };

@@ -32,9 +32,10 @@ struct RunningStatistics {
 
 namespace ops {
 
+// Without `out` it only finds the statistics.
 void channel_norm(Context& ctx, const View& x, const ChannelNorm& norm,
                   const std::optional<RunningStatistics>& running, const SavedStatistics& saved,
-                  const View& out);
+                  const OptionalView& out);
 
 void channel_norm_grad(Context& ctx, const View& x, const View& dout, const ChannelNorm& norm,
                        const SavedStatistics& saved, bool frozen, const OptionalView& dx,

@@ -18,7 +18,7 @@ Outcome try_elementwise(const Job& job) {
   const int anchor_dtype = job.anchor_result ? static_cast<int>(job.anchor_result->dtype) : -1;
   const Kernels::Form& form = job.kernels.find(job.key({-3, anchor_dtype}), [&](auto& made) {
     const int last = steps.size() - 1;
-    const std::string body = statements(job.group, last, [&](const Step& step, int, int ordinal) {
+    const std::string body = statements(job.group, {last}, [&](const Step& step, int, int ordinal) {
       if (step.kind == Step::Kind::kNumber) return describe("s", ordinal, ".real32");
       const int input = step.kind == Step::Kind::kAnchor ? inputs.size() - 1 : ordinal;
       return describe("convert<float>(x", input, ")");

@@ -62,7 +62,7 @@ class StepByStep {
     OptionalView& value = values_[at];
     if (value) return *value;
     if (step.kind == Step::Kind::kNumber) {
-      return *(value = constant(job_.ctx, step.number, DType::kFloat32));
+      return *(value = constant(job_.ctx, step.number, DType::kFloat32).broadcast_to(step.shape));
     }
     const bool is_anchor = step.kind == Step::Kind::kAnchor;
     const View& stored = is_anchor ? *job_.anchor_result : job_.operands[step.arguments[0]];
@@ -73,7 +73,7 @@ class StepByStep {
   View room_for(size_t at) {
     if (at + 1 == steps_.size() && job_.out.dtype == DType::kFloat32) return job_.out;
     for (size_t earlier = 0; earlier < at; ++earlier) {
-      if (steps_[earlier].kind == Step::Kind::kOperand || !values_[earlier] ||
+      if (steps_[earlier].kind <= Step::Kind::kNumber || !values_[earlier] ||
           last_reader_[earlier] > at || job_.shapes[earlier] != job_.shapes[at]) {
         continue;
       }

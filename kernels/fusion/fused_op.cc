@@ -5,28 +5,8 @@ namespace nvgpu::fusion {
 namespace {
 
 void check(const Group& group) {
+  check_steps(group, kMostOperands);
   const bool has_anchor = group.anchor.kind != Anchor::Kind::kNone;
-  int operands = 0, numbers = 0;
-  require(!group.steps.empty(), "a group needs a step");
-  for (size_t at = 0; at < group.steps.size(); ++at) {
-    const Step& step = group.steps[at];
-    const bool is_operand = step.kind == Step::Kind::kOperand;
-    operands += is_operand, numbers += step.kind == Step::Kind::kNumber;
-    const size_t count = step.arguments.size();
-    if (step.kind == Step::Kind::kFormula) formula_named(step.formula);
-    require(step.kind == Step::Kind::kFormula ? count >= 1 && count <= 3
-                                              : count == (is_operand || step.reduces()),
-            "step ", at, " cannot take ", count, " arguments");
-    require(has_anchor ? !step.reduces() : step.kind != Step::Kind::kAnchor, "step ", at,
-            " does not fit its group's anchor");
-    for (const size_t argument : step.arguments) {
-      require(argument < (is_operand ? group.operands.size() : at), "step ", at, " has no ",
-              argument, " to read");
-    }
-  }
-  require(operands <= kMostOperands && numbers <= kMostNumbers, "a group reads up to ",
-          kMostOperands, " operands and ", kMostNumbers, " numbers, but got ", operands, " and ",
-          numbers);
   const bool attends = group.anchor.kind == Anchor::Kind::kAttention;
   require(group.operands.size() >= (attends      ? 3
                                     : has_anchor ? 2
@@ -56,6 +36,31 @@ Outcome try_anchored(const Job& job) {
 }  // namespace
 
 const int kOperandLimit = kMostOperands, kNumberLimit = kMostNumbers;
+
+void check_steps(const Group& group, int most_operands) {
+  const bool has_anchor = group.anchor.kind != Anchor::Kind::kNone;
+  int operands = 0, numbers = 0;
+  require(!group.steps.empty(), "a group needs a step");
+  for (size_t at = 0; at < group.steps.size(); ++at) {
+    const Step& step = group.steps[at];
+    const bool is_operand = step.kind == Step::Kind::kOperand;
+    operands += is_operand, numbers += step.kind == Step::Kind::kNumber;
+    const size_t count = step.arguments.size();
+    if (step.kind == Step::Kind::kFormula) formula_named(step.formula);
+    require(step.kind == Step::Kind::kFormula ? count >= 1 && count <= 3
+                                              : count == (is_operand || step.reduces()),
+            "step ", at, " cannot take ", count, " arguments");
+    require(has_anchor ? !step.reduces() : step.kind != Step::Kind::kAnchor, "step ", at,
+            " does not fit its group's anchor");
+    for (const size_t argument : step.arguments) {
+      require(argument < (is_operand ? group.operands.size() : at), "step ", at, " has no ",
+              argument, " to read");
+    }
+  }
+  require(operands <= most_operands && numbers <= kMostNumbers, "a group reads up to ",
+          most_operands, " operands and ", kMostNumbers, " numbers, but got ", operands, " and ",
+          numbers);
+}
 
 std::vector<View> Job::step_operands() const {
   std::vector<View> views;
@@ -93,11 +98,7 @@ void FusedOp::run(Context& ctx, const std::vector<View>& tensors, const ConvPoli
                   const LateOutput& out) const {
   Job job{ctx, group_, *kernels_, policy};
   job.operands.reserve(group_.operands.size());
-  for (const Operand& operand : group_.operands) {
-    require(static_cast<size_t>(operand.tensor) < tensors.size(), "the group reads tensor ",
-            operand.tensor, " of ", tensors.size());
-    job.operands.push_back(changed(ctx, tensors[operand.tensor], operand.changes));
-  }
+  for (const Operand& each : group_.operands) job.operands.push_back(view_of(ctx, tensors, each));
   infer_shapes(job);
   job.out = allocate(job, out);
   if (job.out.empty()) return;

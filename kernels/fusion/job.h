@@ -75,9 +75,14 @@ std::optional<Form> ready_form(const Form& best, const Form& other, KernelFor ke
   return has_best ? best : has_other ? std::optional(other) : std::nullopt;
 }
 
+// fused_op.cc: throws if they are malformed.
+void check_steps(const Group& group, int most_operands);
+
 // shapes.cc
 View changed(Context& ctx, View view, const std::vector<ViewChange>& changes);
 void infer_shapes(Job& job);
+// What all the steps broadcast to, if they do.
+std::optional<Dims> common_shape(const Job& job);
 Dims normalized_axes(const Step& reduction, int rank);
 // Indexed [batch, channel, height, width], whatever the anchor's format.
 View with_channels_second(const Anchor& anchor, const View& image);

@@ -14,26 +14,18 @@ constexpr int64_t kFewPerThread = 4, kManyPerThread = 16, kThreadsPerMultiproces
 
 // The shape that every reduction reads, and their axes counted in it. Nothing if they differ.
 std::optional<std::pair<Dims, Dims>> common_rows(const Job& job) {
-  Dims whole;
-  for (const Dims& shape : job.shapes) {
-    for (int i = 1; i <= shape.size(); ++i) {
-      if (i > whole.size()) whole.insert(0, 1);
-      int64_t& size = whole[whole.size() - i];
-      const int64_t other = shape[shape.size() - i];
-      if (size != 1 && other != 1 && size != other) return std::nullopt;
-      if (size == 1) size = other;
-    }
-  }
+  const std::optional<Dims> whole = common_shape(job);
+  if (!whole) return std::nullopt;
   std::optional<Dims> axes;
   for (const Step& step : job.group.steps) {
     if (!step.reduces()) continue;
     const Dims& read = job.shapes[step.arguments[0]];
     const Dims own = normalized_axes(step, read.size());
-    if (read != whole || (axes && *axes != own)) return std::nullopt;
+    if (read != *whole || (axes && *axes != own)) return std::nullopt;
     axes = own;
   }
   if (!axes) return std::nullopt;
-  return std::pair(whole, *axes);
+  return std::pair(*whole, *axes);
 }
 
 // Three axes of rows and one of columns, if the views' axes merge into so few.
@@ -77,7 +69,7 @@ jit::Source generate(const Job& job) {
                     ordinal, ", column)");
   };
   const auto term = [&](int at) {
-    return describe("([&](int column) {\n", statements(job.group, at, leaf), "  return v", at,
+    return describe("([&](int column) {\n", statements(job.group, {at}, leaf), "  return v", at,
                     ";\n});\n");
   };
   std::string body;

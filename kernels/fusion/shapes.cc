@@ -152,6 +152,26 @@ View changed(Context& ctx, View view, const std::vector<ViewChange>& changes) {
   return view;
 }
 
+View view_of(Context& ctx, const std::vector<View>& tensors, const Operand& operand) {
+  require(static_cast<size_t>(operand.tensor) < tensors.size(), "the group reads tensor ",
+          operand.tensor, " of ", tensors.size());
+  return changed(ctx, tensors[operand.tensor], operand.changes);
+}
+
+std::optional<Dims> common_shape(const Job& job) {
+  Dims whole;
+  for (const Dims& shape : job.shapes) {
+    for (int i = 1; i <= shape.size(); ++i) {
+      if (i > whole.size()) whole.insert(0, 1);
+      int64_t& size = whole[whole.size() - i];
+      const int64_t other = shape[shape.size() - i];
+      if (size != 1 && other != 1 && size != other) return std::nullopt;
+      if (size == 1) size = other;
+    }
+  }
+  return whole;
+}
+
 void infer_shapes(Job& job) {
   job.anchor_shape = shape_of_anchor(job);
   job.shapes.reserve(job.group.steps.size());
@@ -161,6 +181,8 @@ void infer_shapes(Job& job) {
       shape = job.anchor_shape;
     } else if (step.kind == Step::Kind::kOperand) {
       shape = job.operands[step.arguments[0]].shape;
+    } else if (step.kind == Step::Kind::kNumber) {
+      shape = step.shape;
     } else if (step.reduces()) {
       shape = job.shapes[step.arguments[0]];
       for (const int64_t axis : normalized_axes(step, shape.size())) shape[axis] = 1;

@@ -8,17 +8,18 @@
 
 namespace nvgpu::fusion {
 
-std::string statements(const Group& group, int target, const Leaf& leaf) {
-  std::vector<bool> is_needed(target + 1);
-  is_needed[target] = true;
-  for (int at = target; at >= 0; --at) {
+std::string statements(const Group& group, const std::vector<int>& targets, const Leaf& leaf) {
+  const int last = group.steps.size() - 1;
+  std::vector<bool> is_needed(last + 1);
+  for (const int target : targets) is_needed[target] = true;
+  for (int at = last; at >= 0; --at) {
     if (!is_needed[at] || group.steps[at].kind != Step::Kind::kFormula) continue;
     for (const int argument : group.steps[at].arguments) is_needed[argument] = true;
   }
 
   std::string text;
   std::map<Step::Kind, int> counts;
-  for (int at = 0; at <= target; ++at) {
+  for (int at = 0; at <= last; ++at) {
     const Step& step = group.steps[at];
     const int ordinal = counts[step.kind]++;
     if (!is_needed[at]) continue;
@@ -121,7 +122,7 @@ EpilogueOf::EpilogueOf(const Job& job, int64_t part_columns) : job_(job) {
 
 std::string EpilogueOf::text() const {
   const int last = job_.group.steps.size() - 1;
-  const std::string body = statements(job_.group, last, [](const Step& step, int, int ordinal) {
+  const std::string body = statements(job_.group, {last}, [](const Step& step, int, int ordinal) {
     if (step.kind == Step::Kind::kAnchor) return std::string("sum");
     return describe(step.kind == Step::Kind::kNumber ? "numbers[" : "operands[", ordinal, "]");
   });

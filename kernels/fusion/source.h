@@ -11,8 +11,8 @@ namespace nvgpu::fusion {
 // The expression for a step that is no formula. `ordinal` counts the earlier steps of its kind.
 using Leaf = std::function<std::string(const Step& step, int at, int ordinal)>;
 
-// Statements that define `v<target>`, and the values of earlier steps that it needs.
-std::string statements(const Group& group, int target, const Leaf& leaf);
+// Statements that define `v<target>` for each target, and the values of the steps that they need.
+std::string statements(const Group& group, const std::vector<int>& targets, const Leaf& leaf);
 
 // What a source begins with: the formulas, and a header in kernels/device/fusion.
 std::string includes(const char* engine);

@@ -82,8 +82,8 @@ const Kernel& Kernel::of(const Source& source, int device) {
   return kernel;
 }
 
-bool Kernel::request(background::Need need) const {
-  const bool waits = !environment_flag("NVGPU_COMPILE_IN_BACKGROUND", true);
+bool Kernel::request(background::Need need, bool must_wait) const {
+  const bool waits = must_wait || !environment_flag("NVGPU_COMPILE_IN_BACKGROUND", true);
   if (waits && need == background::Need::kLater) return false;
   std::unique_lock lock(mutex_, std::defer_lock);
   if (waits) {

@@ -30,7 +30,12 @@ class Kernel {
   // Loads the kernel if the cache has it, and otherwise has it compiled in the background. One that
   // does not compile is reported on stderr, and never becomes ready.
   bool is_ready(background::Need need = background::Need::kNow) const {
-    return handle_ || request(need);
+    return handle_ || request(need, /*must_wait=*/false);
+  }
+
+  // The same, but it waits for the compiler.
+  bool becomes_ready() const {
+    return handle_ || request(background::Need::kNow, /*must_wait=*/true);
   }
 
   // `arguments` points to the value of each parameter.
@@ -39,7 +44,7 @@ class Kernel {
   Kernel(const Source& source, int device);
 
  private:
-  bool request(background::Need need) const;
+  bool request(background::Need need, bool must_wait) const;
   void submit(background::Need need) const;
   void compile_in_background() const;
   void load() const;

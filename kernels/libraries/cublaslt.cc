@@ -85,7 +85,7 @@ struct Matrix {
 
 // cuBLAS is column-major, so it computes out' = b' a'.
 struct Problem {
-  int64_t device, dtype, batches, has_bias, uses_tf32;
+  int64_t device, dtype, out_dtype, batches, has_bias, uses_tf32;
   Matrix first, second, out;
 
   // Every field has 64 bits, so there is no padding to compare.
@@ -115,7 +115,7 @@ class Plan {
         operation_(nullptr, NVGPU_FUNCTION(library, cublasLtMatmulDescDestroy)),
         first_(make_layout(problem.first, dtype_, problem.batches)),
         second_(make_layout(problem.second, dtype_, problem.batches)),
-        out_(make_layout(problem.out, dtype_, problem.batches)) {
+        out_(make_layout(problem.out, static_cast<DType>(problem.out_dtype), problem.batches)) {
     cublasLtMatmulDesc_t operation;
     CUBLASLT(cublasLtMatmulDescCreate, &operation, compute_type(dtype_, problem.uses_tf32),
              cuda_dtype(compute_dtype(dtype_)));
@@ -199,11 +199,16 @@ bool is_matrix(const View& view) {
 
 bool try_gemm(Context& ctx, const View& a, const View& b, const View& out,
               const GemmOptions& options) {
-  const bool uses_tf32 = out.dtype == DType::kFloat32 && (options.allow_tf32 || tf32_allowed());
-  const Problem problem{ctx.device,   static_cast<int64_t>(out.dtype),
-                        out.shape[0], options.bias.has_value(),
-                        uses_tf32,    Matrix(b),
-                        Matrix(a),    Matrix(out)};
+  const bool uses_tf32 = a.dtype == DType::kFloat32 && (options.allow_tf32 || tf32_allowed());
+  const Problem problem{ctx.device,
+                        static_cast<int64_t>(a.dtype),
+                        static_cast<int64_t>(out.dtype),
+                        out.shape[0],
+                        options.bias.has_value(),
+                        uses_tf32,
+                        Matrix(b),
+                        Matrix(a),
+                        Matrix(out)};
   for (const Matrix& matrix : {problem.first, problem.second, problem.out}) {
     if (std::max({matrix.rows, matrix.columns, matrix.leading}) > INT32_MAX) return false;
   }

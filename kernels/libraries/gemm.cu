@@ -47,11 +47,15 @@ bool try_library(Context& ctx, const View& a, const View& b, const View& out,
 void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
                     const GemmOptions& options) {
   const bool is_bare = !options.bias && !options.accumulate && options.factor == 1;
-  if (out.shape[1] == 1 && out.shape[2] == 1 && is_floating(out.dtype) && is_bare) {
+  if (out.shape[1] == 1 && out.shape[2] == 1 && is_floating(out.dtype) && is_bare &&
+      a.dtype == out.dtype) {
     // As 1 x 1 matrix products these reach less than half of the memory's speed in cuBLASLt.
     return sum_products_to(ctx, a.select(1, 0), b.select(2, 0), out.select(2, 0));
   }
   if (try_library(ctx, a, b, out, options)) return;
+  if (a.dtype != out.dtype) {
+    return gemm(ctx, converted(ctx, a, out.dtype), converted(ctx, b, out.dtype), out, options);
+  }
   if (options.bias) {
     // The library may have refused only the bias.
     options.accumulate ? ops::add(ctx, out, *options.bias, out) : copy(ctx, *options.bias, out);
@@ -83,8 +87,9 @@ View as_batch(Context& ctx, const View& view, const Dims& batch) {
 }  // namespace
 
 void gemm(Context& ctx, const View& a, const View& b, const View& out, const GemmOptions& options) {
-  require(a.dtype == out.dtype && b.dtype == out.dtype, "cannot multiply ", a.dtype, " by ",
-          b.dtype, " into ", out.dtype);
+  const bool widens = is_half(a.dtype) && out.dtype == DType::kFloat32 && !options.bias;
+  require(a.dtype == b.dtype && (a.dtype == out.dtype || widens), "cannot multiply ", a.dtype,
+          " by ", b.dtype, " into ", out.dtype);
   const int64_t m = matrix_shape(out)[0], n = out.shape.back(), k = a.shape.back();
   require(matrix_shape(a) == Dims{m, k} && matrix_shape(b) == Dims{k, n}, "cannot multiply ",
           a.shape, " by ", b.shape);

@@ -181,7 +181,7 @@ int threads_to_merge(int64_t count) { return power_of_two_covering(count / 2, kB
 
 void ops::channel_norm(Context& ctx, const View& x, const ChannelNorm& norm,
                        const std::optional<RunningStatistics>& running,
-                       const SavedStatistics& saved, const View& out) {
+                       const SavedStatistics& saved, const OptionalView& out) {
   if (x.empty()) {
     fill(ctx, 0, saved.mean);
     fill(ctx, 0, saved.spread);
@@ -208,7 +208,7 @@ void ops::channel_norm(Context& ctx, const View& x, const ChannelNorm& norm,
     const int width = threads_to_merge(sets.group_size * sets.parts);
     launch(ctx, forward_kernel<A>, {ceil_div(sets.count(), kBlockSize / width)}, width, sets,
            tracked, partials.data);
-    plan.write(ctx, inputs, out);
+    if (out) plan.write(ctx, inputs, *out);
   });
 }
 

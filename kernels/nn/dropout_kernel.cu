@@ -69,11 +69,37 @@ struct DropGroup {
   }
 };
 
+struct DrawMask {
+  Decider decider;
+  uint8_t* mask;
+  int64_t numel;
+
+  __device__ void operator()(int64_t group) const {
+    const int64_t first = group * kMaxLanes;
+    const auto flags = decider.keep_flags<kMaxLanes>(group);
+    if (first + kMaxLanes <= numel && !misalignment<kMaxLanes>(mask))
+      return store_pack(mask + first, flags);
+#pragma unroll
+    for (int i = 0; i < kMaxLanes; ++i) {
+      if (first + i < numel) mask[first + i] = flags[i];
+    }
+  }
+};
+
+Decider decider_for(RandomStream random, double rate) {
+  return {random, static_cast<uint64_t>(std::llround(rate * 0x1p32))};
+}
+
 }  // namespace
+
+void ops::dropout_mask(Context& ctx, RandomStream random, double rate, const View& mask) {
+  for_range(ctx, ceil_div(mask.numel(), kMaxLanes),
+            DrawMask{decider_for(random, rate), mask.as<uint8_t>(), mask.numel()});
+}
 
 void ops::dropout(Context& ctx, RandomStream random, const View& x, double rate, double scale,
                   const View& out, const View& mask) {
-  const Decider decider{random, static_cast<uint64_t>(std::llround(rate * 0x1p32))};
+  const Decider decider = decider_for(random, rate);
   const View input = densified(ctx, x);
   dispatch<Floats>(x.dtype, [&](auto zero) {
     using T = decltype(zero);

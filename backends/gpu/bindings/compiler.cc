@@ -5,6 +5,7 @@
 #include "backends/gpu/bindings/python_tensors.h"
 #include "backends/gpu/paddle_internals/pir_program.h"
 #include "backends/gpu/register/fusion/fused.h"
+#include "backends/gpu/register/fusion/training_tasks.h"
 #include "backends/gpu/runtime/staged_copies.h"
 #include "kernels/primitives/base/cuda_status.h"
 #include "kernels/primitives/copy.h"
@@ -27,15 +28,26 @@ Kind kind_of(py::handle object, std::initializer_list<const char*> names) {
   return static_cast<Kind>(found - names.begin());
 }
 
+template <class Item>
+std::vector<Item> each_in(py::handle objects, Item (*read)(py::handle)) {
+  std::vector<Item> items;
+  for (const py::handle object : objects) items.push_back(read(object));
+  return items;
+}
+
+fusion::ViewChange change_in(py::handle object) {
+  return {kind_of<fusion::ViewChange::Kind>(object, {"reshape", "transpose", "slice", "select",
+                                                     "part", "flatten", "squeeze", "unsqueeze"}),
+          dims_in(object.attr("numbers"))};
+}
+
 fusion::Operand operand_in(py::handle object) {
-  fusion::Operand operand{object.attr("tensor").cast<int>(), {}};
-  for (const py::handle change : object.attr("changes")) {
-    const auto kind = kind_of<fusion::ViewChange::Kind>(
-        change,
-        {"reshape", "transpose", "slice", "select", "part", "flatten", "squeeze", "unsqueeze"});
-    operand.changes.push_back({kind, dims_in(change.attr("numbers"))});
-  }
-  return operand;
+  return {object.attr("tensor").cast<int>(), each_in(object.attr("changes"), change_in)};
+}
+
+fusion::Result result_in(py::handle object) {
+  return {object.attr("steps").cast<std::vector<int>>(), dtype_in(object.attr("dtype")),
+          each_in(object.attr("changes"), change_in)};
 }
 
 fusion::Anchor anchor_in(py::handle object) {
@@ -55,8 +67,10 @@ fusion::Step step_in(py::handle object) {
   return {kind_of<fusion::Step::Kind>(
               object, {"operand", "number", "anchor", "formula", "sum", "mean", "max"}),
           object.attr("arguments").cast<std::vector<int>>(),
-          object.attr("formula").cast<std::string>(), object.attr("number").cast<float>(),
-          dims_in(object.attr("axes"))};
+          object.attr("formula").cast<std::string>(),
+          object.attr("number").cast<float>(),
+          dims_in(object.attr("axes")),
+          dims_in(object.attr("shape"))};
 }
 
 struct StoredConstant {
@@ -78,19 +92,33 @@ StoredConstant store(const py::array_t<float, py::array::c_style | py::array::fo
   return {constant};
 }
 
-std::unique_ptr<CompiledGroup> compile_group(py::handle object,
-                                             const std::vector<StoredConstant>& stored) {
-  fusion::Group group{{},
-                      anchor_in(object.attr("anchor")),
-                      {},
-                      dtype_in(object.attr("dtype")),
-                      object.attr("drops_axes").cast<bool>()};
-  for (const py::handle each : object.attr("operands")) group.operands.push_back(operand_in(each));
-  for (const py::handle each : object.attr("steps")) group.steps.push_back(step_in(each));
+std::unique_ptr<Task> compile_group(py::handle object, const std::vector<StoredConstant>& stored) {
+  fusion::Group group{each_in(object.attr("operands"), operand_in),
+                      anchor_in(object.attr("anchor")), each_in(object.attr("steps"), step_in),
+                      dtype_in(object.attr("dtype")), object.attr("drops_axes").cast<bool>()};
   std::vector<Tensor> constants;
   for (const StoredConstant& each : stored) constants.push_back(each.tensor);
   return std::make_unique<CompiledGroup>(std::move(group), std::move(constants),
                                          object.attr("prefers_channels_last").cast<bool>());
+}
+
+std::unique_ptr<Task> compile_tiled(py::handle operands, py::handle steps, py::handle results) {
+  return tiled_task({each_in(operands, operand_in), {}, each_in(steps, step_in), DType::kFloat32},
+                    each_in(results, result_in));
+}
+
+std::unique_ptr<Task> compile_named(const std::string& name, py::handle operands,
+                                    py::handle results, const std::vector<double>& settings) {
+  return named_task(name, each_in(operands, operand_in), each_in(results, result_in), settings);
+}
+
+using NamedType = std::pair<std::string, std::vector<int64_t>>;
+
+std::vector<int> insert_fused(Program& program, int before, const std::vector<int>& inputs,
+                              const Task& task, int device, const std::vector<NamedType>& results) {
+  std::vector<pir_program::Type> types;
+  for (const auto& [dtype, shape] : results) types.push_back({dtype, shape});
+  return program.insert_fused(before, inputs, task.number, device, types);
 }
 
 // Nothing for a variable that holds no data.
@@ -137,6 +165,8 @@ void register_pass(py::function compile) {
 const Bindings bindings([](py::module_& module) {
   module.attr("COMPILER_PASS") = pir_program::kPassName;
   module.attr("GROUP_LIMITS") = py::make_tuple(fusion::kOperandLimit, fusion::kNumberLimit);
+  const auto& [operands, numbers, results, totals, row_length] = fusion::kTileLimits;
+  module.attr("TILE_LIMITS") = py::make_tuple(operands, numbers, results, totals, row_length);
   module.def("register_compiler_pass", register_pass,
              "The function gets each program that the pass runs on, and must not keep it.");
   py::class_<Variables>(module, "Variables")
@@ -146,17 +176,15 @@ const Bindings bindings([](py::module_& module) {
       .def("ops", ops_of)
       .def("types", types_of)
       .def("variables", &Program::variables)
-      .def("insert_fused",
-           [](Program& program, int before, const std::vector<int>& inputs,
-              const CompiledGroup& group, int device, const std::string& dtype,
-              const std::vector<int64_t>& shape) {
-             return program.insert_fused(before, inputs, group.number, device, {dtype, shape});
-           })
+      .def("insert_fused", insert_fused)
       .def("set_input", &Program::set_input)
       .def("set_dtype", &Program::set_dtype)
       .def("erase_if_unused", &Program::erase_if_unused);
   py::class_<StoredConstant>(module, "StoredConstant").def(py::init(&store));
-  py::class_<CompiledGroup>(module, "CompiledGroup").def(py::init(&compile_group));
+  py::class_<Task>(module, "Task")
+      .def_static("of_group", compile_group)
+      .def_static("tiled", compile_tiled)
+      .def_static("named", compile_named);
 });
 
 }  // namespace

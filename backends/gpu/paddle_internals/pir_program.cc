@@ -26,23 +26,23 @@ class FusedOp : public pir::Op<FusedOp, dialect::OpYamlInfoInterface, dialect::I
   using Op::Op;
   static const char* name() { return "nvgpu.fused"; }
   static constexpr uint32_t attributes_num = 3;
-  static inline const char* attributes_name[] = {"group", "dtype", "place"};
+  static inline const char* attributes_name[] = {"task", "dtype", "place"};
   void VerifySig() {}
 
   // The last two attributes choose the kernel, whatever the inputs are and wherever they lie.
   static OpInfoTuple GetOpInfo() {
     const char* const list = "pir::VectorType<paddle::dialect::DenseTensorType>";
     return {{dialect::OpInputInfo("inputs", list, false, false, false, false)},
-            {dialect::OpAttributeInfo("group", "pir::Int64Attribute", ""),
+            {dialect::OpAttributeInfo("task", "pir::Int64Attribute", ""),
              dialect::OpAttributeInfo("dtype", "paddle::dialect::DataTypeAttribute", ""),
              dialect::OpAttributeInfo("place", "paddle::dialect::PlaceAttribute", "")},
-            {dialect::OpOutputInfo("out", "paddle::dialect::DenseTensorType", false, false)},
-            dialect::OpRunTimeInfo("", {}, "nvgpu_fused", {"inputs", "group"}, {"dtype"}, {"place"},
+            {dialect::OpOutputInfo("outputs", list, false, false)},
+            dialect::OpRunTimeInfo("", {}, "nvgpu_fused", {"inputs", "task"}, {"dtype"}, {"place"},
                                    {}, {}),
             "nvgpu_fused"};
   }
 
-  // The kernel gives its output a shape.
+  // The kernel gives its outputs their shapes.
   static void InferMeta(phi::InferMetaContext*) {}
   static std::vector<pir::Type> InferMeta(const std::vector<pir::Value>&, pir::AttributeMap*) {
     return {};
@@ -161,20 +161,27 @@ class Block final : public Program {
     return scope_ ? std::optional(Variables(scope_)) : std::nullopt;
   }
 
-  int insert_fused(int before, const std::vector<int>& inputs, int64_t group, int device,
-                   const Type& type) override {
+  std::vector<int> insert_fused(int before, const std::vector<int>& inputs, int64_t task,
+                                int device, const std::vector<Type>& types) override {
     pir::Builder builder(context(), &block_);
     builder.set_insertion_point(ops_.at(before));
     std::vector<pir::Value> listed;
     for (const int input : inputs) listed.push_back(values_.at(input));
     const pir::AttributeMap attributes{
-        {"group", builder.int64_attr(group)},
+        {"task", builder.int64_attr(task)},
         {"dtype", dialect::DataTypeAttribute::get(context(), phi::DataType::FLOAT32)},
         {"place", dialect::PlaceAttribute::get(context(), phi::CustomPlace(kDeviceType, device))}};
     const pir::Value list = builder.Build<pir::CombineOp>(listed).out();
-    pir::Operation* const op = builder.Build({list}, attributes, {paddle_type(type)},
-                                             context()->GetRegisteredOpInfo(FusedOp::name()));
-    return add(op->result(0));
+    std::vector<pir::Type> members;
+    for (const Type& type : types) members.push_back(paddle_type(type));
+    pir::Operation* const op =
+        builder.Build({list}, attributes, {pir::VectorType::get(context(), members)},
+                      context()->GetRegisteredOpInfo(FusedOp::name()));
+    std::vector<int> results;
+    for (const pir::Value result : builder.Build<pir::SplitOp>(op->result(0)).outputs()) {
+      results.push_back(add(result));
+    }
+    return results;
   }
 
   void set_input(int op, int position, int value) override {

@@ -57,9 +57,9 @@ class Program {
   // Empty unless the program is a predictor's.
   virtual std::optional<Variables> variables() const = 0;
 
-  // Adds an op that runs the group of register/fusion/fused.h with that number. Returns its result.
-  virtual int insert_fused(int before, const std::vector<int>& inputs, int64_t group, int device,
-                           const Type& type) = 0;
+  // Adds an op that runs the task of register/fusion/task.h with that number. Returns its results.
+  virtual std::vector<int> insert_fused(int before, const std::vector<int>& inputs, int64_t task,
+                                        int device, const std::vector<Type>& types) = 0;
   virtual void set_input(int op, int position, int value) = 0;
   virtual void set_dtype(int value, const std::string& dtype) = 0;
   // Leaves an op alone if its results are still used.

@@ -47,7 +47,7 @@ Values copies_of(Call& call, const std::vector<View>& sources) {
 }
 
 RecordedRun::Attempt RecordedRun::record(Call& call, ReplayPool& pool, const Values& inputs,
-                                         const Program& program) {
+                                         const Values& parameters, const Program& program) {
   RecordedMemory memory(pool);
   Values staged = inputs;
   std::vector<OptionalView> places;
@@ -56,6 +56,7 @@ RecordedRun::Attempt RecordedRun::record(Call& call, ReplayPool& pool, const Val
 
   RecordedDraws draws(call);
   Recording recording(call);
+  for (const Tensor& parameter : parameters) memory.keep(parameter);  // Paddle may only copy it
   Attempt attempt{program(staged), {}, {}};
   std::vector<View> results;
   for (const Tensor& output : attempt.outputs) {

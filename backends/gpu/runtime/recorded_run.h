@@ -17,7 +17,8 @@ struct RecordedRun {
   struct Attempt;
 
   // Runs the program. An input on the host becomes a constant of the graph.
-  static Attempt record(Call& call, ReplayPool& pool, const Values& inputs, const Program& program);
+  static Attempt record(Call& call, ReplayPool& pool, const Values& inputs,
+                        const Values& parameters, const Program& program);
 
   Values replay(Call& call, const Values& given) const;
 

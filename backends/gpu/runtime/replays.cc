@@ -131,7 +131,11 @@ bool Replays::follow(const Call& call, const Tensors& parameters) {
       setting.insert(setting.end(), part->Get(), part->Get() + std::max(part->size(), 0));
     }
   }
-  if (setting != setting_) drop_all(), setting_ = std::move(setting);
+  if (setting == setting_) return true;
+  drop_all();
+  setting_ = std::move(setting);
+  parameters_.clear();
+  for (const Tensor* parameter : parameters) parameters_.push_back(*parameter);
   return true;
 }
 
@@ -163,7 +167,7 @@ bool Replays::is_due(const Key& key) {
 RecordedRun::Attempt Replays::record(Call& call, const Key& key, const Values& inputs,
                                      const Program& program) {
   sightings_[key] = -1;
-  RecordedRun::Attempt attempt = RecordedRun::record(call, *pool_, inputs, program);
+  RecordedRun::Attempt attempt = RecordedRun::record(call, *pool_, inputs, parameters_, program);
   obstacle_ = attempt.obstacle;
   failures_ += !attempt.run;
   return attempt;

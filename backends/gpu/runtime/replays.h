@@ -78,6 +78,7 @@ class Replays {
   std::map<Key, int> sightings_;
   // The stream, the flags and the parameters that the graphs were recorded with.
   Key setting_;
+  Values parameters_;
   int64_t runs_ = 0, replays_ = 0;
   int failures_ = 0;
   std::string obstacle_;

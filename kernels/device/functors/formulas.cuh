@@ -4,6 +4,7 @@
 #include "kernels/device/functors/activation.cuh"
 #include "kernels/device/functors/elementwise_pow.cuh"
 #include "kernels/device/functors/exponential.cuh"
+#include "kernels/device/functors/extremum.cuh"
 #include "kernels/device/functors/power.cuh"
 #include "kernels/device/functors/rectifier.cuh"
 #include "kernels/device/functors/sign.cuh"

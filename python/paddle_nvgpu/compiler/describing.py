@@ -36,6 +36,7 @@ class Step(NamedTuple):
     formula: str = ""
     number: float = 0
     axes: Sequence[int] = ()
+    shape: Sequence[int] = ()
 
 
 class Stored(NamedTuple):

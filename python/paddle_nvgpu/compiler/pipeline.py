@@ -171,7 +171,7 @@ def _edit(
             if (key, order, dtype) not in stored:
                 stored[key, order, dtype] = native().StoredConstant(load(), order, dtype, device)
             constants.append(stored[key, order, dtype])
-        compiled.groups.append(native().CompiledGroup(description, constants))
+        compiled.groups.append(native().Task.of_group(description, constants))
     values: dict[Node, int] = {}
 
     def value_of(node: Node) -> int:
@@ -179,8 +179,8 @@ def _edit(
 
     for group, description, made in zip(groups, descriptions, compiled.groups, strict=True):
         inputs, result = [value_of(each) for each in description.inputs], group.result
-        values[result] = program.insert_fused(
-            result.position, inputs, made, device, group.dtype, result.shape
+        [values[result]] = program.insert_fused(
+            result.position, inputs, made, device, [(group.dtype, result.shape)]
         )
     for (position, number), node in lowered.graph.roots.items():
         if not isinstance(node, Constant):

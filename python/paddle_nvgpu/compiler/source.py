@@ -99,6 +99,12 @@ class Source:
         """The values that may be written again, so that it matters when they are read."""
         return self._with_aliases([value for op in self.ops for value in self._changed_by(op)])
 
+    def shares_memory_with_a_feed(self, value: int) -> bool:
+        producer = self.producer.get(value)
+        while producer and producer.name in ALIASING and producer.inputs:
+            producer = self.producer.get(producer.inputs[0])
+        return bool(producer and producer.name in FEEDS | {PARAMETER})
+
     def _changed_by(self, op: Op) -> list[int]:
         if not op.has_blocks and not self._writes_in_place(op):
             return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from paddle_nvgpu.compiler.lowering import (  # noqa: F401, since they add to RULES
@@ -30,7 +31,7 @@ def is_live(bound: Bound) -> bool:
     return not isinstance(bound, Constant) and getattr(bound, "is_live", True)
 
 
-def _lower(source: Source, op: Op, inputs: list[Bound | None]) -> list[Bound]:
+def apply_rule(source: Source, op: Op, inputs: list[Bound | None]) -> list[Bound]:
     if op.name not in RULES:
         raise Unsupported("the compiler has no rule for it")
     if not source.changing.isdisjoint(op.inputs + op.outputs):
@@ -62,7 +63,12 @@ def _keep(source: Source, op: Op, inputs: list[Bound | None], lowered: Lowered) 
     ]
 
 
-def lower(source: Source, left: dict[int, str], replaced: dict[int, Node]) -> Lowered:
+def lower(
+    source: Source,
+    left: dict[int, str],
+    replaced: dict[int, Node],
+    apply: Callable[[Source, Op, list[Bound | None]], Sequence[Bound | None]] = apply_rule,
+) -> Lowered:
     """`left` has the ops to leave alone, and `replaced` what stands for some of their results."""
     lowered = Lowered()
     for value, (dtype, shape) in enumerate(source.types):
@@ -73,10 +79,11 @@ def lower(source: Source, left: dict[int, str], replaced: dict[int, Node]) -> Lo
         try:
             if op.position in left:
                 raise Unsupported(left[op.position])
-            outputs = _lower(source, op, inputs)
+            outputs = apply(source, op, inputs)
         except Unsupported as reason:
             lowered.kept[op.position] = str(reason)
             outputs = _keep(source, op, inputs, lowered)
         for value, output in zip(op.outputs, outputs, strict=False):
-            lowered.bound[value] = replaced.get(value, output)
+            if output is not None:
+                lowered.bound[value] = replaced.get(value, output)
     return lowered

@@ -25,8 +25,8 @@ class Mode:
     """What belongs to the program for training, or to that for evaluation."""
 
     def __init__(self, runnable: Any, device: int) -> None:
-        end = runnable.forward_range[1]
-        options = pipeline.Options(device, end, frozenset(runnable.param_names))
+        bounds = runnable.forward_range[1], *runnable.backward_range
+        options = pipeline.Options(device, *bounds, frozenset(runnable.param_names))
         self.compiled = hook.compile_now(
             runnable.program, functools.partial(pipeline.compile_program, options=options)
         )

@@ -1,0 +1,24 @@
+#pragma once
+
+// The tasks that python/paddle_nvgpu/compiler/training turns a program into.
+
+#include "backends/gpu/register/fusion/task.h"
+#include "headers/fusion/tiled_kernel.h"
+
+namespace nvgpu {
+
+std::unique_ptr<Task> tiled_task(fusion::Group group, std::vector<fusion::Result> results);
+
+// One that a precompiled kernel or a library does:
+//
+//   name             operands                     results                   settings
+//   product          a, b and perhaps a bias      a @ b + bias
+//   copies           any number                   each, in its own dtype
+//   statistics       x, running mean, variance    mean, inverse deviation   momentum, epsilon
+//   mask                                          1 where dropout keeps     rate, the shape...
+//   loss             logits, labels               cross entropy, softmax    ignore_index
+//   loss_gradient    labels, softmax, gradient    the logits' gradient      ignore_index
+std::unique_ptr<Task> named_task(const std::string& name, std::vector<fusion::Operand> operands,
+                                 std::vector<fusion::Result> results, std::vector<double> settings);
+
+}  // namespace nvgpu

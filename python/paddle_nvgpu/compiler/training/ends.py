@@ -1,0 +1,105 @@
+"""Where the graph meets Paddle's own ops, which read only whole, dense tensors of their own."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from paddle_nvgpu.compiler.lowering import Lowered
+from paddle_nvgpu.compiler.lowering.views import RESHAPING
+from paddle_nvgpu.compiler.nodes import Constant, Given, Node, View, under_views
+from paddle_nvgpu.compiler.source import FEEDS, FETCHES, PARAMETER, Source
+from paddle_nvgpu.compiler.training.nodes import SecondResult, Task, copy_of
+from paddle_nvgpu.compiler.training.rules import views
+
+VIEW_OPS = frozenset(
+    {*views.RESHAPING, *views.RESHAPING_GRADIENTS, "transpose", "transpose_grad", "slice"}
+)
+NEEDS_IT_DENSE = "the op that reads it needs it dense"
+
+
+@dataclass
+class Ends:
+    # The results that their kernels store in another shape, and those views of them.
+    reshaped: dict[Node, View] = field(default_factory=dict)
+    # The ops that must stay after all, by position, and why.
+    left: dict[int, str] = field(default_factory=dict)
+
+
+def unsavable(source: Source, backward_start: int) -> set[int]:
+    """The values that the user may overwrite between the passes, since Paddle does not save them."""
+    fed = {op.outputs[0] for op in source.ops if op.name in FEEDS | {PARAMETER}}
+    fetched = {op.inputs[0] for op in source.ops[:backward_start] if op.name in FETCHES}
+    return {
+        value
+        for value in fed | fetched
+        if all(user.position < backward_start for user in source.users[value])
+    }
+
+
+def _newly_saved(source: Source, lowered: Lowered, backward_start: int) -> dict[int, str]:
+    """The views and copies without which the backward pass would read an unsavable value."""
+    graph, forbidden = lowered.graph, unsavable(source, backward_start)
+    read = [root for (position, _), root in graph.roots.items() if position >= backward_start]
+    read += [x for node in graph.nodes() if node.position >= backward_start for x in node.inputs]
+    bases = {under_views(each)[0] for each in read}
+    exposed = {base for base in bases if isinstance(base, Given) and base.value in forbidden}
+    left = {}
+    for op in source.ops[:backward_start] if exposed else ():
+        bound = lowered.bound.get(op.outputs[0]) if op.outputs else None
+        results = bound if isinstance(bound, list) else [bound] if bound else []
+        is_view = any(under_views(each)[0] in exposed for each in results)
+        if is_view and op.name != "builtin.combine":
+            left[op.position] = "the backward pass needs a copy of an input or an output"
+    return left
+
+
+def _lost_effects(source: Source, lowered: Lowered) -> dict[int, str]:
+    """Running statistics and the random generator move on even if nothing uses the result."""
+    done = {node.position for node in lowered.graph.nodes() if isinstance(node, Task)}
+    return {
+        op.position: "its result is not used"
+        for op in source.ops
+        if op.name in ("batch_norm_", "dropout")
+        and not op.attributes.get("is_test")
+        and op.position not in done
+    }
+
+
+def _is_reshaped_alone(root: Node, uses: Counter[Node]) -> bool:
+    base, chain = under_views(root)
+    only_reshapes = all(each.change.kind in RESHAPING for each in chain)
+    is_ours = not isinstance(base, Given | Constant)
+    return is_ours and only_reshapes and all(uses[each] == 1 for each in (base, *chain[:-1]))
+
+
+def settle(source: Source, lowered: Lowered, backward_start: int) -> Ends:
+    """Makes every root a tensor of Paddle's, or a kernel's result."""
+    graph = lowered.graph
+    ends = Ends(left=_newly_saved(source, lowered, backward_start) | _lost_effects(source, lowered))
+    nodes = graph.nodes()
+    uses = Counter(graph.roots.values())
+    uses.update(x for node in nodes if not isinstance(node, SecondResult) for x in node.inputs)
+    copies: dict[tuple[Node, bool], Node] = {}
+    for (position, number), root in list(graph.roots.items()):
+        op = source.ops[position]
+        value, is_fetched = op.inputs[number], op.name in FETCHES
+        producer = source.producer[value]
+        if isinstance(root, Constant) and not producer.inputs:
+            del graph.roots[position, number]
+            continue
+        if isinstance(root, Given) and (root.value == value or not is_fetched):
+            continue
+        # The user may write into what is fetched, so that must have memory of its own.
+        is_shared = is_fetched and uses[root] > 1
+        if isinstance(root, View) and not is_shared and _is_reshaped_alone(root, uses):
+            ends.reshaped[under_views(root)[0]] = root
+        elif isinstance(root, View) and producer.name in VIEW_OPS and not is_fetched:
+            ends.left[producer.position] = NEEDS_IT_DENSE
+        elif is_shared or isinstance(root, Constant | Given | View):
+            when = max(root.position + isinstance(root, Given), producer.position)
+            copy = copy_of(root, when, source.types[value].dtype)
+            graph.roots[position, number] = (
+                copy if is_fetched else copies.setdefault((root, when < backward_start), copy)
+            )
+    return ends

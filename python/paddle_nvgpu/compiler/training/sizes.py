@@ -1,0 +1,74 @@
+"""Proves that unknown sizes are equal, so that a gradient need not allow for a broadcast."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from paddle_nvgpu.compiler.lowering.elementwise import BINARY, MIRRORED, UNARY
+from paddle_nvgpu.compiler.source import ABSENT, Op, Shape, Source
+
+LIKE_THEIR_INPUT = frozenset(
+    {"cast", "scale", "assign", "share_data_", "dropout", "softmax", "log_softmax", "clip", "pow"}
+    | {"layer_norm", "rms_norm", "batch_norm", "batch_norm_", "group_norm", "instance_norm"}
+    | {"gelu", "relu6", "leaky_relu", "hardsigmoid", "mish", "square", "reciprocal", "flash_attn"}
+    | UNARY.keys()
+)
+BROADCASTING = frozenset({"where", *BINARY, *MIRRORED})
+KEEP_THE_BATCH = frozenset(
+    {"conv2d", "depthwise_conv2d", "conv2d_transpose", "conv3d", "pool2d", "pool3d"}
+    | {"nearest_interp", "bilinear_interp"}
+)
+UNKNOWN = -1
+
+
+def _agreed(sizes: Sequence[int]) -> int:
+    distinct = set(sizes) - {1}
+    return distinct.pop() if len(distinct) == 1 else UNKNOWN
+
+
+def _broadcast(shapes: Sequence[Shape]) -> Shape:
+    return tuple(map(_agreed, itertools.zip_longest(*map(reversed, shapes), fillvalue=1)))[::-1]
+
+
+def _reshaped(source: Source, op: Op, x: Shape) -> Shape:
+    producer = source.producer.get(op.inputs[1])
+    wanted = producer.attributes["value"] if producer and producer.name == "full_int_array" else []
+    return tuple(x[at] if size == 0 and at < len(x) else UNKNOWN for at, size in enumerate(wanted))
+
+
+def _leading_sizes(source: Source, op: Op, inputs: list[Shape]) -> Shape:
+    """Those of the first result's that come from the inputs."""
+    settings, x = op.attributes, inputs[0]
+    if op.name in LIKE_THEIR_INPUT or op.name == "embedding":
+        return x
+    if op.name in BROADCASTING:
+        return _broadcast(inputs)
+    if op.name in KEEP_THE_BATCH:
+        return x[:1]
+    if op.name in ("matmul", "linear_v2") and min(len(x), len(inputs[1])) >= 2:
+        rows = x[-1 if settings.get("transpose_x") else -2]
+        return (*_broadcast([x[:-2], inputs[1][:-2]]), rows)
+    if op.name == "transpose":
+        return tuple(x[axis] for axis in settings["perm"])
+    if op.name == "flatten":
+        return x[: settings["start_axis"]]
+    if op.name in ("sum", "mean") and settings["keepdim"]:
+        return x
+    return _reshaped(source, op, x) if op.name == "reshape" else ()
+
+
+def named_shapes(source: Source) -> list[Shape]:
+    """By value. Each unknown size is a number below -1, which only equal sizes share."""
+    names = itertools.count(-2, -1)
+    shapes = [tuple(next(names) if n < 0 else n for n in shape) for _, shape in source.types]
+    for op in source.ops:
+        if not op.inputs or not op.outputs or ABSENT in (op.inputs[0], op.outputs[0]):
+            continue
+        inputs = [() if value == ABSENT else shapes[value] for value in op.inputs]
+        own, known = shapes[op.outputs[0]], _leading_sizes(source, op, inputs)
+        shapes[op.outputs[0]] = tuple(
+            known[at] if size < 0 and at < len(known) and known[at] < UNKNOWN else size
+            for at, size in enumerate(own)
+        )
+    return shapes
