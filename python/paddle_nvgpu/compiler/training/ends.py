@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
-from paddle_nvgpu.compiler.lowering import Lowered
+from paddle_nvgpu.compiler.lowering import Lowered, is_live
 from paddle_nvgpu.compiler.lowering.views import RESHAPING
 from paddle_nvgpu.compiler.nodes import Constant, Given, Node, View, under_views
-from paddle_nvgpu.compiler.source import FEEDS, FETCHES, PARAMETER, Source
+from paddle_nvgpu.compiler.source import ABSENT, FEEDS, FETCHES, PARAMETER, Source
 from paddle_nvgpu.compiler.training.nodes import SecondResult, Task, copy_of
 from paddle_nvgpu.compiler.training.rules import views
 
@@ -85,8 +85,9 @@ def settle(source: Source, lowered: Lowered, backward_start: int) -> Ends:
         op = source.ops[position]
         value, is_fetched = op.inputs[number], op.name in FETCHES
         producer = source.producer[value]
-        if isinstance(root, Constant) and not producer.inputs:
-            del graph.roots[position, number]
+        inputs = (lowered.bound[each] for each in producer.inputs if each != ABSENT)
+        if isinstance(root, Constant) and not any(map(is_live, inputs)):
+            del graph.roots[position, number]  # its op stays, and may be one for the host
             continue
         if isinstance(root, Given) and (root.value == value or not is_fetched):
             continue

@@ -178,7 +178,7 @@ class Schedule:
 
     def _merge_readers(self) -> None:
         """Kernels that read the same large tensor then read it once."""
-        for tensor, readers in self._readers.items():
+        for tensor, readers in list(self._readers.items()):
             earlier: list[Kernel] = []
             for reader in [] if isinstance(tensor, Constant) else readers:
                 kernel = self.kernel_of[reader]

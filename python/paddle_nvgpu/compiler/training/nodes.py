@@ -35,7 +35,7 @@ class Task(Node):
 
 @dataclass(eq=False, repr=False)
 class SecondResult(Node):
-    """Of the task that is its input. Every such task has one."""
+    """Of the task that is its input."""
 
 
 @dataclass(eq=False, repr=False)

@@ -22,6 +22,7 @@ from paddle_nvgpu.compiler.nodes import (
 from paddle_nvgpu.compiler.training.nodes import (
     Joined,
     Task,
+    copy_of,
     is_cast,
     is_sum,
     number_in,
@@ -65,8 +66,17 @@ def _merge_equals(graph: Graph, backward_start: int) -> None:
     graph.rewrite(rule)
 
 
+def _store_constants(node: Node, _: Counter[Node]) -> None:
+    """A task reads only tensors."""
+    if isinstance(node, Task):
+        node.inputs = [
+            copy_of(each, node.position) if isinstance(each, Constant) else each
+            for each in node.inputs
+        ]
+
+
 def _absorb(node: Node, uses: Counter[Node]) -> Node | None:
-    """A product takes the bias that follows it, and a sum the cast that widens it."""
+    """A product takes the bias that follows it, a sum takes its widening, and two casts cancel."""
     if not isinstance(node, Formula):
         return None
     x = node.inputs[0]
@@ -75,6 +85,9 @@ def _absorb(node: Node, uses: Counter[Node]) -> Node | None:
         is_row = bias.shape == x.shape[-1:] and x.shape[-1] > 0 and bias.dtype == x.dtype
         if is_row and not isinstance(bias, Constant):
             return dataclasses.replace(x, inputs=[*x.inputs, bias], position=node.position)
+    is_widened = isinstance(x, Formula) and x.name == IDENTITY and x.dtype == "float32"
+    if is_cast(node) and is_widened and node.dtype == x.inputs[0].dtype:
+        return x.inputs[0]
     if node.name != IDENTITY:
         return None
     if x.dtype == node.dtype and isinstance(x, Task):
@@ -194,6 +207,7 @@ class _Parts:
 
 
 def simplify(graph: Graph, backward_start: int) -> None:
+    graph.rewrite(_store_constants)
     _merge_equals(graph, backward_start)
     graph.rewrite(_absorb)
     _widen_products(graph)
