@@ -12,7 +12,7 @@ namespace {
 // A narrow block has more rows, and so leaves fewer partial sums.
 constexpr int kMostThreadsAcross = 64;
 // Without totals: a block takes several turns only if this many are left for each multiprocessor.
-constexpr int kBlocksToFill = 16, kMostTurns = 4;
+constexpr int kBlocksToFill = 6, kMostTurns = 8;
 // With totals: few blocks, in whole waves whether two or three fit on a multiprocessor.
 constexpr int kFewBlocks = 2, kManyBlocks = 6, kTurnsWorthABlock = 8;
 

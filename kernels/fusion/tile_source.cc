@@ -8,6 +8,9 @@
 namespace nvgpu::fusion {
 namespace {
 
+// What a thread should have on its way from memory, and the most that its registers can spare.
+constexpr int kBytesToLoadAhead = 64, kMostBytesAhead = 160, kMostTurnsAhead = 4;
+
 std::string name_of(Way way) {
   return way == Way::kPacked ? "Way::kPacked" : way == Way::kSame ? "Way::kSame" : "Way::kStrided";
 }
@@ -47,37 +50,45 @@ std::string arithmetic(const Job& job, const TileLayout& layout, const TileForm&
                   statements(job.group, targets, value_at), in_lane, "});\n", afterwards);
 }
 
+// How many turns before its use an operand's load starts.
+int turns_ahead(const TileLayout& layout, const TileForm& form) {
+  int bytes = 0;
+  for (size_t i = 0; i < layout.operands.size(); ++i) {
+    if (form.is_fixed[i] || form.operands[i] == Way::kSame) continue;
+    bytes += form.packs * form.width * size_of(layout.operands[i].dtype);
+  }
+  if (bytes == 0 || bytes > kMostBytesAhead || form.packs * form.width > kMaxLanes) return 0;
+  return std::clamp(kBytesToLoadAhead / bytes, 1, kMostTurnsAhead);
+}
+
 }  // namespace
 
 jit::Source tile_source(const Job& job, const TileLayout& layout, const TileForm& form) {
-  // A turn starts the next one's loads, unless that would take too many registers.
-  const bool looks_ahead = form.packs * form.width <= kMaxLanes;
-  std::string before, at_top, ahead, after;
+  const int ahead = turns_ahead(layout, form), slots = std::max(ahead, 1);
+  std::string before, operands, loads, after;
   for (size_t i = 0; i < layout.operands.size(); ++i) {
     const std::string load = describe("tile.load<", jit::type_name(layout.operands[i].dtype), ", ",
-                                      name_of(form.operands[i]), ">(", i, ", next)");
-    if (form.is_fixed[i] || !looks_ahead) {
-      (form.is_fixed[i] ? before : at_top) +=
+                                      name_of(form.operands[i]), ">(", i, ", row)");
+    if (form.is_fixed[i] || ahead == 0) {
+      (form.is_fixed[i] ? before : operands) +=
           describe("const auto x", i, " = ", load, ".elements();\n");
       continue;
     }
-    before += describe("auto loading", i, " = ", load, ";\n");
-    at_top += describe("const auto x", i, " = loading", i, ".elements();\n");
-    ahead += describe("  loading", i, " = ", load, ";\n");
+    before += describe("decltype(", load, ") loading", i, "[", slots, "];\n");
+    operands += describe("const auto x", i, " = loading", i, "[slot].elements();\n");
+    loads += describe("  loading", i, "[slot] = ", load, ";\n");
   }
   for (size_t i = 0; i < layout.totals.size(); ++i) {
     before += describe("OwnTile::Share<float> t", i, " = {};\n");
     after += describe("tile.store_total(", i, ", t", i, ");\n");
   }
-  return {describe(includes("tiles"), "struct Steps {\n",
-                   alias("OwnTile",
-                         describe("Tile<", form.packs, ", ", form.width, ", ", form.axes, ">")),
+  const std::string tile = describe("Tile<", form.packs, ", ", form.width, ", ", form.axes, ">");
+  return {describe(includes("tiles"), "struct Steps {\n", alias("OwnTile", tile),
                    "__device__ static void run(const OwnTile& tile, const float* numbers) {\n",
-                   "auto next = tile.row(0);\n", before,
-                   "#pragma unroll 1\nfor (int turn = 1; turn <= tile.turns(); ++turn) {\n",
-                   "const auto row = next;\n", at_top,
-                   "if (turn < tile.turns()) {\n  next = tile.row(turn);\n", ahead, "}\n",
-                   arithmetic(job, layout, form), "}\n", after, "}\n};\n"),
+                   "const auto row = tile.row(0);\n", before, "tile.take_turns<", slots,
+                   ">([&](int slot, const OwnTile::Row& row) {\n", loads,
+                   "}, [&](int slot, const OwnTile::Row& row, auto load_ahead) {\n", operands,
+                   "load_ahead();\n", arithmetic(job, layout, form), "});\n", after, "}\n};\n"),
           "tiles_kernel<Steps>"};
 }
 

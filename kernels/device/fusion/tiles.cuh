@@ -56,8 +56,6 @@ class Tile {
     group_ = block;
   }
 
-  __device__ int turns() const { return job_.turns; }
-
   __device__ Row row(int turn) const {
     const int wanted = (turn * job_.row_blocks.divisor() + row_block_) * job_.height + level_;
     uint32_t index = group_ * job_.rows_per_group + min(wanted, job_.rows_per_group - 1);
@@ -68,6 +66,27 @@ class Tile {
     row.at[0] = index;
     row.is_real = wanted < job_.rows_per_group;
     return row;
+  }
+
+  // Calls work(slot, row, load_ahead) for each of the thread's rows, and load(slot, row) `kSlots`
+  // turns earlier. `work` calls `load_ahead` once it has emptied its slot.
+  template <int kSlots, class Load, class Work>
+  __device__ void take_turns(Load load, Work work) const {
+#pragma unroll
+    for (int slot = 0; slot < kSlots; ++slot) {
+      if (slot < job_.turns) load(slot, row(slot));
+    }
+#pragma unroll 1
+    for (int first = 0; first < job_.turns; first += kSlots) {
+#pragma unroll
+      for (int slot = 0; slot < kSlots; ++slot) {
+        const int turn = first + slot;
+        if (turn >= job_.turns) break;
+        work(slot, row(turn), [&] {
+          if (turn + kSlots < job_.turns) load(slot, row(turn + kSlots));
+        });
+      }
+    }
   }
 
   template <class T, Way kWay>

@@ -86,9 +86,10 @@ ops::CrossEntropyOptions of_hard_labels(const Work& work) {
 void loss(const Work& work) {
   const View& logits = work.operands.at(0);
   const bool is_saved = work.results.size() > 1;
-  ops::cross_entropy_with_softmax(work.call, logits, work.operands.at(1), of_hard_labels(work),
-                                  is_saved ? work.result(1, logits.shape) : work.call.scratch(logits.dtype, logits.shape),
-                                  work.result(0, logits.shape.with(logits.rank() - 1, 1)));
+  ops::cross_entropy_with_softmax(
+      work.call, logits, work.operands.at(1), of_hard_labels(work),
+      is_saved ? work.result(1, logits.shape) : work.call.scratch(logits.dtype, logits.shape),
+      work.result(0, logits.shape.with(logits.rank() - 1, 1)));
 }
 
 void loss_gradient(const Work& work) {

@@ -1,0 +1,140 @@
+"""Seeded random programs have the same values and gradients compiled and op by op.
+
+NVGPU_RANDOM_MODELS counts them.
+"""
+
+import os
+
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+
+from tests.support.device import native
+from tests.support.exported import RECORDED_RUN
+from tests.support.training import TrainingCase, run_both_passes, static
+
+COUNT = int(os.environ.get("NVGPU_RANDOM_MODELS", 8 if native.emulated else 24))
+STEPS = 14
+UNARY = (
+    F.relu,
+    F.sigmoid,
+    F.hardswish,
+    F.silu,
+    F.gelu,
+    F.softsign,
+    paddle.tanh,
+    paddle.assign,
+    paddle.sin,
+)
+BINARY = (paddle.add, paddle.subtract, paddle.multiply, lambda x, y: x / (y * y + 1))
+
+
+class Program:
+    """Every value has the input's shape, [batch, 4, 4, 8], or broadcasts to it."""
+
+    def __init__(self, seed):
+        self.seed = seed
+        self.shapes = [(8,), (4, 1, 1), (8, 8), (4, 4, 3, 3), (4,), (1,)]
+
+    def pick(self, choices):
+        return choices[self.rng.integers(len(choices))]
+
+    def whole(self, x):
+        return x if tuple(x.shape[1:]) == (4, 4, 8) else x + self.values[0]
+
+    def unary(self, x):
+        return self.pick(UNARY)(x)
+
+    def binary(self, x):
+        return self.pick(BINARY)(*[x, self.pick(self.values)][:: self.pick((1, -1))])
+
+    def affine(self, x):
+        return self.pick(BINARY)(x, self.weights[self.pick((0, 1, 5))])
+
+    def reduction(self, x):
+        axes = self.pick(([-1], [2, 3], [1], [0, 2], [1, 2, 3]))
+        return self.pick((paddle.mean, paddle.sum))(self.whole(x), axes, keepdim=True).tanh()
+
+    def product(self, x):
+        return (
+            paddle.matmul(self.whole(x), self.weights[2], transpose_y=self.pick((True, False))) / 2
+        )
+
+    def attention(self, x):
+        x = self.whole(x)
+        return F.softmax(paddle.matmul(x, x, transpose_y=True) / 8) @ self.whole(
+            self.pick(self.values)
+        )
+
+    def convolution(self, x):
+        return F.conv2d(self.whole(x), self.weights[3], padding=1) / 6
+
+    def norm(self, x):
+        x = self.whole(x) + self.values[0]  # so that its variance is not zero
+        if self.rng.integers(2):
+            return F.layer_norm(x, [8], self.weights[0], self.pick((None, self.weights[0])))
+        return F.batch_norm(
+            x, paddle.zeros([4]), paddle.ones([4]), self.weights[4], self.weights[4], True
+        )
+
+    def pool(self, x):
+        return F.adaptive_avg_pool2d(self.whole(x), 1)
+
+    def transpose(self, x):
+        return self.whole(x).transpose([0, 2, 1, 3])
+
+    def regroup(self, x):
+        return self.unary(self.whole(x).reshape([-1, 8, 16]) * 2).reshape([-1, 4, 4, 8])
+
+    def parts(self, x):
+        x, at = self.whole(x), self.pick((4, 4, 3))
+        parts = x.chunk(2, -1) if self.rng.integers(2) else (x[..., :at], x[..., at:])
+        return paddle.concat([self.unary(parts[1]), -parts[0]], -1)
+
+    def dropout(self, x):
+        return F.dropout(self.whole(x), 0.25)
+
+    def choice(self, x):
+        x, other = self.whole(x), self.whole(self.pick(self.values))
+        return paddle.where(self.values[0] > 0, x, other)
+
+    def detach(self, x):
+        return x.detach() * self.values[0]
+
+    def overwrite(self, x):
+        changed = self.whole(x).clone()
+        changed[:, 1] = 0.5
+        return changed
+
+    def run(self, x, *weights):
+        self.rng, self.values, self.weights = np.random.default_rng(self.seed), [x], weights
+        kinds = [self.unary, self.binary, self.affine] * 3 + [
+            *(self.reduction, self.product, self.attention, self.convolution, self.norm, self.pool),
+            *(self.transpose, self.regroup, self.parts, self.dropout, self.choice, self.detach),
+            self.overwrite,
+        ]
+        for _ in range(STEPS):
+            self.values.append(self.pick(kinds)(self.pick(self.values[-3:])))
+        return [self.values[-1] + sum(self.values[1:-1:3]), self.pick(self.values[1:])]
+
+
+class TestRandomPrograms(TrainingCase):
+    def check(self, seed):
+        program = Program(seed)
+        run = paddle.jit.not_to_static(program.run)
+        batch = None if seed % 2 else 3
+        compiled = static(
+            lambda x, a, b, c, d, e, f: run(x, a, b, c, d, e, f), [batch, 4, 4, 8], *program.shapes
+        )
+        for size in [3] * (RECORDED_RUN + 1) + ([] if batch else [1, 5]):
+            arrays = [self.normal(*shape) for shape in ((size, 4, 4, 8), *program.shapes)]
+            results = []
+            for function in (compiled, program.run):
+                paddle.seed(size)
+                results.append(run_both_passes(function, arrays))
+            for got, want in zip(*results, strict=True):
+                np.testing.assert_allclose(got, want, 2e-4, 2e-4 * max(1, abs(want).max()))
+
+
+for number in range(COUNT):
+    setattr(TestRandomPrograms, f"test_{number}", lambda self, seed=number: self.check(seed))

@@ -1,0 +1,223 @@
+"""Each rule's result against NumPy, and its gradient against differences of that."""
+
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+from paddle import nn
+from scipy import special
+
+from tests.support.device import to_device
+from tests.support.training import TrainingCase, as_list, run_both_passes, seed_for, static
+
+STEP = 1e-5
+
+
+def gelu_by_tanh(x):
+    return x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+
+
+UNARY = [
+    (F.relu, lambda x: np.maximum(x, 0)),
+    (F.relu6, lambda x: np.clip(x, 0, 6)),
+    (lambda x: F.leaky_relu(x, 0.2), lambda x: np.maximum(x, 0.2 * x)),
+    (F.hardsigmoid, lambda x: np.clip(x / 6 + 0.5, 0, 1)),
+    (F.hardswish, lambda x: x * np.clip(x / 6 + 0.5, 0, 1)),
+    (F.gelu, lambda x: x * special.ndtr(x)),
+    (lambda x: F.gelu(x, approximate=True), gelu_by_tanh),
+    (F.sigmoid, special.expit),
+    (F.silu, lambda x: x * special.expit(x)),
+    (F.swish, lambda x: x * special.expit(x)),
+    (paddle.tanh, np.tanh),
+    (paddle.erf, special.erf),
+    (paddle.sin, np.sin),
+    (paddle.cos, np.cos),
+    (paddle.abs, np.abs),
+    (paddle.square, np.square),
+    (lambda x: x.clip(-1, 2), lambda x: x.clip(-1, 2)),
+    (lambda x: x**3, lambda x: x**3),
+]
+OF_POSITIVES = [
+    (paddle.exp, np.exp),
+    (paddle.log, np.log),
+    (paddle.sqrt, np.sqrt),
+    (paddle.rsqrt, lambda x: x**-0.5),
+    (paddle.reciprocal, np.reciprocal),
+    (lambda x: x**1.7, lambda x: x**1.7),
+]
+
+
+def differences(function, arrays):
+    """The outputs of a NumPy function, and the gradients that `run_both_passes` should find."""
+    wide = [np.array(each, np.float64) for each in arrays]
+    outputs = [np.array(each) for each in as_list(function(*wide))]
+
+    def total():
+        return sum(np.sum(each * seed_for(np.asarray(each))) for each in as_list(function(*wide)))
+
+    gradients = [np.zeros_like(each) for each in wide]
+    for x, gradient in zip(wide, gradients, strict=True):
+        for at in np.ndindex(x.shape):
+            for step in (STEP, -STEP):
+                was, x[at] = x[at], x[at] + step
+                gradient[at] += total() / (2 * step)
+                x[at] = was
+    return outputs + gradients
+
+
+class RuleCase(TrainingCase):
+    def check(self, ours, theirs, *arrays, unfused=(), tolerance=2e-5):
+        got = run_both_passes(static(ours), arrays)
+        self.assert_near(got, differences(theirs, arrays), tolerance)
+        self.assertEqual(self.unfused(), set(unfused))
+
+
+class TestElementwise(RuleCase):
+    def check_each(self, pairs, make):
+        self.check(
+            lambda *xs: [op(x) for (op, _), x in zip(pairs, xs, strict=True)],
+            lambda *xs: [op(x) for (_, op), x in zip(pairs, xs, strict=True)],
+            *(make() for _ in pairs),
+        )
+
+    def test_activations(self):
+        self.check_each(UNARY, lambda: 4 * self.normal(16))
+
+    def test_powers_and_logarithms(self):
+        self.check_each(OF_POSITIVES, lambda: abs(self.normal(16)) + 0.3)
+
+    def test_ops_that_broadcast_both_operands(self):
+        def both(api, x, y):
+            return (
+                x + y,
+                x - y,
+                x * y,
+                x / (y * y + 1),
+                api.maximum(x, y),
+                api.minimum(x, y),
+                api.where(x > y, x, y * 2),
+            )
+
+        arrays = self.normal(3, 1, 4), self.normal(5, 1)
+        self.check(lambda *xs: both(paddle, *xs), lambda *xs: both(np, *xs), *arrays)
+
+    def test_a_flat_activation_stops_an_infinite_gradient(self):
+        x = np.array([-1, 0, 4], "float32")
+        self.assertEqual(
+            run_both_passes(static(lambda x: F.relu(x).sqrt()), [x])[1][:2].tolist(), [0, 0]
+        )
+
+
+class TestViewsAndSums(RuleCase):
+    def test_sums_and_means(self):
+        def ours(x):
+            return x.sum(), x.mean([0, 2]), x.sum(1, keepdim=True), x.mean(-1) * 2
+
+        def theirs(x):
+            return x.sum(), x.mean((0, 2)), x.sum(1, keepdims=True), x.mean(-1) * 2
+
+        self.check(ours, theirs, self.normal(3, 4, 5))
+
+    def test_a_chain_of_views(self):
+        def ours(x):
+            return x.exp().transpose([2, 0, 1]).flatten(1).unsqueeze(0).reshape([4, 6]).sin()
+
+        self.check(
+            ours, lambda x: np.sin(np.exp(x).transpose(2, 0, 1).reshape(4, 6)), self.normal(2, 3, 4)
+        )
+
+    def test_a_gate_from_two_halves(self):
+        def ours(x):
+            gate, values = x.tanh().chunk(2, -1)
+            return F.sigmoid(gate) * values
+
+        self.check(
+            ours, lambda x: special.expit(np.tanh(x[:, :4])) * np.tanh(x[:, 4:]), self.normal(3, 8)
+        )
+
+
+class TestProducts(RuleCase):
+    def test_every_transposition(self):
+        for turns in np.ndindex(2, 2):
+            for batch in ((), (2,)):
+                with self.subTest(turns=turns, batch=batch):
+                    self.check(
+                        lambda x, y, turns=turns: paddle.matmul(x, y, *map(bool, turns)),
+                        lambda x, y, turns=turns: (
+                            (x.swapaxes(-1, -2) if turns[0] else x)
+                            @ (y.swapaxes(-1, -2) if turns[1] else y)
+                        ),
+                        self.normal(2, *((4, 3) if turns[0] else (3, 4))),
+                        self.normal(*batch, *((5, 4) if turns[1] else (4, 5))),
+                    )
+
+    def test_a_batch_that_broadcasts(self):
+        arrays = self.normal(3, 4), self.normal(2, 4, 5)
+        self.check(paddle.matmul, np.matmul, *arrays, unfused=["matmul_grad"])
+
+    def test_a_linear_layer_under_autocast(self):
+        x, w, b = arrays = [
+            np.round(8 * self.normal(*x)) / 8 for x in ((4, 16, 24), (24, 40), (40,))
+        ]
+        with paddle.amp.auto_cast(dtype="bfloat16"):
+            out, of_x, of_w, of_b = run_both_passes(static(lambda *xs: F.linear(*xs)), arrays)
+        seed = to_device(seed_for(out)).astype("bfloat16").astype("float64").numpy()
+        self.assert_near([out, of_x], [x @ w + b, seed @ w.T], 2**-8)
+        # These two are never rounded to bfloat16.
+        self.assert_near([of_w, of_b], [np.einsum("bti,bto->io", x, seed), seed.sum((0, 1))], 1e-5)
+
+    def test_a_loss_with_second_derivatives(self):
+        def ours(x, first, bias, second):
+            def slope(values):
+                return paddle.grad(values.sum(), [x], create_graph=True)[0]
+
+            slopes = slope(paddle.tanh(x @ first + bias) @ second)
+            return slope(slopes[:, 0])[:, 0] + slope(slopes[:, 1])[:, 1]
+
+        def theirs(x, first, bias, second):
+            hidden = np.tanh(x @ first + bias)
+            return (-2 * hidden * (1 - hidden**2) * np.sum(first**2, 0)) @ second[:, 0]
+
+        self.check(ours, theirs, *(self.normal(*x) for x in ((6, 2), (2, 8), (8,), (8, 1))))
+
+
+class TestBatchNorm(RuleCase):
+    def test_each_format(self):
+        for data_format, axes in (("NCHW", (0, 2, 3)), ("NHWC", (0, 1, 2))):
+            running = [paddle.zeros([4]), paddle.ones([4])]
+
+            def ours(x, scale, shift, data_format=data_format, running=running):
+                return F.batch_norm(
+                    x, *running, scale, shift, True, 0.75, data_format=data_format
+                ).tanh()
+
+            def theirs(x, scale, shift, axes=axes):
+                normal = (x - x.mean(axes, keepdims=True)) / np.sqrt(
+                    x.var(axes, keepdims=True) + 1e-5
+                )
+                return np.tanh(normal * np.expand_dims(scale, axes) + np.expand_dims(shift, axes))
+
+            x = self.normal(2, 4, 3, 4) + 2
+            self.check(ours, theirs, x, self.normal(4), self.normal(4))
+            want = [0.25 * x.mean(axes), 0.75 + 0.25 * x.var(axes)]
+            self.assert_near([each.numpy() for each in running], want, 1e-5)
+
+    def test_statistics_move_even_if_the_result_is_unused(self):
+        norm, x = nn.BatchNorm1D(3, momentum=0.5), self.normal(6, 3)
+        run_both_passes(static(lambda x: (norm(x), x * 2)[1]), [x])
+        self.assert_near(norm._mean.numpy(), x.mean(0) / 2, 1e-5)
+
+
+class TestCrossEntropy(TrainingCase):
+    def test_bfloat16_logits_are_not_widened(self):
+        logits, labels = np.round(8 * self.normal(6, 10)) / 8, np.array([3, 9, 0, 4, 4, 1])
+
+        def loss(logits, labels):
+            return F.cross_entropy(logits.astype("bfloat16").astype("float32"), labels)
+
+        chances = special.softmax(logits.astype(np.float64), -1)
+        got = run_both_passes(static(loss), [logits, labels])
+        self.assert_near(got[0], -np.log(chances[np.arange(6), labels]).mean(), 1e-5)
+        self.assert_near(got[1], (chances - np.eye(10)[labels]) / 6, 2**-7)
+        self.assertEqual(self.unfused(), {"unsqueeze"})
+        with self.assertRaisesRegex(IndexError, "cross_entropy.*index 10"):
+            run_both_passes(static(loss), [logits, labels + 1])

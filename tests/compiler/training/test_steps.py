@@ -1,0 +1,265 @@
+"""A training loop behaves as it does op by op, in the steps that are recorded and replayed too."""
+
+import copy
+import gc
+
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+from paddle import nn
+from paddle.device.cuda.graphs import CUDAGraph
+from paddle.distributed.fleet.utils import recompute
+
+from tests.support.device import native, on_cpu, to_device
+from tests.support.exported import RECORDED_RUN, environment
+from tests.support.training import TrainingCase, static
+
+STEPS = RECORDED_RUN + 3
+
+
+class Network(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm = nn.Conv2D(3, 8, 3, bias_attr=False), nn.BatchNorm2D(8)
+        self.drop, self.head, self.unused = nn.Dropout(0.25), nn.Linear(8, 4), nn.Linear(2, 2)
+
+    def forward(self, x):
+        hidden = F.silu(self.norm(self.conv(x)))
+        pooled = F.adaptive_avg_pool2d(hidden * F.sigmoid(hidden), 1).flatten(1)
+        return self.head(self.drop(pooled) + pooled)
+
+
+class Block(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.norm, self.qkv, self.out = nn.LayerNorm(32), nn.Linear(32, 96), nn.Linear(32, 32)
+
+    def forward(self, x):
+        q, k, v = self.qkv(self.norm(x)).reshape([0, 0, 3, 2, 16]).unbind(2)
+        mixed = F.scaled_dot_product_attention(q, k, v, None, 0.1, True, self.training)
+        return x + F.dropout(F.gelu(self.out(mixed.flatten(2))), 0.1, training=self.training)
+
+
+class StepCase(TrainingCase):
+    def images(self, count=4):
+        return paddle.randn([count, 3, 6, 6])
+
+    def compare(self, loop, make=Network, tolerance=1e-4, full_graph=True, **options):
+        """`loop` yields tensors, which are read only at its end. Returns the compiled model."""
+        usual = make()
+        compiled = paddle.jit.to_static(copy.deepcopy(usual), full_graph=full_graph, **options)
+        results = []
+        for model in (compiled, usual):
+            paddle.seed(7)
+            optimizer = paddle.optimizer.SGD(0.05, model.parameters())
+            tensors = [*loop(model, optimizer), *model.state_dict().values()]
+            results.append([each.astype("float32").numpy() for each in tensors])
+        self.assert_near(*results, tolerance)
+        self._model = compiled  # whose programs `modes` finds
+        return compiled
+
+    def plain_loop(self, model, optimizer):
+        for _ in range(STEPS):
+            out = model(self.images())
+            out.square().mean().backward()
+            optimizer.step()
+            optimizer.clear_grad()
+            yield out
+
+
+class TestLoops(StepCase):
+    def test_dropout_statistics_and_results_that_are_kept(self):
+        model = self.compare(self.plain_loop)
+        self.assertEqual(self.replays(), STEPS - RECORDED_RUN)
+        self.assertIsNone(model.unused.weight.grad)
+        x = self.images()
+        self.assertEqual(self.launches(lambda: model(x)), 3)  # the copies in and out, and the seed
+
+    def test_without_a_full_graph(self):
+        self.compare(self.plain_loop, full_graph=False)
+        self.assertEqual(self.replays(), STEPS - RECORDED_RUN)
+
+    def test_accumulated_gradients_and_those_that_are_kept(self):
+        def loop(model, _):
+            for _ in range(STEPS):
+                x = self.images().requires_grad_(True)
+                model(x).sum().backward()
+                yield x.grad
+            yield model.conv.weight.grad
+
+        self.compare(loop)
+
+    def test_two_forward_passes_before_their_backward_passes(self):
+        def loop(model, optimizer):
+            for step in range(2 * STEPS):
+                first, second = model(self.images()), model(self.images())
+                with paddle.no_grad():
+                    yield model(self.images())
+                for loss in [[first * second], [first, second], [second, first]][step % 3]:
+                    loss.mean().backward()
+                optimizer.step()
+                optimizer.clear_grad()
+
+        self.compare(loop)
+        self.assertGreaterEqual(self.replays(), STEPS)
+
+    def test_forward_passes_that_no_backward_pass_follows(self):
+        def loop(model, optimizer):
+            for _ in range(2):
+                for _ in range(RECORDED_RUN + 1):
+                    yield model(self.images()).detach()
+                yield from self.plain_loop(model, optimizer)
+
+        self.compare(loop)
+        self.assertGreater(self.replays(), STEPS)
+
+    def test_evaluation_between_steps(self):
+        def loop(model, optimizer):
+            for _ in range(2):
+                yield from self.plain_loop(model, optimizer)
+                model.eval()
+                yield from [model(self.images()) for _ in range(STEPS)]
+                model.train()
+
+        self.compare(loop)
+        self.assertEqual(self.replays(training=False), 2 * STEPS - RECORDED_RUN)
+
+    def test_parameters_that_are_frozen_or_replaced(self):
+        def loop(model, optimizer):
+            yield from self.plain_loop(model, optimizer)
+            model.conv.weight.stop_gradient = True
+            yield from self.plain_loop(model, optimizer)
+            (model.head.weight * 2).detach()._share_buffer_to(model.head.weight)
+            yield from self.plain_loop(model, optimizer)
+
+        self.compare(loop)
+
+    def test_an_input_and_an_output_that_are_overwritten_before_the_backward_pass(self):
+        class Scaled(nn.Linear):
+            def forward(self, x):
+                scaled = x.exp() + 1
+                return scaled, ((x * 2)[:, :2] * (scaled * 3)[:, 2:]) * self.bias
+
+        def loop(model, _):
+            for _ in range(STEPS):
+                x = paddle.randn([3, 4])
+                scaled, out = model(x)
+                x.zero_(), scaled.detach().zero_()
+                out.sum().backward()
+            yield model.bias.grad
+
+        self.compare(loop, lambda: Scaled(2, 2))
+
+    def test_hooks_and_paddle_grad(self):
+        def loop(model, _):
+            model.head.bias.register_hook(lambda gradient: gradient * 3)
+            for _ in range(STEPS):
+                yield from paddle.grad(model(self.images()).sum(), [model.conv.weight])
+                model(self.images()).sum().backward()
+            yield model.head.bias.grad
+
+        self.compare(loop)
+
+    def test_recompute(self):
+        def loop(model, _):
+            for _ in range(STEPS):
+                x = self.images().requires_grad_(True)
+                recompute(model, x).sum().backward()
+                yield x.grad
+
+        self.compare(loop)
+        self.assertEqual(self.replays(), 2 * (STEPS - RECORDED_RUN))
+
+    def test_a_scaler_skips_the_steps_that_overflow(self):
+        def loop(model, optimizer):
+            scaler = paddle.amp.GradScaler(init_loss_scaling=8, decr_every_n_nan_or_inf=1)
+            for step in range(STEPS):
+                with paddle.amp.auto_cast(dtype="float16"):
+                    loss = model(self.images()).astype("float32").square().mean()
+                scaler.scale(loss * (1e9 if step % 2 else 1)).backward()
+                scaler.step(optimizer), scaler.update(), optimizer.clear_grad()
+                yield loss
+            self.assertEqual(float(scaler._scale), 1)
+
+        self.compare(loop, tolerance=1e-2)
+
+    def test_a_graph_of_the_programs_own_between_the_passes(self):
+        def loop(model, _):
+            for _ in range(2 * STEPS):
+                with paddle.amp.auto_cast(dtype="bfloat16"):
+                    out = model(self.images())
+                graph = CUDAGraph()
+                graph.capture_begin(), paddle.ones([1]), graph.capture_end()
+                out.sum().backward()
+            yield model.conv.weight.grad
+
+        self.compare(loop, tolerance=3e-2)
+
+    def test_a_second_backward_pass_is_refused(self):
+        model = static(Network())
+        for _ in range(STEPS):
+            loss = model(self.images()).sum()
+            loss.backward(retain_graph=True)
+        self.assertRaisesRegex(Exception, "first backward pass", loss.backward)
+
+    def test_inputs_on_the_host(self):
+        def loop(model, _):
+            for step in range(STEPS):
+                x = self.images().cpu().requires_grad_(step % 2 == 0)
+                model(x).sum().backward()
+            yield model.conv.weight.grad
+
+        self.compare(loop)
+
+    def test_one_function_on_both_places(self):
+        function, x = static(lambda x: x.exp() * 2), self.normal(5)
+        self.assert_near(function(to_device(x)).numpy(), 2 * np.exp(x))
+        with on_cpu():
+            self.assertTrue((out := function(paddle.to_tensor(x))).place.is_cpu_place())
+        self.assert_near(out.numpy(), 2 * np.exp(x))
+
+    def test_a_loss_curve_follows_eager_mode(self):
+        usual, curves = Block(), []
+        for model in (static(copy.deepcopy(usual)), usual):
+            paddle.seed(3)
+            optimizer, losses = paddle.optimizer.AdamW(3e-3, parameters=model.parameters()), []
+            for _ in range(200):
+                x = paddle.randn([2, 8, 32])
+                with paddle.amp.auto_cast(dtype="bfloat16"):
+                    loss = F.mse_loss(model(x), x + 1)
+                loss.backward(), optimizer.step(), optimizer.clear_grad()
+                losses.append(loss)
+            curves.append(paddle.stack(losses).numpy())
+        np.testing.assert_allclose(*curves, rtol=0.03)
+        self.assertLess(curves[0][-1], curves[0][0] / 3)
+
+
+class TestMemory(StepCase):
+    def test_changing_batches_compile_nothing_and_stay_within_the_bound(self):
+        model = paddle.jit.to_static(
+            Network(), [paddle.static.InputSpec([None, 3, 6, 6])], full_graph=True
+        )
+        model(self.images()).sum().backward()
+        kernels, before = native.kernels_loaded(), native.replay_bytes()
+        with environment(NVGPU_REPLAY_MIB=str(before // 2**20 + 2)):
+            for count in [*range(2, 40)] * RECORDED_RUN + [3000] * STEPS:
+                model(self.images(count)).sum().backward()
+        self.assertEqual(native.kernels_loaded(), kernels)
+        self.assertLessEqual(native.replay_bytes() - before, 2**21)
+        self.assertEqual(self.modes()[0].replays.figures()[0], 32)
+
+    def test_the_switch(self):
+        with environment(NVGPU_OPTIMIZE="0"):
+            self.compare(self.plain_loop)
+        self.assertEqual(self.modes(), [])
+
+    def test_a_backward_pass_after_its_model_is_gone(self):
+        for steps in (0, RECORDED_RUN - 1, RECORDED_RUN):
+            function, x = static(lambda x: x.sin() * 2), to_device(self.normal(8), grad=True)
+            for _ in range(steps):
+                paddle.grad(function(x).sum(), [x])
+            out = function(x)
+            del function
+            gc.collect()
+            out.sum().backward()
+            self.assert_near(x.grad.numpy(), 2 * np.cos(x.numpy()))

@@ -1,0 +1,63 @@
+"""Running a function through `to_static`, forward and backward."""
+
+import gc
+
+import numpy as np
+import paddle
+from paddle_nvgpu._compat.programs import compiled_training
+
+from tests.support.device import native, to_device
+from tests.support.exported import ExportedCase
+
+
+def static(function, *shapes):
+    """A size of None in `shapes` is one that the compiler does not know."""
+    specs = [paddle.static.InputSpec(shape, stop_gradient=False) for shape in shapes]
+    return paddle.jit.to_static(function, specs or None, full_graph=True)
+
+
+def as_list(results):
+    return list(results) if isinstance(results, list | tuple) else [results]
+
+
+def seed_for(output):
+    """The gradient that each test gives an output."""
+    return np.cos(np.arange(output.size)).reshape(output.shape)
+
+
+def run_both_passes(function, arrays):
+    """Returns the outputs, and then the inputs' gradients."""
+    inputs = [to_device(x, grad=x.dtype.kind == "f") for x in arrays]
+    outputs = as_list(function(*inputs))
+    learnt = [each for each in outputs if not each.stop_gradient]
+    seeds = [to_device(seed_for(each)).astype(each.dtype) for each in learnt]
+    paddle.autograd.backward(learnt, seeds)
+    gradients = [x.grad if x.grad is not None else x * 0 for x in inputs if not x.stop_gradient]
+    return [each.astype("float32").numpy() for each in outputs + gradients]
+
+
+class TrainingCase(ExportedCase):
+    def setUp(self):
+        super().setUp()
+        gc.collect()
+        self._earlier = list(compiled_training.compiled)
+
+    def modes(self, training=True):
+        """One for each program that this test has compiled."""
+        return [
+            layer.modes[training]
+            for usual, layers in compiled_training.compiled.items()
+            for layer in filter(None, layers.values())
+            if training in layer.modes and not any(usual is each for each in self._earlier)
+        ]
+
+    def unfused(self):
+        return {name for mode in self.modes() for name, _ in mode.compiled.unfused}
+
+    def replays(self, training=True):
+        return sum(mode.replays.figures()[1] for mode in self.modes(training) if mode.replays)
+
+    def launches(self, work):
+        before = native.launch_count()
+        work()
+        return native.launch_count() - before
