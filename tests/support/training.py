@@ -1,10 +1,11 @@
 """Running a function through `to_static`, forward and backward."""
 
-import gc
+import warnings
+from unittest import mock
 
 import numpy as np
 import paddle
-from paddle_nvgpu._compat.programs import compiled_training
+from paddle_nvgpu.compiler.training import layers
 
 from tests.support.device import native, to_device
 from tests.support.exported import ExportedCase
@@ -13,7 +14,15 @@ from tests.support.exported import ExportedCase
 def static(function, *shapes):
     """A size of None in `shapes` is one that the compiler does not know."""
     specs = [paddle.static.InputSpec(shape, stop_gradient=False) for shape in shapes]
-    return paddle.jit.to_static(function, specs or None, full_graph=True)
+    if isinstance(function, paddle.nn.Layer):
+        return paddle.jit.to_static(function, specs or None, full_graph=True)
+
+    @paddle.jit.not_to_static  # so that any callable will do, with or without its source
+    def trace(tensors):
+        return function(*tensors)
+
+    whole = paddle.jit.to_static(trace, [specs] if specs else None, full_graph=True)
+    return lambda *tensors: whole(list(tensors))
 
 
 def as_list(results):
@@ -39,17 +48,20 @@ def run_both_passes(function, arrays):
 class TrainingCase(ExportedCase):
     def setUp(self):
         super().setUp()
-        gc.collect()
-        self._earlier = list(compiled_training.compiled)
+        self.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("error", "the model runs op by op")
+        self._modes = modes = []
+
+        class NotedMode(layers.Mode):
+            def __init__(self, runnable, device):
+                super().__init__(runnable, device)
+                modes.append((bool(runnable.x_grad_names or runnable.p_grad_names), self))
+
+        self.enter_context(mock.patch.object(layers, "Mode", NotedMode))
 
     def modes(self, training=True):
         """One for each program that this test has compiled."""
-        return [
-            layer.modes[training]
-            for usual, layers in compiled_training.compiled.items()
-            for layer in filter(None, layers.values())
-            if training in layer.modes and not any(usual is each for each in self._earlier)
-        ]
+        return [mode for is_training, mode in self._modes if is_training == training]
 
     def unfused(self):
         return {name for mode in self.modes() for name, _ in mode.compiled.unfused}

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "backends/gpu/bindings/python_tensors.h"
+#include "backends/gpu/paddle_internals/autograd/mends.h"
 #include "backends/gpu/paddle_internals/autograd/program_nodes.h"
 #include "backends/gpu/paddle_internals/pir_program.h"
 #include "kernels/jit/background.h"
@@ -55,7 +56,8 @@ py::list run_layer(Replays& replays, const py::list& inputs, const py::list& par
 
 std::unique_ptr<Replays::Step> begin_step(Replays& replays, const py::list& inputs,
                                           const py::list& parameters, const Replays::Key& variant) {
-  if (!autograd::ProgramNode::is_available()) return nullptr;
+  if (!autograd::ProgramNode::is_available() || !autograd::are_python_layers_retained())
+    return nullptr;
   return replays.begin_step(values_in(inputs), tensors_in(parameters), variant);
 }
 
@@ -181,6 +183,7 @@ const Bindings bindings([](py::module_& module) {
   py::class_<autograd::ProgramNode>(module, "ProgramNode")
       .def(py::init([](py::handle output) { return autograd::ProgramNode(*tensor_in(output)); }))
       .def("run", run_node);
+  module.def("unwanted_gradients", autograd::unwanted_gradients);
   module.def("are_all_on", are_all_on, "Whether they are ordinary tensors on that device.");
   py::class_<Ports>(module, "Ports")
       .def(py::init<const pir_program::Variables&, const Ports::Names&, const Ports::Names&>())

@@ -121,11 +121,8 @@ class Program:
 class TestRandomPrograms(TrainingCase):
     def check(self, seed):
         program = Program(seed)
-        run = paddle.jit.not_to_static(program.run)
         batch = None if seed % 2 else 3
-        compiled = static(
-            lambda x, a, b, c, d, e, f: run(x, a, b, c, d, e, f), [batch, 4, 4, 8], *program.shapes
-        )
+        compiled = static(program.run, [batch, 4, 4, 8], *program.shapes)
         for size in [3] * (RECORDED_RUN + 1) + ([] if batch else [1, 5]):
             arrays = [self.normal(*shape) for shape in ((size, 4, 4, 8), *program.shapes)]
             results = []

@@ -35,6 +35,7 @@ UNARY = [
     (paddle.square, np.square),
     (lambda x: x.clip(-1, 2), lambda x: x.clip(-1, 2)),
     (lambda x: x**3, lambda x: x**3),
+    (lambda x: x.pow(2), np.square),
 ]
 OF_POSITIVES = [
     (paddle.exp, np.exp),
@@ -94,7 +95,7 @@ class TestElementwise(RuleCase):
                 x / (y * y + 1),
                 api.maximum(x, y),
                 api.minimum(x, y),
-                api.where(x > y, x, y * 2),
+                api.where(x > y, x + y, x * y),
             )
 
         arrays = self.normal(3, 1, 4), self.normal(5, 1)
@@ -159,7 +160,7 @@ class TestProducts(RuleCase):
             np.round(8 * self.normal(*x)) / 8 for x in ((4, 16, 24), (24, 40), (40,))
         ]
         with paddle.amp.auto_cast(dtype="bfloat16"):
-            out, of_x, of_w, of_b = run_both_passes(static(lambda *xs: F.linear(*xs)), arrays)
+            out, of_x, of_w, of_b = run_both_passes(static(F.linear), arrays)
         seed = to_device(seed_for(out)).astype("bfloat16").astype("float64").numpy()
         self.assert_near([out, of_x], [x @ w + b, seed @ w.T], 2**-8)
         # These two are never rounded to bfloat16.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <vector>
 
 namespace paddle {
 class Tensor;
@@ -14,6 +15,11 @@ void give_unused_results_zeros();
 
 // Lets a second backward pass go through a PyLayer.
 void retain_python_layers();
+bool are_python_layers_retained();
+
+// For each input of the PyLayer whose backward function is running, whether that must return None
+// for it, as it must for those that `paddle.grad` was not asked about. It needs the above.
+std::vector<bool> unwanted_gradients();
 
 // Keeps a pass that retains the graph from overwriting what a cross entropy has saved.
 void retain_softmax();

@@ -31,6 +31,13 @@ const Override<void(Node*)> clear_node(kTable, "_ZN" + kClass + "19ClearTensorWr
 // `paddle.grad` runs copies of the nodes.
 const Override<std::shared_ptr<Node>(Node*)> copy_node(kTable, "_ZNK" + kClass + "4CopyEv");
 
+// Each slot is a vector of descriptions, and each of those begins with its `stop_gradient`.
+const auto describe_inputs = reinterpret_cast<const Slots<std::vector<char>>& (*)(const Node*)>(
+    exported("_ZNK3egr12GradNodeBase10OutputMetaEv"));
+
+bool is_installed = false;
+thread_local const Node* running = nullptr;
+
 struct HoldingTheGil {
   ~HoldingTheGil() { PyGILState_Release(state); }
   const int state = PyGILState_Ensure();
@@ -69,8 +76,10 @@ Gradients run(Node* node, Gradients& gradients, bool create_graph, bool is_new_g
   const HoldingTheGil gil;
   require_context(node);
   Py_IncRef(context_of(node));
+  const Node* const outer = std::exchange(running, node);
   // Paddle has dropped its own reference only if it got to the end.
-  const std::shared_ptr<_object> kept(context_of(node), [node](_object* context) {
+  const std::shared_ptr<_object> kept(context_of(node), [node, outer](_object* context) {
+    running = outer;
     Py_DecRef(std::exchange(context_of(node), context));
   });
   return run_node.original()(node, gradients, create_graph, is_new_grad);
@@ -87,14 +96,25 @@ std::shared_ptr<Node> copy(Node* node) {
   return copy_node.original()(node);
 }
 
-const Trick trick("retained_python_layers", "lets a second backward pass go through a PyLayer",
-                  [] { return run_node && clear_node && copy_node && find_context(); });
+const Trick trick("retained_python_layers", "lets a second backward pass go through a PyLayer", [] {
+  return run_node && clear_node && copy_node && describe_inputs && find_context();
+});
 
 }  // namespace
 
 void retain_python_layers() {
   if (!trick.works()) return;
   run_node.point_at(run), clear_node.point_at(clear), copy_node.point_at(copy);
+  is_installed = true;
+}
+
+bool are_python_layers_retained() { return is_installed; }
+
+std::vector<bool> unwanted_gradients() {
+  if (!running) PADDLE_THROW(common::errors::PreconditionNotMet("No PyLayer is going backward."));
+  std::vector<bool> unwanted;
+  for (const std::vector<char>& slot : describe_inputs(running)) unwanted.push_back(slot.at(0));
+  return unwanted;
 }
 
 }  // namespace nvgpu::autograd

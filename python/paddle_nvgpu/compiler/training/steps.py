@@ -64,7 +64,10 @@ class _Layer(paddle.autograd.PyLayer):  # type: ignore[misc]
 
     @staticmethod
     def backward(context: Any, *gradients: Any) -> Any:
-        return tuple(context.step.backward(list(gradients)))
+        pairs = zip(
+            context.step.backward(list(gradients)), native().unwanted_gradients(), strict=True
+        )
+        return tuple(None if is_unwanted else gradient for gradient, is_unwanted in pairs)
 
 
 def run(step: Step, parameters: list[Any]) -> list[Any]:

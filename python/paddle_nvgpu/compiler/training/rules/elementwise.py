@@ -90,15 +90,44 @@ def _clip_grad(site: TrainingSite) -> Results:
     return site.formula("where", site.formula("less_equal", low, x), not_above, 0)
 
 
-@rule("square_grad", "pow_grad")
-def _power_grad(site: TrainingSite) -> Results:
-    x, exponent = site.real(0), 2 if site.op.name == "square_grad" else site.scalar("y")
+def _raised(site: TrainingSite, x: Node, exponent: float) -> Node:
+    if exponent in (2, 3):
+        return site.formula("multiply", _raised(site, x, exponent - 1), x)
+    return x if exponent == 1 else site.formula("power", x, exponent)
+
+
+def _power_gradient(site: TrainingSite, dout: Node, exponent: float) -> Node:
     if exponent == 0:
         raise Unsupported("its exponent is 0")
-    lower = x
-    if exponent != 2:
-        lower = site.formula(*(("multiply", x, x) if exponent == 3 else ("power", x, exponent - 1)))
-    return site.formula("multiply", site.real(1), site.formula("multiply", lower, exponent))
+    slope = site.formula("multiply", _raised(site, site.real(0), exponent - 1), exponent)
+    return site.formula("multiply", dout, slope)
+
+
+def _fixed_exponent(site: TrainingSite) -> float | None:
+    x, y = site.real(0), site.real(1)
+    return number_in(y) if isinstance(y, Constant) and y.size == 1 and y.rank <= x.rank else None
+
+
+@rule("elementwise_pow")
+def _power(site: TrainingSite) -> Results:
+    exponent = _fixed_exponent(site)
+    return (
+        DEPLOYED[site.op.name](site) if exponent is None else _raised(site, site.real(0), exponent)
+    )
+
+
+@rule("elementwise_pow_grad")
+def _elementwise_pow_grad(site: TrainingSite) -> Results:
+    if (exponent := _fixed_exponent(site)) is None:
+        raise Unsupported("its exponent is a tensor")
+    return _power_gradient(site, site.real(2), exponent)
+
+
+@rule("square_grad", "pow_grad")
+def _pow_grad(site: TrainingSite) -> Results:
+    return _power_gradient(
+        site, site.real(1), 2 if site.op.name == "square_grad" else site.scalar("y")
+    )
 
 
 def _of_both(site: TrainingSite, of_x: Node, of_y: Node, x: int = 0, y: int = 1) -> Results:
