@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import importlib
-import multiprocessing
 import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +34,7 @@ V6 = {
 }
 
 _read: Callable[[Any], list[str]]
+_share: list[Array]
 
 
 def _page(seed: int) -> Array:
@@ -101,55 +101,69 @@ def _inside_predictors(v6: Path | None) -> tuple[float, list[str]]:
     return 1e3 * statistics.mean(seconds[WARM_PAGES:]), text
 
 
-def _read_together(models: Path | None, barrier: Any, number: int) -> tuple[float, float]:
-    """When this process began its share of the pages, and when it ended."""
+def _import_for_a_share() -> None:
     os.environ["OMP_NUM_THREADS"] = "1"
     _import(NVGPU)
     importlib.import_module("cv2").setNumThreads(1)
-    read = ocr.reader("gpu", models)
+
+
+def _prepare_share(models: Path | None, number: int) -> None:
+    global _read, _share
+    _read = ocr.reader("gpu", models)
     pages = [_page(100 * number + seed) for seed in range(WARM_PAGES + PAGES_FOR_EACH_PROCESS)]
     for page in pages[:WARM_PAGES]:
-        read(page)
+        _read(page)
         paddle_nvgpu.wait_for_kernels()
-    barrier.wait(MOST_SECONDS)
-    began = time.monotonic()
-    for page in pages[WARM_PAGES:]:
-        read(page)
-    return began, time.monotonic()
+    _share = pages[WARM_PAGES:]
 
 
-def _pages_a_second(models: Path | None) -> float:
-    count, context = ocr.THREADS, multiprocessing.get_context("spawn")
-    with context.Manager() as manager, ProcessPoolExecutor(count, context) as processes:
-        barrier = manager.Barrier(count)
-        shares = [processes.submit(_read_together, models, barrier, at) for at in range(count)]
-        for share in shares:
-            share.add_done_callback(lambda done: barrier.abort() if done.exception() else None)
-        starts, ends = zip(*(share.result() for share in shares), strict=True)
-    return float(count * PAGES_FOR_EACH_PROCESS / (max(ends) - min(starts)))
+def _read_share() -> None:
+    for page in _share:
+        _read(page)
+
+
+def _together(workers: Iterable[Worker], work: Callable[[Worker], object]) -> None:
+    with ThreadPoolExecutor(ocr.THREADS + len(SETTINGS)) as threads:
+        list(threads.map(work, workers))
+
+
+def _prepare(single: dict[str, Worker], team: list[Worker], models: Path | None, v6: Path) -> None:
+    """Nothing here is timed. One of the team fills the cache of kernels for the others."""
+    with ThreadPoolExecutor(len(single) + 1) as threads:
+        waiting = [threads.submit(each.run, _import, name) for name, each in single.items()]
+        waiting.append(threads.submit(export_v6, v6))
+        _together(team, lambda each: each.run(_import_for_a_share))
+        team[0].run(_prepare_share, models, 0)
+        _together(team[1:], lambda each: each.run(_prepare_share, models, team.index(each)))
+        for future in waiting:
+            future.result()
+
+
+def _pages_a_second(team: list[Worker]) -> float:
+    began = time.perf_counter()
+    _together(team, lambda each: each.run(_read_share))
+    return len(team) * PAGES_FOR_EACH_PROCESS / (time.perf_counter() - began)
 
 
 def pages(models: Path | None) -> list[Row]:
     workers = {name: Worker(MOST_SECONDS) for name in SETTINGS}
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
+    team = [Worker(MOST_SECONDS) for _ in range(ocr.THREADS)]
+    with tempfile.TemporaryDirectory() as folder:
         try:
-            importing = [threads.submit(each.run, _import, name) for name, each in workers.items()]
-            export_v6(Path(folder))
-            for future in importing:
-                future.result()
+            _prepare(workers, team, models, Path(folder))
+            rate = _pages_a_second(team)
             first = {name: each.run(_first_page, models) for name, each in workers.items()}
             v4, v6 = (
                 {name: each.run(_inside_predictors, networks) for name, each in workers.items()}
                 for networks in (None, Path(folder))
             )
         finally:
-            for each in workers.values():
-                each.close()
+            _together([*workers.values(), *team], Worker.close)
     figures: dict[str, dict[str, Any]] = {
         "a page's ms inside the predictors, PP-OCRv4": {name: v4[name][0] for name in workers},
         "the same with PP-OCRv6's networks": {name: v6[name][0] for name in workers},
         "seconds to the first page's text, with an empty cache": first,
-        f"pages a second, in {ocr.THREADS} processes": {NVGPU: _pages_a_second(models)},
+        f"pages a second, in {ocr.THREADS} processes": {NVGPU: rate},
     }
     rows = [
         Row("pages", name, figures={key: rounded(value) for key, value in each.items()})

@@ -9,7 +9,7 @@ from paddle_nvgpu._backend import DEVICE
 
 from tests.places.test_programs import static_mode
 from tests.runtime.test_cpu_route import fallback_allowed, to_static
-from tests.support.device import DeviceCase, counting_calls, to_device
+from tests.support.device import DeviceCase, counting_calls, to_device, uncompiled
 from tests.support.dtypes import ALL_TYPES
 
 # These compute nothing on tensors, so there is nothing to move to the device.
@@ -43,6 +43,7 @@ class TestStaticPlacement(DeviceCase):
         }
         self.assertEqual(left, set((BELONG_ON_THE_HOST + COLLECTIVES).split()))
 
+    @uncompiled
     def test_moving_data_stays_on_the_device_in_every_dtype(self):
         def regroup(x):
             flat = x.flatten(1).unsqueeze(0).reshape([1, 6, 2]).transpose([0, 2, 1]).squeeze(0)
@@ -58,6 +59,7 @@ class TestStaticPlacement(DeviceCase):
                 )
             self.assertEqual((calls["flatten"], calls["flip"]), (2, 1), dtype)
 
+    @uncompiled
     def test_the_gradient_of_flatten(self):
         x, weights = to_device(np.ones((2, 3)), "bfloat16", grad=True), np.arange(6.0)
 

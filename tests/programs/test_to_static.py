@@ -35,7 +35,7 @@ class TestToStatic(ProgramCase):
             batches = self.batches(network)
             spec = [network.spec] if whole else None
             model = paddle.jit.to_static(model, spec, full_graph=whole)
-            with paddle_nvgpu.fallbacks() as routed, running(*network.kernels):
+            with paddle_nvgpu.fallbacks() as routed, running("nvgpu_fused"):
                 losses = train(model, batches)
             self.assertEqual(dict(routed), {})
             self.assert_same_losses(losses, train(eager, batches))

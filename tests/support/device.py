@@ -8,6 +8,7 @@ import sys
 import textwrap
 import unittest
 import zlib
+from unittest import mock
 
 import numpy as np
 import paddle
@@ -17,6 +18,8 @@ from tests.support.dtypes import TOLERANCE, stored, widened
 
 native = _backend.native()
 needs_gpu = unittest.skipIf(native.emulated, "the emulator cannot show this")
+# For a test of the kernels that `to_static` runs when it does not compile.
+uncompiled = mock.patch.dict(os.environ, NVGPU_OPTIMIZE="0")
 
 
 def dtype_of(tensor):

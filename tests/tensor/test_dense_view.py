@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import paddle
 
-from tests.support.device import DeviceCase, to_device
+from tests.support.device import DeviceCase, to_device, uncompiled
 from tests.support.dtypes import ALL_TYPES, COMPLEXES, INEXACT, rounded
 from tests.support.graphs import as_graph, running, without_views
 
@@ -141,6 +141,7 @@ class TestAsCopies(ViewChecks, DeviceCase):
         self.assert_close(x.unsqueeze_(1), [[1], [2], [3]])
 
 
+@uncompiled
 class TestInGraphs(ViewChecks, DeviceCase):
     prepare = staticmethod(as_graph)
 

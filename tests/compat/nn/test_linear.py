@@ -4,7 +4,14 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 
-from tests.support.device import DeviceCase, counting_calls, dtype_of, to_device, to_host
+from tests.support.device import (
+    DeviceCase,
+    counting_calls,
+    dtype_of,
+    to_device,
+    to_host,
+    uncompiled,
+)
 
 
 class TestLinear(DeviceCase):
@@ -14,6 +21,7 @@ class TestLinear(DeviceCase):
         self.tensors = [to_device(each, "float32", grad=True) for each in self.arrays]
         self.exact = self.arrays[0] @ self.arrays[1] + self.arrays[2]
 
+    @uncompiled
     def test_one_kernel_each_way(self):
         def linear(x, weight, bias):
             return F.linear(x, weight, bias)
@@ -93,6 +101,7 @@ class TestLinear(DeviceCase):
             for frozen in ((), (0,), (1, 2), (0, 1)):
                 self.check_penalty(values, mixed=mixed, frozen=frozen)
 
+    @uncompiled
     def test_second_derivatives_of_the_fused_op_in_a_graph(self):
         def graph(function):
             return paddle.jit.to_static(function, full_graph=True)

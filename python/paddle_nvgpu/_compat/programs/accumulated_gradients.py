@@ -25,7 +25,7 @@ def _set_grad_type(
         gradient = parameter._grad_ivar()
         if gradient is None or not _places.is_ours(gradient.place):
             return False
-        return (
+        return bool(
             paddle.pir.is_fake_value(value) or gradient.is_dense() == value.is_dense_tensor_type()
         )
 

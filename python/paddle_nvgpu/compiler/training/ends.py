@@ -27,7 +27,7 @@ class Ends:
 
 
 def unsavable(source: Source, backward_start: int) -> set[int]:
-    """The values that the user may overwrite between the passes, since Paddle does not save them."""
+    """The values that Paddle does not save, and so the user may overwrite between the passes."""
     fed = {op.outputs[0] for op in source.ops if op.name in FEEDS | {PARAMETER}}
     fetched = {op.inputs[0] for op in source.ops[:backward_start] if op.name in FETCHES}
     return {

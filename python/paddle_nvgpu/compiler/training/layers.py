@@ -25,8 +25,8 @@ class Mode:
     """What belongs to the program for training, or to that for evaluation."""
 
     def __init__(self, runnable: Any, device: int) -> None:
-        bounds = runnable.forward_range[1], *runnable.backward_range
-        options = pipeline.Options(device, *bounds, frozenset(runnable.param_names))
+        (_, forward_end), (start, end) = runnable.forward_range, runnable.backward_range
+        options = pipeline.Options(device, forward_end, start, end, frozenset(runnable.param_names))
         self.compiled = hook.compile_now(
             runnable.program, functools.partial(pipeline.compile_program, options=options)
         )
@@ -37,7 +37,7 @@ class Mode:
         self.with_gradients = [at for at, name in enumerate(names) if name != FAKE_VALUE_NAME]
 
 
-class _CompilingHook(PartialProgramLayerHook):  # type: ignore[misc]
+class _CompilingHook(PartialProgramLayerHook):
     def __init__(self, modes: dict[bool, Mode], device: int) -> None:
         self._modes, self._device = modes, device
 
@@ -45,11 +45,11 @@ class _CompilingHook(PartialProgramLayerHook):  # type: ignore[misc]
         self._modes[False] = Mode(runnable, self._device)
 
 
-class CompiledProgramLayer(PartialProgramLayer):  # type: ignore[misc]
+class CompiledProgramLayer(PartialProgramLayer):
     def __init__(self, usual: Any, device: int) -> None:
         self.origin_runnable_program = usual.origin_runnable_program  # which adds ops when made
-        vars(self).update({k: v for k, v in vars(usual).items() if k not in CACHED_PROPERTIES})
-        vars(self).update({name: {} for name in CACHES})
+        self.__dict__.update({k: v for k, v in vars(usual).items() if k not in CACHED_PROPERTIES})
+        self.__dict__.update({name: {} for name in CACHES})
         self._device = device
         # By whether it is training.
         self.modes: dict[bool, Mode] = {}

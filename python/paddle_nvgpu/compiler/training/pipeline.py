@@ -1,4 +1,4 @@
-"""Compiles one program of `to_static`: the stages in their order, and the edits that they come to."""
+"""Compiles one program of `to_static`: the stages in their order, and their edits."""
 
 from __future__ import annotations
 

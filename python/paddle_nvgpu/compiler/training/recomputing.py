@@ -36,7 +36,8 @@ class _Chooser:
 
     def _steps_for(self, node: Node) -> dict[Node, None]:
         """Back to what is in memory anyway, or takes little of it."""
-        steps, waiting = {}, [node]
+        steps: dict[Node, None] = {}
+        waiting = [node]
         while waiting:
             steps[step := waiting.pop()] = None
             waiting += [

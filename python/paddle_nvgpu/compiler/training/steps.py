@@ -56,7 +56,7 @@ class Step:
         self._node = None  # before the step ends, which frees the memory that is then idle
 
 
-class _Layer(paddle.autograd.PyLayer):  # type: ignore[misc]
+class _Layer(paddle.autograd.PyLayer):
     @staticmethod
     def forward(context: Any, step: Step, *learnt: Any) -> Any:
         context.step = step

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from paddle_nvgpu.compiler.lowering import RULES as DEPLOYED
 from paddle_nvgpu.compiler.lowering import elementwise
 from paddle_nvgpu.compiler.lowering.constants import rounded
+from paddle_nvgpu.compiler.lowering.site import RULES as DEPLOYED
 from paddle_nvgpu.compiler.lowering.site import Site, Unsupported
 from paddle_nvgpu.compiler.nodes import FLOATS, Constant, Node
 from paddle_nvgpu.compiler.training.nodes import Task, number_in, uniform

@@ -9,8 +9,8 @@ from __future__ import annotations
 import math
 
 from paddle_nvgpu._backend import native
-from paddle_nvgpu.compiler.lowering import RULES as DEPLOYED
 from paddle_nvgpu.compiler.lowering.elementwise import along_channels
+from paddle_nvgpu.compiler.lowering.site import RULES as DEPLOYED
 from paddle_nvgpu.compiler.lowering.site import Unsupported
 from paddle_nvgpu.compiler.nodes import IDENTITY, Formula, Node, transposed
 from paddle_nvgpu.compiler.source import Op, Source

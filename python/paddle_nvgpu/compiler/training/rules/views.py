@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from paddle_nvgpu.compiler import nodes
-from paddle_nvgpu.compiler.lowering import RULES as DEPLOYED
+from paddle_nvgpu.compiler.lowering.site import RULES as DEPLOYED
 from paddle_nvgpu.compiler.lowering.site import Unsupported
 from paddle_nvgpu.compiler.nodes import FLOATS, Constant, Node
 from paddle_nvgpu.compiler.training.nodes import Joined, uniform
