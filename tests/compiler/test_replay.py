@@ -127,6 +127,16 @@ class TestReplay(ReplayCase):
         graph.replay()
         self.assert_near(out.numpy(), self.want(x.numpy()), 2e-5)
 
+    def test_random_numbers_are_those_of_ops_run_one_by_one(self):
+        model = self.export(lambda x: x + paddle.rand(paddle.shape(x)), [None])
+        draws, compiled = [], model.compiled()
+        for predictor in (compiled, model.uncompiled()):
+            paddle.seed(5)
+            draws.append([predict(predictor, np.zeros(64, "float32")) for _ in range(RUNS)])
+        np.testing.assert_array_equal(*draws)
+        self.assertEqual(len({each.tobytes() for each in draws[0]}), RUNS)
+        self.assertEqual(replay_figures(compiled)[1], RUNS - RECORDED_RUN)
+
     def test_a_bad_index_is_raised_from_a_replay(self):
         predictor = self.export(
             lambda n: F.embedding(n, weight(self.w)) * 2, ([None], "int64")
@@ -145,15 +155,6 @@ class TestWhatIsNotReplayed(ReplayCase):
             x = self.normal(20)
             self.assert_near(predict(predictor, x), 2 * x[x > 0])
         self.assertEqual(replay_figures(predictor), (0, 0, "it needs a result on the host"))
-
-    def test_random_numbers(self):
-        for noise in (lambda x: paddle.rand(paddle.shape(x)), lambda x: F.dropout(x * 0 + 1, 0.5)):
-            model = self.export(lambda x, noise=noise: x + noise(x), [None])
-            draws = [
-                {predict(each, np.zeros(64, "float32")).tobytes() for _ in range(RUNS)}
-                for each in (model.compiled(), model.uncompiled())
-            ]
-            self.assertEqual(*map(len, draws))
 
     def test_hooks_see_every_run(self):
         predictor, seen = self.model().compiled(), []

@@ -5,7 +5,7 @@
 #include "backends/gpu/bindings/python_tensors.h"
 #include "backends/gpu/paddle_internals/pir_program.h"
 #include "backends/gpu/register/fusion/fused.h"
-#include "backends/gpu/register/fusion/training_tasks.h"
+#include "backends/gpu/register/fusion/tiled.h"
 #include "backends/gpu/runtime/staged_copies.h"
 #include "kernels/primitives/base/cuda_status.h"
 #include "kernels/primitives/copy.h"

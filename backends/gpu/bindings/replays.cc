@@ -32,7 +32,8 @@ py::list as_objects(const Values& values) {
   static const py::handle type = py::object(py::module_::import("paddle").attr("Tensor")).release();
   py::list objects;
   for (const Tensor& value : values) {
-    const py::object object = type();
+    // Its `__init__` would run an op.
+    const py::object object = type.attr("__new__")(type);
     tensor_in(object)->set_impl(std::make_shared<Tensor>(value));
     objects.append(object);
   }

@@ -57,7 +57,7 @@ class Program {
   // Empty unless the program is a predictor's.
   virtual std::optional<Variables> variables() const = 0;
 
-  // Adds an op that runs the task of register/fusion/task.h with that number. Returns its results.
+  // Adds an op that runs the task of register/task.h with that number. Returns its results.
   virtual std::vector<int> insert_fused(int before, const std::vector<int>& inputs, int64_t task,
                                         int device, const std::vector<Type>& types) = 0;
   virtual void set_input(int op, int position, int value) = 0;

@@ -78,6 +78,17 @@ class TestLoops(StepCase):
         self.compare(self.plain_loop, full_graph=False)
         self.assertEqual(self.replays(), STEPS - RECORDED_RUN)
 
+    def test_a_batch_size_that_becomes_symbolic(self):
+        def loop(model, _):
+            for count in (2, 3, *[4, 5] * STEPS):
+                out = model(self.images(count))
+                out.square().mean().backward()
+                yield out
+            yield model.conv.weight.grad
+
+        self.compare(loop, full_graph=False)
+        self.assertEqual(self.replays(), 2 * (STEPS - RECORDED_RUN))
+
     def test_accumulated_gradients_and_those_that_are_kept(self):
         def loop(model, _):
             for _ in range(STEPS):

@@ -1,6 +1,13 @@
 #include "backends/gpu/register/fusion/fused.h"
 
+#include "backends/gpu/register/kernel.h"
 #include "backends/gpu/register/nn/conv_policy.h"
+
+namespace phi {
+template <class Context>
+void NvgpuFusedKernel(const Context&, const nvgpu::Tensors& inputs, int64_t task,
+                      std::vector<DenseTensor*> outputs);
+}
 
 namespace nvgpu {
 namespace {
@@ -20,6 +27,10 @@ struct Result final : LateOutput {
   bool prefers_channels_last;
 };
 
+void NvgpuFused(Call& call, const Tensors& inputs, int64_t number, Task::Targets outputs) {
+  Task::numbered(number).run(call, views(inputs), outputs);
+}
+
 }  // namespace
 
 void CompiledGroup::run(Call& call, std::vector<View> inputs, const Targets& outputs) const {
@@ -32,3 +43,8 @@ void CompiledGroup::run(Call& call, std::vector<View> inputs, const Targets& out
 }
 
 }  // namespace nvgpu
+
+NVGPU_VIEW_KERNEL(nvgpu_fused, NvgpuFused, DType::kFloat32) {
+  kernel->InputAt(0).SetDataType(phi::DataType::UNDEFINED);
+  output_dtype_varies(kernel);
+}

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/gpu/register/fusion/task.h"
+#include "backends/gpu/register/task.h"
 #include "headers/fusion/fused_kernel.h"
 
 namespace nvgpu {

@@ -1,4 +1,4 @@
-"""Writes a kernel in the terms of register/fusion/training_tasks.h."""
+"""Writes a kernel in the terms of register/fusion/tiled.h."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ TYPICAL_SIZE = 64
 
 @dataclass(eq=False, repr=False)
 class Task(Node):
-    """The first result of one of the named tasks in register/fusion/training_tasks.h."""
+    """The first result of one of the named tasks in register/fusion/tiled.h."""
 
     name: str
     settings: tuple[float, ...] = ()

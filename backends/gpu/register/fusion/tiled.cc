@@ -1,4 +1,4 @@
-#include "backends/gpu/register/fusion/training_tasks.h"
+#include "backends/gpu/register/fusion/tiled.h"
 
 #include <map>
 

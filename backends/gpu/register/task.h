@@ -13,6 +13,8 @@ class Task {
   Task(const Task&) = delete;
   virtual ~Task();
 
+  static const Task& numbered(int64_t number);
+
   virtual void run(Call& call, std::vector<View> inputs, const Targets& outputs) const = 0;
 
   const int64_t number;

@@ -1,8 +1,9 @@
 #pragma once
 
-// The tasks that python/paddle_nvgpu/compiler/training turns a program into.
+// The tasks that python/paddle_nvgpu/compiler/training turns a program into: tiled groups, and
+// what runs between them.
 
-#include "backends/gpu/register/fusion/task.h"
+#include "backends/gpu/register/task.h"
 #include "headers/fusion/tiled_kernel.h"
 
 namespace nvgpu {
