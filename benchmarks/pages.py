@@ -127,14 +127,18 @@ def _together(workers: Iterable[Worker], work: Callable[[Worker], object]) -> No
         list(threads.map(work, workers))
 
 
+def _prepare_team(team: list[Worker], models: Path | None) -> None:
+    """One fills the cache of kernels for the others."""
+    _together(team, lambda each: each.run(_import_for_a_share))
+    team[0].run(_prepare_share, models, 0)
+    _together(team[1:], lambda each: each.run(_prepare_share, models, team.index(each)))
+
+
 def _prepare(single: dict[str, Worker], team: list[Worker], models: Path | None, v6: Path) -> None:
-    """Nothing here is timed. One of the team fills the cache of kernels for the others."""
     with ThreadPoolExecutor(len(single) + 1) as threads:
         waiting = [threads.submit(each.run, _import, name) for name, each in single.items()]
-        waiting.append(threads.submit(export_v6, v6))
-        _together(team, lambda each: each.run(_import_for_a_share))
-        team[0].run(_prepare_share, models, 0)
-        _together(team[1:], lambda each: each.run(_prepare_share, models, team.index(each)))
+        waiting.append(threads.submit(_prepare_team, team, models))
+        export_v6(v6)
         for future in waiting:
             future.result()
 

@@ -35,7 +35,8 @@ class TestToStatic(ProgramCase):
             batches = self.batches(network)
             spec = [network.spec] if whole else None
             model = paddle.jit.to_static(model, spec, full_graph=whole)
-            with paddle_nvgpu.fallbacks() as routed, running("nvgpu_fused"):
+            unfused = set(network.kernels) - {"batch_norm", "layer_norm", "gelu"}
+            with paddle_nvgpu.fallbacks() as routed, running(*unfused):
                 losses = train(model, batches)
             self.assertEqual(dict(routed), {})
             self.assert_same_losses(losses, train(eager, batches))
