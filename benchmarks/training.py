@@ -29,6 +29,8 @@ MODELS: dict[str, tuple[Model, float]] = {
 RATE = 1e-4
 # torch.compile's first pass is a trial and its second a capture, so the third is what it repeats.
 PASSES_BEFORE_COMPARING = 3
+# Dropout moves one pass's loss by several percent, so such a model is compared by the mean of many.
+PASSES_WITH_DROPOUT = 32
 SAMPLED = 1024  # elements of each gradient
 
 
@@ -47,6 +49,7 @@ class Trainer:
         self.optimizer = framework.adamw(self.whole, RATE)
         self.inputs, self.labels = map(framework.tensor, model.batch())
         self.mixed_precision = not isinstance(model, Poisson)
+        self.passes = PASSES_WITH_DROPOUT if getattr(model, "dropout", 0) else 1
         self.inputs.requires_grad = isinstance(model, Poisson)
 
     def backward(self, mixed_precision: bool) -> Any:
@@ -61,7 +64,10 @@ class Trainer:
         self.optimizer.step()
 
     def outputs(self, mixed_precision: bool) -> Outputs:
-        """Dropout changes the gradients' elements, but hardly their norms."""
+        passes = [self._outputs_of_a_pass(mixed_precision) for _ in range(self.passes)]
+        return {name: np.mean([each[name] for each in passes], 0) for name in passes[0]}
+
+    def _outputs_of_a_pass(self, mixed_precision: bool) -> Outputs:
         sample, loss = self.framework.sample, self.backward(mixed_precision)
         gradients = models.gradients(self.framework, self.whole)
         norms = self.framework.api.stack([each.square().sum().sqrt() for each in gradients])

@@ -28,6 +28,13 @@ def is_on() -> bool:
     return bool(native().environment_flag(SWITCH, True))
 
 
+def suits_training() -> bool:
+    """Not while NaN is looked for, since that check should name the op that made one."""
+    import paddle
+
+    return is_on() and not any(paddle.get_flags("FLAGS_check_nan_inf").values())
+
+
 def wait_for_kernels() -> None:
     """Returns once the kernels that models have asked for so far are compiled.
 

@@ -49,8 +49,14 @@ class Op:
 
 
 class Source:
-    def __init__(self, program: Any, parameter_names: frozenset[str] = frozenset()) -> None:
-        """`parameter_names` are the feeds through which a layer's parameters arrive."""
+    def __init__(
+        self, program: Any, parameter_names: frozenset[str] = frozenset(), end: int | None = None
+    ) -> None:
+        """`parameter_names` are the feeds through which a layer's parameters arrive.
+
+        The ops from `end` on stay, and run after all that is compiled.
+        """
+        self.end = end
         self.types = [Type(dtype, tuple(shape)) for dtype, shape in program.types()]
         self.ops = [
             Op(position, name.removeprefix("pd_op."), *rest)
@@ -97,13 +103,23 @@ class Source:
     @functools.cached_property
     def changing(self) -> set[int]:
         """The values that may be written again, so that it matters when they are read."""
-        return self._with_aliases([value for op in self.ops for value in self._changed_by(op)])
+        return self._with_aliases(
+            [value for op in self.ops[: self.end] for value in self._changed_by(op)]
+        )
 
     def shares_memory_with_a_feed(self, value: int) -> bool:
         producer = self.producer.get(value)
         while producer and producer.name in ALIASING and producer.inputs:
             producer = self.producer.get(producer.inputs[0])
         return bool(producer and producer.name in FEEDS | {PARAMETER})
+
+    def first_update(self) -> int | None:
+        """Where an op first writes into a parameter, other than into a norm's statistics."""
+        parameters = {op.outputs[0] for op in self.ops if self.is_parameter(op)}
+        for op in self.ops:
+            if op.name != "batch_norm_" and not parameters.isdisjoint(self._changed_by(op)):
+                return op.position
+        return None
 
     def _changed_by(self, op: Op) -> list[int]:
         if not op.has_blocks and not self._writes_in_place(op):

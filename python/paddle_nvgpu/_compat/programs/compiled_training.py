@@ -16,7 +16,6 @@ from paddle_nvgpu.compiler import hook
 fix = Fix(__name__, Kind.SPEED, after=["shared_graphs"])
 
 LAYER = "paddle.jit.dy2static.pir_partial_program.PartialProgramLayer"
-NAN_CHECKS = "FLAGS_check_nan_inf"
 
 # For each PartialProgramLayer, by device. They are not in it, since it may be copied.
 compiled: weakref.WeakKeyDictionary[Any, dict[int, Any]] = weakref.WeakKeyDictionary()
@@ -24,8 +23,7 @@ compiled: weakref.WeakKeyDictionary[Any, dict[int, Any]] = weakref.WeakKeyDictio
 
 def _stand_in(usual: Any) -> Any:
     place = paddle.framework._current_expected_place_()
-    # A check for NaN should name the op that made one.
-    if not _places.is_ours(place) or not hook.is_on() or paddle.get_flags(NAN_CHECKS)[NAN_CHECKS]:
+    if not _places.is_ours(place) or not hook.suits_training():
         return None
     device = _places.index_of(place)
     if not native().are_all_on(device, list(usual._params)):

@@ -1,1 +1,1 @@
-"""The compiler for `paddle.jit.to_static`, which takes a forward and a backward pass together."""
+"""The compiler for training, which takes a forward and a backward pass together."""

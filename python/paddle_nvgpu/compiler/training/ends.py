@@ -73,34 +73,35 @@ def _is_reshaped_alone(root: Node, uses: Counter[Node]) -> bool:
     return is_ours and only_reshapes and all(uses[each] == 1 for each in (base, *chain[:-1]))
 
 
+def _is_handed_over(source: Source, value: int) -> bool:
+    """To the user or to an optimizer, either of which may write into it."""
+    end = len(source.ops) if source.end is None else source.end
+    return any(user.name in FETCHES or user.position >= end for user in source.users[value])
+
+
 def settle(source: Source, lowered: Lowered, backward_start: int) -> Ends:
     """Makes every root a tensor of Paddle's, or a kernel's result."""
     graph = lowered.graph
     ends = Ends(left=_newly_saved(source, lowered, backward_start) | _lost_effects(source, lowered))
-    nodes = graph.nodes()
-    uses = Counter(graph.roots.values())
-    uses.update(x for node in nodes if not isinstance(node, SecondResult) for x in node.inputs)
-    copies: dict[tuple[Node, bool], Node] = {}
-    for (position, number), root in list(graph.roots.items()):
-        op = source.ops[position]
-        value, is_fetched = op.inputs[number], op.name in FETCHES
-        producer = source.producer[value]
+    value_at = {key: source.ops[key[0]].inputs[key[1]] for key in graph.roots}
+    roots = {value_at[key]: root for key, root in graph.roots.items()}
+    uses = Counter(roots.values())
+    uses.update(
+        x for node in graph.nodes() if not isinstance(node, SecondResult) for x in node.inputs
+    )
+    for value, root in list(roots.items()):
+        producer, is_handed_over = source.producer[value], _is_handed_over(source, value)
         inputs = (lowered.bound[each] for each in producer.inputs if each != ABSENT)
+        is_shared = is_handed_over and uses[root] > 1
         if isinstance(root, Constant) and not any(map(is_live, inputs)):
-            del graph.roots[position, number]  # its op stays, and may be one for the host
+            del roots[value]  # its op stays, and may be one for the host
+        elif isinstance(root, Given) and (root.value == value or not is_handed_over):
             continue
-        if isinstance(root, Given) and (root.value == value or not is_fetched):
-            continue
-        # The user may write into what is fetched, so that must have memory of its own.
-        is_shared = is_fetched and uses[root] > 1
-        if isinstance(root, View) and not is_shared and _is_reshaped_alone(root, uses):
+        elif isinstance(root, View) and not is_shared and _is_reshaped_alone(root, uses):
             ends.reshaped[under_views(root)[0]] = root
-        elif isinstance(root, View) and producer.name in VIEW_OPS and not is_fetched:
+        elif isinstance(root, View) and producer.name in VIEW_OPS and not is_handed_over:
             ends.left[producer.position] = NEEDS_IT_DENSE
         elif is_shared or isinstance(root, Constant | Given | View):
-            when = max(root.position + isinstance(root, Given), producer.position)
-            copy = copy_of(root, when, source.types[value].dtype)
-            graph.roots[position, number] = (
-                copy if is_fetched else copies.setdefault((root, when < backward_start), copy)
-            )
+            roots[value] = copy_of(root, producer.position, source.types[value].dtype)
+    graph.roots = {key: roots[value] for key, value in value_at.items() if value in roots}
     return ends

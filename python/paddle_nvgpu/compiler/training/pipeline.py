@@ -1,4 +1,4 @@
-"""Compiles one program of `to_static`: the stages in their order, and their edits."""
+"""Compiles one program that trains: the stages in their order, and their edits."""
 
 from __future__ import annotations
 
@@ -31,7 +31,9 @@ class Options:
     forward_end: int
     backward_start: int
     backward_end: int
-    parameter_names: frozenset[str]
+    parameter_names: frozenset[str] = frozenset()
+    # The names of ops that must stay.
+    excluded: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -45,6 +47,10 @@ def _plan(source: Source, options: Options) -> tuple[Lowered, ends.Ends]:
     """Leaving an op alone changes what its neighbours can do, so this goes round until it rests."""
     between = range(options.forward_end, options.backward_start)
     left = {at: "it never runs" for at in between if source.ops[at].inputs}
+    left |= {op.position: "it comes after both passes" for op in source.ops[options.backward_end :]}
+    left |= {
+        op.position: "it must keep its order" for op in source.ops if op.name in options.excluded
+    }
     apply = functools.partial(apply_rule, sizes.named_shapes(source))
     while True:
         lowered = lower(source, left, {}, apply)
@@ -146,7 +152,7 @@ def _obstacle_to_replay(source: Source) -> str:
 
 
 def compile_program(program: Any, options: Options) -> Compiled:
-    source = Source(program, options.parameter_names)
+    source = Source(program, options.parameter_names, options.backward_end)
     compiled = Compiled(_obstacle_to_replay(source))
     lowered, settled = _plan(source, options)
     _edit(program, source, lowered, settled, options)
