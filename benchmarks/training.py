@@ -30,7 +30,7 @@ RATE = 1e-4
 # torch.compile's first pass is a trial and its second a capture, so the third is what it repeats.
 PASSES_BEFORE_COMPARING = 3
 # Dropout moves one pass's loss by several percent, so such a model is compared by the mean of many.
-PASSES_WITH_DROPOUT = 32
+PASSES_WITH_DROPOUT = 128
 SAMPLED = 1024  # elements of each gradient
 
 

@@ -30,6 +30,12 @@ bool add_host_values(const Tensor& tensor, Replays::Key& key) {
   return true;
 }
 
+Replays::Values values_of(const Tensors& tensors) {
+  Replays::Values values;
+  for (const Tensor* tensor : tensors) values.push_back(*tensor);
+  return values;
+}
+
 // Those that choose among kernels with different results.
 Replays::Key flags() {
   const ConvPolicy training = conv_policy(false), deployed = conv_policy(true);
@@ -49,7 +55,7 @@ Replays::Values Replays::run(const Values& inputs, const Tensors& parameters,
     return graph->forward.replay(call, inputs);
   }
   if (!key || !is_due(*key)) return apart_from_graphs(call, program(inputs));
-  RecordedRun::Attempt attempt = record(call, *key, inputs, program);
+  RecordedRun::Attempt attempt = record(call, *key, inputs, values_of(parameters), program);
   if (attempt.run) keep(*key, std::move(*attempt.run), std::nullopt);
   const Values outputs = apart_from_graphs(call, std::move(attempt.outputs));
   pool_->shrink_to(blocks_of_graphs_);
@@ -61,13 +67,14 @@ std::unique_ptr<Replays::Step> Replays::begin_step(const Values& inputs, const T
   if (!is_available() || !pool_->is_idle()) return nullptr;
   const std::optional<Key> key = key_of(call_on(device_, "replay"), inputs, parameters, variant);
   const Graph* const graph = key ? graph_for(*key) : nullptr;
-  return graph || (key && is_due(*key)) ? std::make_unique<Step>(*this, *key, graph) : nullptr;
+  if (!graph && !(key && is_due(*key))) return nullptr;
+  return std::make_unique<Step>(*this, *key, graph, graph ? Values{} : values_of(parameters));
 }
 
 Replays::Values Replays::Step::forward(const Values& inputs, const Program& program) {
   Call call = call_on(replays_.device_, "replay");
   if (graph_) return graph_->forward.replay(call, inputs);
-  RecordedRun::Attempt attempt = replays_.record(call, key_, inputs, program);
+  RecordedRun::Attempt attempt = replays_.record(call, key_, inputs, parameters_, program);
   forward_ = std::move(attempt.run);
   settlings_ = hidden_order::general_settlings();
   return replays_.apart_from_graphs(call, std::move(attempt.outputs));
@@ -83,7 +90,7 @@ Replays::Values Replays::Step::backward(const Values& gradients, const Program& 
       !std::all_of(gradients.begin(), gradients.end(), is_here)) {
     return replays_.apart_from_graphs(call, program(gradients));
   }
-  RecordedRun::Attempt attempt = replays_.record(call, key_, gradients, program);
+  RecordedRun::Attempt attempt = replays_.record(call, key_, gradients, parameters_, program);
   if (attempt.run) replays_.keep(key_, std::move(*forward_), std::move(attempt.run));
   forward_.reset();
   return replays_.apart_from_graphs(call, std::move(attempt.outputs));
@@ -131,11 +138,7 @@ bool Replays::follow(const Call& call, const Tensors& parameters) {
       setting.insert(setting.end(), part->Get(), part->Get() + std::max(part->size(), 0));
     }
   }
-  if (setting == setting_) return true;
-  drop_all();
-  setting_ = std::move(setting);
-  parameters_.clear();
-  for (const Tensor* parameter : parameters) parameters_.push_back(*parameter);
+  if (setting != setting_) drop_all(), setting_ = std::move(setting);
   return true;
 }
 
@@ -165,9 +168,9 @@ bool Replays::is_due(const Key& key) {
 }
 
 RecordedRun::Attempt Replays::record(Call& call, const Key& key, const Values& inputs,
-                                     const Program& program) {
+                                     const Values& parameters, const Program& program) {
   sightings_[key] = -1;
-  RecordedRun::Attempt attempt = RecordedRun::record(call, *pool_, inputs, parameters_, program);
+  RecordedRun::Attempt attempt = RecordedRun::record(call, *pool_, inputs, parameters, program);
   obstacle_ = attempt.obstacle;
   failures_ += !attempt.run;
   return attempt;

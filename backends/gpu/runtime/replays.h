@@ -63,7 +63,7 @@ class Replays {
   const Graph* graph_for(const Key& key);
   bool is_due(const Key& key);
   RecordedRun::Attempt record(Call& call, const Key& key, const Values& inputs,
-                              const Program& program);
+                              const Values& parameters, const Program& program);
   void keep(const Key& key, RecordedRun forward, std::optional<RecordedRun> backward);
   Values apart_from_graphs(Call& call, Values outputs) const;
   void drop_all();
@@ -78,7 +78,6 @@ class Replays {
   std::map<Key, int> sightings_;
   // The stream, the flags and the parameters that the graphs were recorded with.
   Key setting_;
-  Values parameters_;
   int64_t runs_ = 0, replays_ = 0;
   int failures_ = 0;
   std::string obstacle_;
@@ -88,8 +87,13 @@ class Replays {
 // Replays are.
 class Replays::Step {
  public:
-  Step(Replays& replays, Key key, const Graph* graph)
-      : replays_(replays), claim_(replays), key_(std::move(key)), graph_(graph) {}
+  // Without a graph the step is recorded, and only then needs `parameters`.
+  Step(Replays& replays, Key key, const Graph* graph, Values parameters)
+      : replays_(replays),
+        claim_(replays),
+        key_(std::move(key)),
+        graph_(graph),
+        parameters_(std::move(parameters)) {}
   ~Step();
 
   // Each is called at most once. Its program runs only if this is the step that is recorded.
@@ -101,6 +105,7 @@ class Replays::Step {
   const Claim claim_;
   const Key key_;
   const Graph* const graph_;
+  const Values parameters_;
   std::optional<RecordedRun> forward_;
   uint64_t settlings_ = 0;
 };

@@ -237,6 +237,25 @@ class TestLoops(StepCase):
             self.assertTrue((out := function(paddle.to_tensor(x))).place.is_cpu_place())
         self.assert_near(out.numpy(), 2 * np.exp(x))
 
+    def test_a_loaded_layer_with_other_sizes_than_it_was_saved_with(self):
+        layer, prefix = nn.Linear(3, 4), self.new_prefix()
+        paddle.jit.save(layer, prefix, [paddle.static.InputSpec([1, 3])])
+        loaded = paddle.jit.load(prefix)
+        loaded.train()
+        for rows in (1, 5):
+            loaded.clear_gradients()
+            loaded(paddle.ones([rows, 3])).sum().backward()
+            for parameter in loaded.parameters():
+                self.assert_near(parameter.grad.numpy(), np.full(parameter.shape, rows))
+
+    def test_inputs_that_do_not_fit_the_spec(self):
+        def loop(model, _):
+            for count in (1, 4):
+                model(self.images(count)).mean().backward()
+            yield model.conv.weight.grad
+
+        self.compare(loop, input_spec=[paddle.static.InputSpec([1, 3, 6, 6])])
+
     def test_a_loss_curve_follows_eager_mode(self):
         usual, curves = Block(), []
         for model in (static(copy.deepcopy(usual)), usual):

@@ -2,6 +2,7 @@
 
 import copy
 
+import numpy as np
 import paddle
 from paddle import nn
 from paddle.distributed import fleet
@@ -92,6 +93,14 @@ class TestTraining(DeviceCase):
         if RANK == 1:  # it must take rank 0's weights
             self.model[0].weight.set_value(self.model[0].weight * 0)
         self.train(paddle.DataParallel(self.model), make_optimizer(self.model))
+        self.assert_weights_match()
+
+    def test_data_parallel_with_replayed_steps(self):
+        self.batches, alone = np.concatenate([self.batches] * 2), copy.deepcopy(self.model)
+        self.train(alone, make_optimizer(alone), slice(None))
+        self.wanted = [to_host(parameter) for parameter in alone.parameters()]
+        model = paddle.DataParallel(paddle.jit.to_static(self.model, full_graph=True))
+        self.train(model, make_optimizer(self.model))
         self.assert_weights_match()
 
     def train_sharded(self, level):

@@ -38,7 +38,7 @@ def _stand_in(usual: Any) -> Any:
 
 @fix.around(f"{LAYER}.__call__", f"{LAYER}.sot_call")
 def _run(original: Callable[..., Any], usual: Any, inputs: Any) -> Any:
-    if (layer := _stand_in(usual)) is None:
+    if (layer := _stand_in(usual)) is None or not layer.accepts(inputs):
         return original(usual, inputs)
     layer.training = usual.training
     return original(layer, inputs)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import numpy as np
 import paddle
 from paddle.jit.dy2static.pir_partial_program import (
     FAKE_VALUE_NAME,
@@ -54,6 +55,21 @@ class CompiledProgramLayer(PartialProgramLayer):
         # By whether it is training.
         self.modes: dict[bool, Mode] = {}
         self._hookers = [*usual._hookers, _CompilingHook(self.modes, device)]
+        self._shapes = [
+            value.shape if value.is_dense_tensor_type() else None for value in self._inputs.var_list
+        ]
+
+    def accepts(self, inputs: Any) -> bool:
+        """The kernels rely on the sizes that the program declares, which Paddle does not check."""
+        given = [
+            x for x in paddle.utils.flatten(inputs) if isinstance(x, paddle.Tensor | np.ndarray)
+        ]
+        return len(given) == len(self._shapes) and all(
+            shape is not None
+            and len(shape) == x.ndim
+            and all(declared in (-1, size) for declared, size in zip(shape, x.shape, strict=True))
+            for x, shape in zip(given, self._shapes, strict=True)
+        )
 
     def _append_backward(self, runnable: Any) -> Any:
         whole = super()._append_backward(runnable)
