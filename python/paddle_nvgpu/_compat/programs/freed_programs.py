@@ -1,7 +1,8 @@
-"""Keeps `to_static` from crashing after a static program that assigned to a subscript is freed.
+"""Keeps `to_static` from crashing once a program that assigned to a subscript, or failed, is freed.
 
-Paddle notes each such assignment in a table that is keyed by the program's address, and never takes
-it out. Tracing an `if` reads the whole table, and a new program may get the old address.
+Paddle notes such assignments, and the parameters that a trace meets, in tables that are keyed by the
+program's address, and leaves them there. Tracing an `if` reads a whole table, and a new program may
+get the old address.
 """
 
 from __future__ import annotations
@@ -17,16 +18,19 @@ from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT)
 
+TABLES = "paddle.jit.dy2static.parameter_recorder"
+
 
 def _forget(table: Any, key: int) -> None:
-    table.params_dict.pop(key, None)
+    for entries in vars(table).values():
+        entries.pop(key, None)
 
 
-@fix.around("paddle.jit.dy2static.parameter_recorder.InplaceMap.add")
-def _add(original: Callable[..., None], table: Any, program: Any, *args: Any) -> None:
+@fix.around(f"{TABLES}.InplaceMap.add", f"{TABLES}.ParametersRecorder.get")
+def _add(original: Callable[..., Any], table: Any, program: Any, *args: Any) -> Any:
     if id(program) not in table.params_dict:
         weakref.finalize(program, _forget, table, id(program))
-    original(table, program, *args)
+    return original(table, program, *args)
 
 
 @fix.probe
