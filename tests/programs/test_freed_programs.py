@@ -40,4 +40,8 @@ class TestFreedPrograms(DeviceCase):
                 tensors = [paddle.ones([2]).requires_grad_(True) for _ in range(1 + count % 4)]
                 paddle.jit.to_static(function, full_graph=True)(tensors).sum().backward()
                 assert tensors[-1].grad.tolist() == [2, 2]
+            # A crash needs an address to come again, so this looks for what would cause it too.
+            cells = [each for each in gc.get_objects() if type(each).__name__ == "cell"]
+            lists = [each for each in gc.get_referents(*cells) if type(each) is list and each]
+            assert not any(type(each[0]) is paddle.pir.Value for each in lists)
         """)

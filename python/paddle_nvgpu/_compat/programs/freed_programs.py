@@ -1,8 +1,8 @@
 """Keeps `to_static` from crashing once a program that assigned to a subscript, or failed, is freed.
 
-Paddle notes such assignments, and the parameters that a trace meets, in tables that are keyed by the
-program's address, and leaves them there. Tracing an `if` reads a whole table, and a new program may
-get the old address.
+Paddle notes such assignments, and the parameters that a trace meets, in tables that are keyed by
+the program's address, and leaves them there. Tracing an `if` reads a whole table, and a new program
+may get the old address.
 """
 
 from __future__ import annotations
