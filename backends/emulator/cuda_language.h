@@ -28,23 +28,25 @@ T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
   uint64_t word = 0;
   memcpy(&word, &value, sizeof value);
   const auto& offers = nvgpu::emulator::meet_warp(mask, word);
-  const int lane = (threadIdx.x % 32 & ~(width - 1)) | (source & (width - 1));
+  const int lane = (nvgpu::emulator::lane() & ~(width - 1)) | (source & (width - 1));
   word = offers.present >> lane & 1 ? offers.values[lane] : ~uint64_t{0};
   memcpy(&value, &word, sizeof value);
   return value;
 }
 template <class T>
-T __shfl_xor_sync(unsigned mask, T value, int lane_mask) {
-  return __shfl_sync(mask, value, threadIdx.x ^ lane_mask);
+T __shfl_xor_sync(unsigned mask, T value, int lane_mask, int width = 32) {
+  // A lane may read from an earlier group of `width`, but not from a later one.
+  const int lane = nvgpu::emulator::lane(), source = lane ^ lane_mask;
+  return __shfl_sync(mask, value, source / width > lane / width ? lane : source);
 }
 template <class T>
 T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32) {
-  const unsigned lane = threadIdx.x % width;
+  const unsigned lane = nvgpu::emulator::lane() % width;
   return __shfl_sync(mask, value, lane >= delta ? lane - delta : lane, width);
 }
 template <class T>
 T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = 32) {
-  const unsigned lane = threadIdx.x % width;
+  const unsigned lane = nvgpu::emulator::lane() % width;
   return __shfl_sync(mask, value, lane + delta < unsigned(width) ? lane + delta : lane, width);
 }
 

@@ -62,6 +62,13 @@ class Machine {
  private:
   static void fiber_entry();
 
+  void become(unsigned thread) {
+    current_ = thread;
+    const unsigned row = thread < blockDim.x ? 0 : thread / blockDim.x;
+    threadIdx =
+        row ? uint3{thread % blockDim.x, row % blockDim.y, row / blockDim.y} : uint3{thread, 0, 0};
+  }
+
   // A thread that ends without waiting hands its stack to the next, with no switch at all.
   [[noreturn]] void run_threads() {
     for (;;) {
@@ -71,7 +78,7 @@ class Machine {
       const int next = schedule();
       if (next != kNobody && !threads_[next].fiber) {
         threads_[next].fiber = fiber;
-        threadIdx.x = current_ = next;
+        become(next);
       } else {
         idle_.push_back(fiber);
         leave(*fiber, next);
@@ -89,7 +96,7 @@ class Machine {
       thread.fiber = idle_.back();
       idle_.pop_back();
     }
-    threadIdx.x = current_ = next;
+    become(next);
     from.switch_to(*thread.fiber);
   }
 
@@ -175,16 +182,20 @@ void Machine::fiber_entry() { machine.run_threads(); }
 
 }  // namespace
 
-void run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, size_t shared_bytes) {
+void run_grid(const Kernel& kernel, dim3 grid, dim3 block, size_t shared_bytes) {
   const std::lock_guard lock(one_grid_at_a_time);
   const DeviceAccess access;
-  gridDim = dim3(blocks);
-  blockDim = dim3(threads);
-  for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
-    // All ones is a NaN in every float type, so reading before writing shows.
-    machine.shared_memory.assign((shared_bytes + sizeof(uint4) - 1) / sizeof(uint4),
-                                 {~0u, ~0u, ~0u, ~0u});
-    machine.run_block(kernel, threads);
+  gridDim = grid;
+  blockDim = block;
+  for (blockIdx.z = 0; blockIdx.z < grid.z; ++blockIdx.z) {
+    for (blockIdx.y = 0; blockIdx.y < grid.y; ++blockIdx.y) {
+      for (blockIdx.x = 0; blockIdx.x < grid.x; ++blockIdx.x) {
+        // All ones is a NaN in every float type, so reading before writing shows.
+        machine.shared_memory.assign((shared_bytes + sizeof(uint4) - 1) / sizeof(uint4),
+                                     {~0u, ~0u, ~0u, ~0u});
+        machine.run_block(kernel, block.x * block.y * block.z);
+      }
+    }
   }
 }
 

@@ -38,9 +38,13 @@ class Kernel {
 };
 
 // Throws if threads diverge at a shuffle in a way that would hang or corrupt a GPU.
-void run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, size_t shared_bytes);
+void run_grid(const Kernel& kernel, dim3 grid, dim3 block, size_t shared_bytes);
 
 // The rest is for the running kernel.
+
+inline unsigned lane() {
+  return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32;
+}
 
 void* dynamic_shared_memory();
 void wait_for_block();

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstring>
 #include <vector>
 
@@ -13,19 +14,24 @@
 
 using namespace nvgpu::emulator;
 
-// The least of the GPUs from sm_80 on. Kernels that also serve sm_75 must keep to 64 KiB.
-constexpr size_t kSharedBytes = 99 * 1024;
-
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int bytes) {
-  return static_cast<size_t>(bytes) <= kSharedBytes ? cudaSuccess : cudaErrorInvalidValue;
+  return static_cast<size_t>(bytes) <= kMostSharedBytes ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 namespace {
 
+constexpr unsigned kMostBlocksAlongYOrZ = 65535, kMostThreadsAlongZ = 64;
+
+bool is_valid(dim3 grid, dim3 block) {
+  const uint64_t threads = uint64_t{block.x} * block.y * block.z;
+  return grid.x && grid.y && grid.z && std::max(grid.y, grid.z) <= kMostBlocksAlongYOrZ &&
+         threads && threads <= kMaxBlockSize && block.z <= kMostThreadsAlongZ;
+}
+
 std::function<void()> deferred(const Kernel bound, dim3 grid, dim3 block, size_t shared_bytes) {
   std::vector<std::max_align_t> arguments(bound.size() / sizeof(std::max_align_t) + 1);
   std::memcpy(arguments.data(), bound.body(), bound.size());
-  return [=] { run_grid(bound.with_body(arguments.data()), grid.x, block.x, shared_bytes); };
+  return [=] { run_grid(bound.with_body(arguments.data()), grid, block, shared_bytes); };
 }
 
 // A precompiled kernel comes bound to its arguments, and a loaded one comes with them.
@@ -47,9 +53,9 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
                              size_t shared_bytes, cudaStream_t stream) {
   if (const cudaError_t failure = failure_on(stream)) return failure;
   if (device_of(stream) != use_current_device()) return cudaErrorInvalidResourceHandle;
-  if (grid.x == 0 || block.x == 0 || block.x > kMaxBlockSize) return cudaErrorInvalidConfiguration;
+  if (!is_valid(grid, block)) return cudaErrorInvalidConfiguration;
   with_bound(kernel, arguments, [&](const Kernel& bound) {
-    if (!is_captured(stream)) return run_grid(bound, grid.x, block.x, shared_bytes);
+    if (!is_captured(stream)) return run_grid(bound, grid, block, shared_bytes);
     submit(stream, deferred(bound, grid, block, shared_bytes));
   });
   return cudaSuccess;

@@ -7,6 +7,9 @@
 
 namespace nvgpu::emulator {
 
+// The least of the GPUs from sm_80 on. Kernels that also serve sm_75 must keep to 64 KiB.
+constexpr size_t kMostSharedBytes = 99 * 1024;
+
 struct Services {
   const uint3 *thread, *block;
   const dim3 *block_size, *grid_size;

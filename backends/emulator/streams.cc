@@ -12,7 +12,9 @@
 using namespace nvgpu::emulator;
 using Clock = std::chrono::steady_clock;
 
-struct CUstream_st {};
+struct CUstream_st {
+  unsigned flags;
+};
 struct CUevent_st {
   std::atomic<Clock::time_point> recorded{Clock::time_point{}};
 };
@@ -59,7 +61,13 @@ cudaError_t nvgpu::emulator::failure_on(cudaStream_t stream) {
   return device_of(stream) == kDestroyed ? cudaErrorInvalidResourceHandle : planned_failure();
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return create(stream); }
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  if (const cudaError_t failure = create(stream)) return failure;
+  return (*stream)->flags = flags, cudaSuccess;
+}
+cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
+  return *flags = owner_of(stream) == kDestroyed ? cudaStreamDefault : stream->flags, cudaSuccess;
+}
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
 cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* device) {
   return *device = device_of(stream), failure_on(stream);

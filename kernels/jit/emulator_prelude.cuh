@@ -9,48 +9,27 @@
 #define __noinline__ __attribute__((noinline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
-struct alignas(8) uint2 {
-  unsigned x, y;
-};
-struct uint3 {
-  unsigned x, y, z;
-};
-struct alignas(16) uint4 {
-  unsigned x, y, z, w;
-};
+#define NVGPU_VECTORS(T)                                       \
+  struct alignas(2 * sizeof(T)) T##2 { T x, y; };              \
+  struct T##3 { T x, y, z; };                                  \
+  struct alignas(16) T##4 { T x, y, z, w; };                   \
+  inline T##2 make_##T##2(T x, T y) { return {x, y}; }         \
+  inline T##3 make_##T##3(T x, T y, T z) { return {x, y, z}; } \
+  inline T##4 make_##T##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+using uint = unsigned;
+NVGPU_VECTORS(int)
+NVGPU_VECTORS(uint)
+NVGPU_VECTORS(float)
+NVGPU_VECTORS(double)
 using dim3 = uint3;
 
 #include <limits>
 #include <type_traits>
 #include <utility>
 
-#include "backends/emulator/cuda_language.h"
-#include "backends/emulator/loaded_kernel.h"
+#include "backends/emulator/kernel_library.h"
 
 namespace nvgpu::emulator {
-
-inline const Services* services;
-
-// This library has its own threadIdx, which other threads change whenever this one waits.
-inline void resume() { threadIdx = *services->thread; }
-
-void* dynamic_shared_memory() { return services->dynamic_shared_memory(); }
-void wait_for_block() { services->wait_for_block(), resume(); }
-void yield_to_warp() { services->yield_to_warp(), resume(); }
-const WarpOffers& meet_warp(uint32_t mask, uint64_t offer) {
-  const WarpOffers& offers = services->meet_warp(mask, offer);
-  resume();
-  return offers;
-}
-
-template <class... Parameters>
-auto thread_body(void (*kernel)(Parameters...), Parameters... arguments) {
-  return [=] {
-    resume();
-    blockIdx = *services->block, blockDim = *services->block_size, gridDim = *services->grid_size;
-    kernel(arguments...);
-  };
-}
 
 template <class... Parameters, size_t... I>
 auto bind(void (*kernel)(Parameters...), void** arguments, std::index_sequence<I...>) {

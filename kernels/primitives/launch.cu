@@ -22,8 +22,8 @@ void prepare(const void* kernel, const LaunchShape& shape) {
 
 void launch_by_runtime(Context& ctx, const void* kernel, const LaunchShape& shape,
                        void** arguments) {
-  check_cuda(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(shape.blocks)),
-                              dim3(shape.threads), arguments, shape.shared_bytes, ctx.stream),
+  check_cuda(cudaLaunchKernel(kernel, grid_of(shape), block_of(shape), arguments,
+                              shape.shared_bytes, ctx.stream),
              "launch a kernel");
 }
 
@@ -60,7 +60,8 @@ bool try_driver_launch(Context& ctx, const void* function, const LaunchShape& sh
   }();
   return launch_function && function &&
          launch_function(static_cast<CUfunction>(const_cast<void*>(function)),
-                         static_cast<unsigned>(shape.blocks), 1, 1, shape.threads, 1, 1,
+                         static_cast<unsigned>(shape.blocks), shape.blocks_y, shape.blocks_z,
+                         shape.threads, shape.threads_y, shape.threads_z,
                          static_cast<unsigned>(shape.shared_bytes), ctx.stream, arguments,
                          nullptr) == CUDA_SUCCESS;
 }
@@ -71,12 +72,8 @@ bool try_early_launch(Context& ctx, const void* kernel, const LaunchShape& shape
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(shape.blocks)),
-                                  dim3(shape.threads),
-                                  shape.shared_bytes,
-                                  ctx.stream,
-                                  &early,
-                                  1};
+  const cudaLaunchConfig_t config{grid_of(shape), block_of(shape), shape.shared_bytes,
+                                  ctx.stream,     &early,          1};
   check_cuda(cudaLaunchKernelExC(&config, kernel, arguments), "launch a kernel");
   return true;
 }

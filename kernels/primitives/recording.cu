@@ -62,8 +62,8 @@ void Recording::add_kernel(const Context& ctx, const void* kernel, const LaunchS
   if (!self) return;
   cudaKernelNodeParams launch{};
   launch.func = const_cast<void*>(kernel);
-  launch.gridDim = dim3(static_cast<unsigned>(shape.blocks));
-  launch.blockDim = dim3(shape.threads);
+  launch.gridDim = grid_of(shape);
+  launch.blockDim = block_of(shape);
   launch.sharedMemBytes = static_cast<unsigned>(shape.shared_bytes);
   launch.kernelParams = arguments;
   cudaGraphNode_t node;

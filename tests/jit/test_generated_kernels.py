@@ -186,7 +186,7 @@ class TestWholeSources(CacheCase):
         for length in (5, 7000):  # the second needs more shared memory than a block has unasked
             values = self.rng.normal(size=(3, length))
             x = to_device(values)
-            source.launch([x, struct.pack("i", length)], 3, 128, shared_bytes=8 * length)
+            source.launch([x, struct.pack("i", length)], (3, 1, 1), (128, 1, 1), 8 * length)
             self.assert_close(x, values[:, ::-1] - values.mean(1, keepdims=True), slack=4)
 
 

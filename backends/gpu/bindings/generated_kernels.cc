@@ -2,17 +2,20 @@
 
 #include <pybind11/complex.h>
 
+#include <array>
 #include <variant>
 
 #include "backends/gpu/bindings/python_tensors.h"
 #include "kernels/jit/disk_cache.h"
 #include "kernels/jit/elementwise.h"
+#include "kernels/jit/embedded_headers.h"
 #include "kernels/jit/kernel.h"
 #include "kernels/jit/nvrtc.h"
 
 namespace nvgpu {
 namespace {
 
+using Extent = std::array<unsigned, 3>;
 using Names = std::vector<std::string>;
 using Number = std::variant<int64_t, double, std::complex<double>>;
 
@@ -71,8 +74,8 @@ void run_elementwise(const jit::Elementwise& op, const py::list& outputs, const 
   op.run(call, written, read, scalars);
 }
 
-void launch_source(const jit::Source& source, const py::list& arguments, int64_t blocks,
-                   int threads, size_t shared_bytes) {
+void launch_source(const jit::Source& source, const py::list& arguments, const Extent& grid,
+                   const Extent& block, size_t shared_bytes) {
   OneDevice device;
   std::vector<std::string> values;
   for (const py::handle argument : arguments) {
@@ -87,8 +90,10 @@ void launch_source(const jit::Source& source, const py::list& arguments, int64_t
   for (std::string& value : values) pointers.push_back(value.data());
   const py::gil_scoped_release release;
   Call call = device.call();
-  jit::Kernel::of(source, call.device)
-      .launch(call, {blocks, threads, shared_bytes}, pointers.data());
+  const LaunchShape shape{
+      grid[0], static_cast<int>(block[0]), shared_bytes, false, grid[1], grid[2], block[1],
+      block[2]};
+  jit::Kernel::of(source, call.device).launch(call, shape, pointers.data());
 }
 
 py::bytes compile_with_nvrtc(const jit::Source& source, int architecture) {
@@ -112,7 +117,7 @@ const Bindings bindings([](py::module_& module) {
   py::class_<jit::Source>(module, "KernelSource", py::module_local())
       .def(py::init<std::string, std::string>(), "text"_a, "kernel"_a)
       .def_readonly("text", &jit::Source::text)
-      .def("launch", launch_source, "arguments"_a, "blocks"_a, "threads"_a, "shared_bytes"_a = 0,
+      .def("launch", launch_source, "arguments"_a, "grid"_a, "block"_a, "shared_bytes"_a = 0,
            "A tensor passes its address, and bytes pass as they are. They must match the kernel.")
       .def("compile_with_nvrtc", compile_with_nvrtc, "architecture"_a, "Needs no GPU.");
   py::class_<jit::Elementwise>(module, "Elementwise", py::module_local())
@@ -123,6 +128,13 @@ const Bindings bindings([](py::module_& module) {
            "body"_a, "outputs"_a, "inputs"_a, "scalars"_a = 0)
       .def_property_readonly("source", &jit::Elementwise::source)
       .def("run", run_elementwise, "outputs"_a, "inputs"_a, "scalars"_a = py::list());
+  module.def("type_name",
+             [](const std::string& dtype) { return jit::type_name(dtype_named(dtype.c_str())); });
+  module.def("embedded_headers", [] {
+    py::dict texts;
+    for (const jit::Header& header : jit::embedded_headers()) texts[header.name] = header.text;
+    return texts;
+  });
   module.def("cached_on_disk", cached_on_disk, "key"_a, "make"_a);
   module.def("kernels_loaded", [] { return jit::counts.loaded.load(); });
   module.def("kernels_compiled", [] { return jit::counts.compiled.load(); });
