@@ -3,5 +3,6 @@
 from paddle_nvgpu._alias import alias_gpu
 from paddle_nvgpu._fallbacks import FallbackWarning, fallbacks
 from paddle_nvgpu.compiler.hook import wait_for_kernels
+from paddle_nvgpu.user_kernels import kernel
 
-__all__ = ["FallbackWarning", "alias_gpu", "fallbacks", "wait_for_kernels"]
+__all__ = ["FallbackWarning", "alias_gpu", "fallbacks", "kernel", "wait_for_kernels"]
