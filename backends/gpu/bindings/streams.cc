@@ -3,6 +3,7 @@
 #include "backends/gpu/bindings/python_tensors.h"
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/ordering.h"
+#include "backends/gpu/runtime/stream_supply.h"
 #include "backends/gpu/runtime/thread_streams.h"
 #include "kernels/primitives/base/cuda_status.h"
 #include "paddle/phi/backends/event.h"
@@ -60,6 +61,12 @@ const Bindings bindings([](py::module_& module) {
     order_streams(device, stream_at(earlier), stream_at(later));
   });
   module.def("order_all_streams", order_all_streams);
+  module.def("follow_default_stream", follow_default_stream);
+  module.def("follows_default_stream", [](uintptr_t stream) {
+    unsigned flags;
+    check_cuda(cudaStreamGetFlags(stream_at(stream), &flags), "describe a stream");
+    return flags == cudaStreamDefault;
+  });
   module.def("free_and_total_memory", free_and_total_memory);
 });
 

@@ -1,13 +1,11 @@
 #include <Python.h>
 
 #include <atomic>
-#include <map>
 #include <memory>
-#include <mutex>
-#include <vector>
 
 #include "backends/gpu/runtime/callbacks.h"
 #include "backends/gpu/runtime/index_faults.h"
+#include "backends/gpu/runtime/stream_supply.h"
 
 namespace nvgpu {
 namespace {
@@ -31,43 +29,13 @@ cudaEvent_t existing(C_Event event) {
   fail(ErrorKind::kDevice, "the event could not be created");
 }
 
-// A stream has a pool of memory, and libraries keep state for it. So one that a program has let go
-// of serves as its next, and a stream for each request costs no more than one.
-class SpareStreams {
- public:
-  void add(int device, C_Stream stream) {
-    const std::lock_guard lock(mutex_);
-    by_device_[device].push_back(stream);
-  }
-
-  // Null if there is none.
-  C_Stream take(int device) {
-    const std::lock_guard lock(mutex_);
-    std::vector<C_Stream>& streams = by_device_[device];
-    if (streams.empty()) return nullptr;
-    const C_Stream latest = streams.back();
-    streams.pop_back();
-    return latest;
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<int, std::vector<C_Stream>> by_device_;
-};
-
-SpareStreams& spare_streams = *new SpareStreams;  // Paddle lets go of its streams at exit
-
 void create_stream(C_Device device, C_Stream* stream) {
-  if ((*stream = spare_streams.take(device->id))) return;
-  const DeviceScope scope(device->id);
-  check_cuda(
-      cudaStreamCreateWithFlags(reinterpret_cast<cudaStream_t*>(stream), cudaStreamNonBlocking),
-      "create a stream");
+  *stream = reinterpret_cast<C_Stream>(take_stream(device->id));
 }
 
 // Destructors call these two, so a device that has already failed must not throw again.
 void destroy_stream(C_Device device, C_Stream stream) {
-  if (stream) spare_streams.add(device->id, stream);
+  if (stream) give_stream_back(device->id, cuda_stream(stream));
 }
 void destroy_event(C_Device, C_Event event) {
   if (event) cudaEventDestroy(cuda_event(event));

@@ -216,6 +216,10 @@ CUstream_st* shared_stream(int device) {
   return static_cast<CUstream_st*>(shared->stream());
 }
 
+std::vector<std::shared_ptr<phi::stream::Stream>> streams_that_take_ops() {
+  return used_streams.alive();
+}
+
 void order_after_ops(int device, CUstream_st* later) {
   const auto used = used_streams.alive();
   std::set<CUstream_st*> streams{current_stream(device)};

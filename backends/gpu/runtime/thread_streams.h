@@ -3,11 +3,17 @@
 // Paddle keeps one current stream for each device, in a context that all threads share. Here a
 // thread may have its own.
 
+#include <memory>
+#include <vector>
+
 struct CUstream_st;
 
 namespace phi {
 class CustomContext;
+namespace stream {
+class Stream;
 }
+}  // namespace phi
 
 namespace nvgpu {
 
@@ -24,6 +30,9 @@ bool any_thread_has_its_own_stream(int device);  // or once had
 CUstream_st* current_stream(int device);
 // The same for the main thread, and for all that have no stream of their own.
 CUstream_st* shared_stream(int device);
+
+// Those that were some thread's current one at a call of use_a_pool_per_stream.
+std::vector<std::shared_ptr<phi::stream::Stream>> streams_that_take_ops();
 
 // What is queued on `later` from now on runs after the ops that any thread has queued on the
 // device. A stream that takes ops itself is left alone.
