@@ -67,6 +67,7 @@ def looks(function):
 
 def compare_members(before, pickled):
     after = members()
+    after |= {name: _patching.find(name) for name in before.keys() - after.keys()}  # by __getattr__
     meant_alone = {patch.target for patch in PATCHES if not patch.everywhere}
     replaced = {
         id(old)

@@ -16,6 +16,10 @@ constexpr size_t kAlignment = 256;
 // FLAGS_use_system_allocator asks for other sizes.
 constexpr size_t kWordBytes = 4;
 
+// Paddle's older allocator, which FLAGS_use_system_allocator and `naive_best_fit` choose, grows by
+// this much. Left to itself, it takes 92% of the card for the first tensor.
+constexpr size_t kChunkBytes = 64 << 20;
+
 void allocate(C_Device device, void** pointer, size_t size) {
   const DeviceScope scope(device->id);
   const size_t padding = (kWordBytes - size % kWordBytes) % kWordBytes;
@@ -119,6 +123,7 @@ void get_stats(C_Device device, size_t* total, size_t* free) {
 }
 
 void get_alignment(C_Device, size_t* size) { *size = kAlignment; }
+void get_chunk_size(C_Device, size_t* size) { *size = kChunkBytes; }
 
 }  // namespace
 
@@ -137,6 +142,8 @@ void add_memory_callbacks(C_DeviceInterface& interface) {
   interface.async_memory_copy_p2p = callback<copy_between_async>;
   interface.device_memory_stats = callback<get_stats>;
   interface.device_min_chunk_size = callback<get_alignment>;
+  interface.device_init_alloc_size = interface.device_realloc_size =
+      interface.device_max_chunk_size = callback<get_chunk_size>;
 }
 
 }  // namespace nvgpu

@@ -66,6 +66,13 @@ def _current_stream(device: Any = None) -> Stream:
     return Stream(stream_base=paddle.device.current_stream(_places.place_of(device)).stream_base)
 
 
+@fix.defines("paddle.device.cuda._set_current_stream")
+def _set_current_stream(stream: Any) -> Stream:
+    if not isinstance(stream, paddle.device.Stream):
+        raise TypeError(f"expected a paddle.device.cuda.Stream, not {type(stream).__name__}")
+    return Stream(stream_base=paddle.device.set_stream(stream).stream_base)
+
+
 @fix.defines("paddle.base.core.default_cuda_generator")
 def _generator(device: Any = None) -> Any:
     return core.default_custom_device_generator(_places.place_of(device))

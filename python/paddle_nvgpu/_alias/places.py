@@ -1,4 +1,4 @@
-"""Makes the names "gpu" and "cuda", and `CUDAPlace`, mean our device."""
+"""Makes the names "gpu" and "cuda" mean our device."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ import paddle
 from paddle.base import framework
 
 from paddle_nvgpu import _places
-from paddle_nvgpu._alias.questions import application_is_asking
 from paddle_nvgpu._backend import DEVICE
 from paddle_nvgpu._fix import Fix, Kind
 
@@ -19,19 +18,6 @@ fix = Fix(__name__, Kind.FEATURE)
 
 Original = Callable[..., Any]
 GPU_NAME = re.compile(r"(?:gpu|cuda)(:\d+)?", re.IGNORECASE)
-
-
-class _OurPlaces(type):
-    def __instancecheck__(cls, place: Any) -> bool:
-        return application_is_asking() and _places.is_ours(place)
-
-
-@fix.defines("paddle.CUDAPlace")
-class CUDAPlace(metaclass=_OurPlaces):
-    """Makes a place on the nvgpu device."""
-
-    def __new__(cls, device_id: int) -> Any:
-        return _places.place_of(device_id)
 
 
 def _translated(name: Any) -> Any:

@@ -9,9 +9,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from paddle.base import framework
+from paddle.base import core, framework
 
-from paddle_nvgpu import _backend, _places
+from paddle_nvgpu import _backend, _places, _registry
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FEATURE)
@@ -87,6 +87,13 @@ def _lies_on_gpu(tensor: Any) -> bool:
     return _places.is_ours(tensor.place)
 
 
+def _has_kernel(op_type: str) -> bool:
+    """The CPU route counts, and so does an op that needs no kernel on any device."""
+    kernel = core._get_phi_kernel_name(op_type)
+    backends = {key.backend for key in _registry.signatures(kernel)}
+    return bool(backends & {_backend.DEVICE, _registry.BUILT_IN}) or core.op_support_gpu(op_type)
+
+
 ANSWERS: dict[str, Callable[..., Any]] = {
     "paddle.base.core.is_compiled_with_cuda": lambda: True,
     "paddle.base.framework.is_compiled_with_cuda": lambda: True,
@@ -94,12 +101,14 @@ ANSWERS: dict[str, Callable[..., Any]] = {
     "paddle.version.cudnn": _cudnn_version,
     "paddle.version.nccl": _nccl_version,
     "paddle.device.get_cudnn_version": _cudnn_number,
+    "paddle.base.core.op_support_gpu": _has_kernel,
     "paddle.base.core.Place.is_gpu_place": _places.is_ours,
     "paddle.Tensor.is_cuda": _lies_on_gpu,
     "paddle.pir.Value.is_cuda": _graph_runs_on_gpu,
 }
 for _target, _answer in ANSWERS.items():
     fix.rebuilds(_target)(functools.partial(_answering, _answer))
+fix.defines("paddle.base.core.cudnn_version")(_cudnn_number)
 fix.defines("paddle.base.core.get_cuda_device_count")(_places.count)
 fix.defines("paddle.base.core.get_cuda_current_device_id")(_places.index_of)
 fix.around("paddle.device.set_device")(_DeviceName.set)

@@ -1,6 +1,6 @@
 """Makes FLAGS_use_system_allocator=1 give each tensor its own block, as sanitizers need.
 
-For a plugin, Paddle would take nearly all of the device's memory and cut blocks from that.
+For a plugin, Paddle would cut the blocks from large ones.
 """
 
 from __future__ import annotations
@@ -26,12 +26,9 @@ def _allocate_exactly() -> None:
 
 @fix.probe
 def _is_needed() -> bool:
-    """On the emulator, since a real GPU would have no memory left for other processes."""
     program = """
         import paddle
         x = paddle.empty([1000], "uint8")
         print("took much:", paddle.device.memory_reserved(0) > 2**20)
     """
-    return "took much: False" not in output_of(
-        program, FLAGS_use_system_allocator="1", NVGPU_EMULATE="1"
-    )
+    return "took much: False" not in output_of(program, FLAGS_use_system_allocator="1")
