@@ -71,6 +71,27 @@ def wrapping(function: Function, original: Function) -> Function:
     return resembling(original, wrapper)
 
 
+class _Closure:
+    """A function's free variables, with as much of a dictionary as a holder needs."""
+
+    def __init__(self, function: FunctionType) -> None:
+        self._cells = dict(
+            zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        )
+
+    def get(self, name: str, default: Any = None) -> Any:
+        with contextlib.suppress(ValueError):  # for a cell that is empty
+            return self._cells[name].cell_contents
+        return default
+
+    def items(self) -> list[tuple[str, Any]]:
+        return [(name, self.get(name)) for name in self._cells]
+
+    def update(self, values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            self._cells[name].cell_contents = value
+
+
 def _holders() -> Iterator[Any]:
     paddle = find("paddle")
     for name, module in list(sys.modules.items()):
@@ -80,6 +101,10 @@ def _holders() -> Iterator[Any]:
     yield paddle.device.device_guard.__init__.__globals__
     # `paddle.tensor` is an object that stands for both a module and a function.
     yield from (vars(paddle.tensor), paddle.Tensor, paddle.pir.Value)
+    # An operator of a graph's values holds its function, and tells `/` by comparing that.
+    for name, method in vars(paddle.pir.Value).items():
+        if name.startswith("__") and isinstance(method, FunctionType):
+            yield _Closure(method)
 
 
 def _members(holder: Any) -> Any:

@@ -30,6 +30,8 @@ class TestExactNumbers(FormulaCase):
             (lambda x: x * ODD + ODD, 6 * ODD),
             (lambda x: (x * 2**28).clip(0, ODD), ODD),
             (lambda x: paddle.full_like(x, ODD), ODD),
+            (lambda x: x / 4, 1.25),
+            (lambda x: 4 / x, 0.8),
             (lambda x: paddle.equal(x, 5.5), False),
             (lambda x: paddle.mod(x, other=1.5), 0.5),
             (lambda x: paddle.copysign(x, -0.5), -5),
@@ -37,3 +39,7 @@ class TestExactNumbers(FormulaCase):
         for dtype in ("int32", "int64"):
             for function, want in cases:
                 self.check(function, [[5]], [want], dtype=dtype)
+
+    def test_what_is_no_tensor_gets_paddles_error(self):
+        with paddle.pir_utils.IrGuard(), self.assertRaisesRegex(TypeError, "must be Value"):
+            paddle.scale([10])

@@ -33,7 +33,8 @@ def _is_rounded(number: Any) -> bool:
 
 
 def _loses_digits(x: Any, dtype: Any, *numbers: Any) -> bool:
-    is_in_graph = isinstance(x, paddle.pir.Value) and dtype in FINER_THAN_FLOAT32
+    """With no `dtype`, the result has that of `x`."""
+    is_in_graph = isinstance(x, paddle.pir.Value) and (dtype or x.dtype) in FINER_THAN_FLOAT32
     return is_in_graph and any(map(_is_rounded, numbers)) and is_ours(x)
 
 
@@ -47,7 +48,7 @@ def _attribute(number: Any) -> Any:
 @fix.rebuilds("paddle._C_ops.scale")
 def _exact_scale(original: Original) -> Original:
     def scale(x: Any, factor: Any, bias: Any, is_after: bool, **kwargs: Any) -> Any:
-        if paddle.in_dynamic_mode() or not _loses_digits(x, x.dtype, factor, bias):
+        if paddle.in_dynamic_mode() or not _loses_digits(x, None, factor, bias):
             return original(x, factor, bias, is_after, **kwargs)
         if not _is_rounded(bias):
             return original(x, _attribute(factor), bias, is_after)
@@ -61,7 +62,7 @@ def _exact_scale(original: Original) -> Original:
 
 @fix.around("paddle._C_ops.clip")
 def _clip(original: Original, x: Any, low: Any, high: Any, **kwargs: Any) -> Any:
-    if _loses_digits(x, x.dtype, low, high):
+    if _loses_digits(x, None, low, high):
         low, high = _attribute(low), _attribute(high)
     return original(x, low, high, **kwargs)
 
