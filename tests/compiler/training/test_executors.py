@@ -1,5 +1,7 @@
 """A program that `static.Executor` trains with gives what it does uncompiled."""
 
+from unittest import mock
+
 import numpy as np
 import paddle
 import paddle.nn.functional as F
@@ -58,6 +60,17 @@ class TestExecutors(TrainingCase):
 
     def test_a_network_with_statistics_and_dropout(self):
         self.compare(mixed_network, lambda: paddle.optimizer.Momentum(0.05))
+
+    def test_a_program_with_a_loop_meets_no_pass_which_would_verify_it(self):
+        def network(x):
+            start = [paddle.zeros([1], "int64"), x]
+            _, x = static.nn.while_loop(lambda i, _: i < 2, lambda i, x: (i + 1, 2 * x), start)
+            return x.detach() * weight(np.ones(6))
+
+        x = self.normal(2, 3, 6, 6)
+        with mock.patch("paddle_nvgpu.compiler.hook.compile_now", side_effect=AssertionError):
+            (_, out, *_), _ = self.train(network, lambda: paddle.optimizer.SGD(0.5), [x])
+        self.assert_near(out, 4 * x)
 
     def test_clipping_and_decay(self):
         clip = nn.ClipGradByGlobalNorm(0.01)

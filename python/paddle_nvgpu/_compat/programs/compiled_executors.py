@@ -36,12 +36,13 @@ def _add_fetches(original: Original, program: Any, *args: Any, **kwargs: Any) ->
     if (place := _place.get()) is None or not _places.is_ours(place) or not hook.suits_training():
         return
     ops = program.global_block().ops
-    if any(op.name().endswith("_grad") for op in ops) and all(op.dist_attr is None for op in ops):
-        from paddle_nvgpu.compiler.training.executors import compile_program
+    if not any(op.name().endswith("_grad") for op in ops):
+        return
+    from paddle_nvgpu.compiler.training import executors, pipeline
 
-        hook.compile_now(
-            program, functools.partial(compile_program, device=_places.index_of(place))
-        )
+    if pipeline.is_compilable(program):
+        device = _places.index_of(place)
+        hook.compile_now(program, functools.partial(executors.compile_program, device=device))
 
 
 @fix.probe

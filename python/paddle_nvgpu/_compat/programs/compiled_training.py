@@ -30,9 +30,11 @@ def _stand_in(usual: Any) -> Any:
         return None
     known = compiled.setdefault(usual, {})
     if device not in known:
-        from paddle_nvgpu.compiler.training.layers import CompiledProgramLayer, is_compilable
+        from paddle_nvgpu.compiler.training.layers import CompiledProgramLayer
+        from paddle_nvgpu.compiler.training.pipeline import is_compilable
 
-        known[device] = CompiledProgramLayer(usual, device) if is_compilable(usual) else None
+        compiles = is_compilable(usual._origin_main_program)
+        known[device] = CompiledProgramLayer(usual, device) if compiles else None
     return known[device]
 
 

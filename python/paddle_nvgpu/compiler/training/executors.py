@@ -16,7 +16,7 @@ def compile_program(program: Any, device: int) -> pipeline.Compiled | None:
     source = Source(program)
     end = source.first_update()
     trains = end is not None and any(op.name.endswith("_grad") for op in source.ops[:end])
-    if end is None or not trains or any(op.has_blocks for op in source.ops):
+    if end is None or not trains:
         return None
     # Nothing can happen between its passes, so they count as one.
     return pipeline.compile_program(

@@ -101,8 +101,3 @@ class CompiledProgramLayer(PartialProgramLayer):
             return usual(inputs)
         step = steps.Step(replayed, usual, inputs, learnt, mode.is_stopped)
         return steps.run(step, parameters)
-
-
-def is_compilable(usual: Any) -> bool:
-    ops = usual._origin_main_program.global_block().ops
-    return not any(op.num_regions() or op.dist_attr is not None for op in ops)

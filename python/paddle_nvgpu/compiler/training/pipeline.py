@@ -162,3 +162,9 @@ def compile_program(program: Any, options: Options) -> Compiled:
         if runs and op.name not in FEEDS | FETCHES and not op.name.startswith("builtin."):
             compiled.unfused[op.name, reason] += 1
     return compiled
+
+
+def is_compilable(program: Any) -> bool:
+    """Ask before any pass is run: Paddle verifies a program then, and refuses some of its loops."""
+    ops = program.global_block().ops
+    return not any(op.num_regions() or op.dist_attr is not None for op in ops)
