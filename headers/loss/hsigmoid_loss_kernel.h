@@ -17,12 +17,13 @@ struct TreePaths {
   int64_t depth() const;
 };
 
-// Node n's logit for a row of `x` is x . weight[n] + bias[n]. `logits` is [rows, depth]. As in
-// Paddle, each level that a path lacks adds log 2 to its loss.
+// Node n's logit for a row of `x` is x . weight[n] + bias[n]. `costs` is [rows, depth], and
+// has the softplus of each logit on the path. As in Paddle, each level that a path lacks adds log 2
+// to its loss.
 void hsigmoid_loss(Context& ctx, const View& x, const View& weight, const OptionalView& bias,
-                   const TreePaths& paths, const View& loss, const View& logits);
+                   const TreePaths& paths, const View& loss, const View& costs);
 void hsigmoid_loss_grad(Context& ctx, const View& x, const View& weight, const TreePaths& paths,
-                        const View& logits, const View& dloss, const OptionalView& dx,
+                        const View& costs, const View& dloss, const OptionalView& dx,
                         const OptionalView& dweight, const OptionalView& dbias);
 
 }  // namespace nvgpu::ops

@@ -4,6 +4,7 @@
 #include "kernels/loss/labels.cuh"
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/indexing.h"
+#include "kernels/primitives/map.cuh"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
@@ -76,6 +77,22 @@ struct Steps {
   }
 };
 
+// softplus
+struct CostOfNoTurn {
+  template <class A>
+  __device__ A operator()(A logit) const {
+    return maximum(logit, A(0)) + log1p(exp(-fabs(logit)));
+  }
+};
+
+// The sigmoid of the logit is 1 - exp(-cost).
+struct LogitGrad {
+  template <class A>
+  __device__ A operator()(A cost, A turn, A dloss) const {
+    return turn == A(0.5) ? 0 : dloss * (turn == 1 ? -exp(-cost) : -expm1(-cost));
+  }
+};
+
 View as_column(const View& values) { return values.reshape({values.numel(), 1}); }
 
 }  // namespace
@@ -89,30 +106,32 @@ int64_t ops::TreePaths::depth() const {
 }
 
 void ops::hsigmoid_loss(Context& ctx, const View& x, const View& weight, const OptionalView& bias,
-                        const TreePaths& paths, const View& loss, const View& logits) {
+                        const TreePaths& paths, const View& loss, const View& costs) {
   const Steps steps(ctx, x, weight, paths);
   const View products = steps.look_up(ctx, weight);
   const DType wide = products.dtype;
   multiply(ctx, products, converted(ctx, x, wide).unsqueeze(1), products);
-  const View terms = ctx.scratch(wide, logits.shape);
+  const View terms = ctx.scratch(wide, costs.shape);
   sum_to(ctx, products, terms.unsqueeze(2));
   if (bias) add(ctx, terms, steps.look_up(ctx, as_column(*bias)).select(2, 0), terms);
   multiply(ctx, terms, converted(ctx, steps.taken, wide), terms);
-  copy(ctx, terms, logits);
+  const View wide_costs = ctx.scratch(wide, terms.shape);
+  map<WideFloats>(ctx, CostOfNoTurn{}, wide_costs, terms);
+  copy(ctx, wide_costs, costs);
   sigmoid_cross_entropy(ctx, terms, {steps.turns}, terms);
   sum_to(ctx, terms, loss);
 }
 
 void ops::hsigmoid_loss_grad(Context& ctx, const View& x, const View& weight,
-                             const TreePaths& paths, const View& logits, const View& dloss,
+                             const TreePaths& paths, const View& costs, const View& dloss,
                              const OptionalView& dx, const OptionalView& dweight,
                              const OptionalView& dbias) {
   const Steps steps(ctx, x, weight, paths);
   const View terms = steps.look_up(ctx, weight);
   const DType wide = terms.dtype;
-  const View dlogits = ctx.scratch(wide, logits.shape);
-  sigmoid_cross_entropy_grad(ctx, converted(ctx, logits, wide), {steps.turns},
-                             converted(ctx, dloss, wide), dlogits);
+  const View dlogits = ctx.scratch(wide, costs.shape);
+  map<WideFloats>(ctx, LogitGrad{}, dlogits, converted(ctx, costs, wide),
+                  converted(ctx, steps.turns, wide), converted(ctx, dloss, wide));
   if (dbias) steps.add_up(ctx, dlogits, as_column(*dbias));
   if (dx) {
     multiply(ctx, terms, dlogits.unsqueeze(2), terms);

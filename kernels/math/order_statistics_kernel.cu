@@ -128,8 +128,9 @@ void ops::kthvalue(Context& ctx, const View& x, int64_t k, int axis, const View&
 
 void ops::mode(Context& ctx, const View& x, int axis, const View& out, const View& indices) {
   axis = normalize_axis(axis, x.rank());
+  require(x.at_least_1d().shape[axis] > 0, "axis ", axis, " of shape ", x.shape,
+          " has no elements");
   if (out.empty()) return;
-  require(!x.empty(), "axis ", axis, " of shape ", x.shape, " has no elements");
   const auto [values, positions] = sorted(ctx, x.at_least_1d(), axis);
 
   // For each element, where its run starts; then how far in it lies; then the most so far.

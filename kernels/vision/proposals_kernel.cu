@@ -136,7 +136,7 @@ void ops::distribute_proposals(Context& ctx, const View& boxes, const View& coun
     using A = decltype(zero);
     for_range(ctx, count,
               ChooseLevel<A>{pyramid,
-                             {ctx, counts},
+                             {ctx, counts, boxes.shape[0]},
                              boxes_as<A>(ctx, boxes),
                              counts.numel(),
                              chosen.as<int32_t>(),

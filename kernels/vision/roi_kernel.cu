@@ -38,7 +38,7 @@ struct Boxes {
   A scale;
 
   Boxes(Context& ctx, const Regions& regions)
-      : owners(ctx, regions.counts),
+      : owners(ctx, regions.counts, regions.boxes.shape[0]),
         corners(densified(ctx, converted(ctx, regions.boxes, kDType<A>)).template as<A>()),
         scale(regions.scale) {}
 
@@ -346,7 +346,7 @@ void ops::roi_pool_grad(Context& ctx, const View& dout, const Regions& regions, 
                   [&](const View& bins, const View& images, auto zero) {
                     using A = decltype(zero);
                     for_pixels(ctx, bins,
-                               LargestGradient<A>{{ctx, regions.counts},
+                               LargestGradient<A>{{ctx, regions.counts, regions.boxes.shape[0]},
                                                   Images<int64_t>(argmax),
                                                   Images<A>(bins),
                                                   Images<A>(images)});

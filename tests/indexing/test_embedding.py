@@ -51,6 +51,30 @@ class TestEmbedding(OpCase):
             F.embedding(to_device([-1]), to_device([[1.0]])).numpy()
 
 
+class TestShardEmbedding(OpCase):
+    kernel = "c_embedding"
+    inputs = [normal(), indices(lambda shape: 3 * shape[0], False, shape=lambda _: (3, 13))]
+    ranks = [2]
+    allows_empty = False
+
+    def op(weight, ids):
+        return paddle._C_ops.c_embedding(weight, ids, len(weight), 3 * len(weight))
+
+    def reference(weight, ids):
+        return np.concatenate([np.zeros_like(weight), weight, np.zeros_like(weight)])[ids]
+
+    def test_in_a_static_graph(self):
+        @paddle.jit.to_static(full_graph=True)
+        def lookup(weight, ids):
+            return paddle._C_ops.c_embedding(weight, ids, 2, -1)
+
+        weight = to_device([[1.0], [2.0]], "float32", grad=True)
+        out = lookup(weight, to_device([0, 3, 3, 99]))
+        out.backward(to_device([[np.nan], [1], [2], [np.inf]], "float32"))
+        self.assert_close(out, [[0], [2], [2], [0]])
+        self.assert_close(weight.grad, [[0], [3]])
+
+
 class TestShardIndex(DeviceCase):
     def test_each_id_is_in_one_shard(self):
         ids = np.arange(10)[:, None]

@@ -1,7 +1,7 @@
 import numpy as np
 import paddle
 
-from tests.support.device import to_device
+from tests.support.device import DeviceCase, to_device
 from tests.support.inputs import Input, normal
 from tests.support.op_case import OpCase
 
@@ -46,3 +46,17 @@ class TestSegmentPool(OpCase):
     def test_negative_id_is_refused(self):
         with self.assertRaisesRegex(IndexError, "index -1 "):
             paddle.geometric.segment_sum(to_device([1.0, 2.0]), to_device([-1, 0])).numpy()
+
+
+class TestSecondOutput(DeviceCase):
+    def test_a_mean_gives_the_sizes_of_its_segments(self):
+        static, place = paddle.static, paddle.CustomPlace("nvgpu", 0)
+        with paddle.pir_utils.IrGuard(), static.program_guard(static.Program()):
+            mean = paddle.geometric.segment_mean(
+                static.data("x", [3, 2]), paddle.to_tensor([0, 0, 2])
+            )
+            [sizes] = static.Executor(place).run(
+                feed={"x": np.ones((3, 2), "float32")},
+                fetch_list=[mean.get_defining_op().result(1)],
+            )
+        np.testing.assert_array_equal(sizes, [[2], [0], [1]])

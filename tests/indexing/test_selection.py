@@ -90,11 +90,16 @@ class TestGatherNd(ByCoordinates):
 
 class TestScatterNdAdd(ByCoordinates):
     op = paddle.scatter_nd_add
-    allows_empty = False  # Paddle's Python takes no indices to mean x + updates
     inputs = [normal(), PAIRS, PER_PAIR]
 
     def reference(x, index, updates):
         return added(x, tuple(index.T), updates)
+
+    def test_coordinates_of_no_axes_name_the_whole_tensor(self):
+        x, updates = to_device([1.0, 2.0]), to_device([[10.0, 20.0], [30.0, 40.0]], grad=True)
+        out = paddle.scatter_nd_add(x, paddle.zeros([2, 0], "int64"), updates)
+        self.assert_close(out, [41, 62])
+        self.assert_close(paddle.grad(out, updates, x)[0], [[1, 2], [1, 2]])
 
 
 class TestScatter(Selecting):
@@ -155,6 +160,12 @@ class TestIndexPut(Selecting):
 
     def op(x, i, j, values, accumulate):
         return paddle.index_put(x, (i, j), values, accumulate)
+
+    def test_a_mask_of_nothing_takes_values_of_any_shape(self):
+        x, values = to_device(np.ones((3, 4)), grad=True), to_device(np.ones((2, 1)), grad=True)
+        out = paddle.index_put(x, (paddle.zeros([3, 4], "bool"),), values)
+        for got, want in zip((out, *paddle.grad(out, [x, values])), (1, 1, 0), strict=True):
+            self.assert_close(got, np.full(got.shape, want))
 
     def in_place(x, i, j, values, accumulate):
         return paddle.index_put_(x, (i, j), values, accumulate)

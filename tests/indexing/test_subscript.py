@@ -128,6 +128,16 @@ class TestRandomSubscripts(SubscriptCase):
 
 
 class TestSubscripts(SubscriptCase):
+    def test_gradient_of_an_assignment_on_the_old_executor(self):
+        static = paddle.static
+        with paddle.pir_utils.OldIrGuard(), static.program_guard(static.Program()):
+            x = static.data("x", [2, 3])
+            x.stop_gradient = False
+            gradient = static.gradients(static.setitem(x, (0, slice(1, 3)), paddle.ones([2])), x)
+            executor = static.Executor(paddle.CustomPlace("nvgpu", 0))
+            [got] = executor.run(feed={"x": np.ones((2, 3), "float32")}, fetch_list=gradient)
+        np.testing.assert_array_equal(got, [[1, 0, 0], [1, 1, 1]])
+
     def test_every_dtype(self):
         rows = np.array([2, -1, 0, 2])
         for dtype in ALL_TYPES:

@@ -1,4 +1,5 @@
 import numpy as np
+import paddle
 import paddle.nn.functional as F
 from scipy import special
 
@@ -46,6 +47,13 @@ class TestHsigmoidLoss(OpCase):
                 expected = F.hsigmoid_loss(*first, classes, last).numpy()
             *first, last = map(to_device, arrays)
             self.assert_close(F.hsigmoid_loss(*first, classes, last), expected, 4)
+
+    def test_its_second_output_is_the_softplus_of_each_logit(self):
+        x, weight = to_device([[1.0], [-60.0]]), to_device([[2.0]])
+        _, costs, _ = paddle._C_ops.hsigmoid_loss(
+            x, to_device([0, 1]), weight, *[None] * 3, 2, False
+        )
+        self.assert_close(costs, np.logaddexp(0, [[2], [-120]]), scale=0)
 
     def test_the_label_after_the_last_class_raises_where_the_cpu_reads_past_the_weight(self):
         """Paddle's own example passes this label."""

@@ -164,6 +164,30 @@ class TestStatic(TowerCase):
                     self.check_against_differences(StaticTower(op, shapes, order, dtype), name)
 
 
+class TestLegacyAxis(DeviceCase):
+    def test_an_operand_that_starts_at_the_first_axis(self):
+        """The sum of (x y + y)^2 has the second derivative 2 (x + 1)^2 in y, summed over a row."""
+        x, y, static = self.rng.normal(size=(3, 3)), self.rng.normal(size=3), paddle.static
+        with paddle.pir_utils.OldIrGuard(), static.program_guard(program := static.Program()):
+
+            def along_rows(kind, matrix, column):
+                block = program.global_block()
+                out = block.create_var(dtype="float64")
+                inputs = {"X": matrix, "Y": column}
+                block.append_op(type=kind, inputs=inputs, outputs={"Out": out}, attrs={"axis": 0})
+                return out
+
+            matrix, column = static.data("x", [3, 3], "float64"), static.data("y", [3], "float64")
+            column.stop_gradient = False
+            out = along_rows(
+                "elementwise_add", along_rows("elementwise_mul", matrix, column), column
+            )
+            second = static.gradients(static.gradients(paddle.square(out), column), column)
+            executor = static.Executor(paddle.CustomPlace("nvgpu", 0))
+            [got] = executor.run(program, {"x": x, "y": y}, second)
+        np.testing.assert_allclose(got, 2 * ((x + 1) ** 2).sum(1))
+
+
 class TestEager(TowerCase):
     def test_against_differences(self):
         for name, op, order, _, shapes in CASES:

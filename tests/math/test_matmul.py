@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import paddle
+from paddle_nvgpu._registry import registered_dtypes
 
 from tests.support import layouts
 from tests.support.device import DeviceCase, to_device
@@ -36,6 +37,13 @@ class Product(OpCase):
 class TestMatmul(Product):
     op = paddle.matmul
     shapes = PRODUCTS + BATCHED
+    dtypes = sorted(registered_dtypes("matmul") - {"int8"})
+
+    def test_int8_gives_int32(self):
+        x, y = self.rng.integers(-128, 128, (2, 5, 70)), self.rng.integers(-128, 128, (3, 70))
+        got = paddle.matmul(to_device(x, "int8"), to_device(y, "int8"), transpose_y=True)
+        self.assertEqual(got.dtype, paddle.int32)
+        self.assert_close(got, x @ y.T)
 
     def reference(x, y, transpose_x=False, transpose_y=False):
         return swapped(x, transpose_x) @ swapped(y, transpose_y)

@@ -47,6 +47,10 @@ class TestKthvalue(Picking):
 class TestMode(Picking):
     op = paddle.mode
 
+    def test_an_empty_axis_is_refused_even_if_there_are_no_rows(self):
+        with self.assertRaisesRegex(ValueError, "has no elements"):
+            paddle.mode(paddle.zeros([0, 0]), 0)
+
     @staticmethod
     def rank_to_pick(rows):
         repeats = np.zeros(rows.shape, int)

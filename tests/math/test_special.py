@@ -95,7 +95,7 @@ class Bessel(Unary):
             decay = np.exp(-np.abs(x))
             want = special.ivp(self.order, x)
             if self.kernel.endswith("e"):
-                want = (want - np.sign(x) * special.iv(self.order, x)) * decay
+                want = (want - np.where(x < 0, -1, 1) * special.iv(self.order, x)) * decay
             scale = None if self.kernel.endswith("e") else 0
             self.assert_close(self.gradient_at(x, dtype), want, scale=scale)
 
@@ -124,6 +124,9 @@ class TestI0e(Bessel):
     op = paddle.i0e
     reference = special.i0e
     order = 0
+
+    def test_gradient_at_the_cusp(self):
+        self.assert_close(self.gradient_at([0.0], "float32"), [-1])
 
     def test_gradient_far_out(self):
         want = -0.5 / np.sqrt(2 * np.pi) * 1e-12

@@ -100,6 +100,15 @@ class TestKernels(DeviceCase):
             self.assert_close(weight, stepped)
             self.assertEqual(powers, [0.75**2, 0.875**2])
 
+    def test_lamb_with_every_state_in_bfloat16(self):
+        grad = np.array([0.5, -2.0])
+        weight, first, second = (to_device(np.full(2, v), "bfloat16") for v in (1, 0, 0))
+        powers = [to_device([BETAS[beta]], "bfloat16") for beta in ("beta1", "beta2")]
+        tensors = (to_device(grad, "bfloat16"), to_device([RATE], "bfloat16"), first, second)
+        _C_ops.lamb_(weight, *tensors, *powers, None, None, 0.0, *BETAS.values(), False, False)
+        self.assert_close(weight, 1 - RATE * direction(State(), grad, 1, **BETAS))
+        self.assert_close(paddle.concat(powers), [0.75**2, 0.875**2])
+
     def test_skip_update(self):
         for name, on_host in self.each():
             weight, _, powers = self.run_kernel(name, on_host, skip=True)

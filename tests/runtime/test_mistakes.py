@@ -188,3 +188,11 @@ class TestBadArguments(MistakeCase):
             with self.assertRaisesRegex(ValueError, "elements -1 to 1,"):
                 view(self.x, [3], [-1], offset=8)
             self.assert_close(view(self.x, [2], [-19], offset=19 * 8), self.values.flat[::-19])
+
+
+class TestLazyParameters(DeviceCase):
+    def test_one_that_is_not_initialised_raises_as_on_the_cpu(self):
+        with paddle.LazyGuard():
+            layer = paddle.nn.Linear(3, 2)
+        with self.assertRaisesRegex(RuntimeError, "holds no data"):
+            layer(paddle.ones([1, 3]))

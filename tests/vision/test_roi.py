@@ -54,6 +54,10 @@ class RoiCase(VisionCase):
         with self.assertRaisesRegex(IndexError, "index 3 "):
             self.op(paddle.ones(self.shapes[0]), to_device(BOXES, "float32"), [2, 0, 3]).numpy()
 
+    def test_counts_that_go_past_the_boxes(self):
+        with self.assertRaisesRegex(ValueError, "must add up to the number of boxes, but give 99"):
+            self.op(paddle.ones(self.shapes[0]), to_device(BOXES, "float32"), [2, 0, 97]).numpy()
+
     def test_no_boxes(self):
         x = to_device(np.ones(self.shapes[0]), grad=True)
         out = self.op(x, paddle.zeros([0, 4], "float64"), [0, 0, 0])

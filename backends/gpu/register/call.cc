@@ -92,7 +92,10 @@ View declared_view(const Tensor& tensor) {
 View view(const Tensor& tensor) {
   View result = declared_view(tensor);
   if (result.empty()) return result;
-  require(result.data, "a tensor of shape ", result.shape, " holds no data");
+  if (!result.data) {  // a RuntimeError, as Paddle has for a parameter from LazyGuard
+    PADDLE_THROW(common::errors::PreconditionNotMet(
+        "%s", describe("a tensor of shape ", result.shape, " holds no data")));
+  }
   require(tensor.place().GetType() == phi::AllocationType::CUSTOM, "a tensor of shape ",
           result.shape, " is not on the device");
   require_inside_block(tensor, result);

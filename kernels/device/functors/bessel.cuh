@@ -31,7 +31,7 @@ struct BesselI {
       result = far<true>(size);
     }
     if (kOrder == 1) return result;
-    return x == 0 ? 0 : x < 0 ? -result : result;
+    return x < 0 ? -result : result;  // at the cusp of i0e, Paddle takes the slope on the right
   }
 
   // From here on, the asymptotic series reaches the last place before it diverges.

@@ -265,3 +265,13 @@ class TestArrayInterface(DeviceCase):
         ]:
             with self.assertRaisesRegex(error, cause):
                 paddle.to_tensor(Foreign(x, **changes))
+
+
+class TestStaticGraphs(DeviceCase):
+    def test_a_tensor_of_a_scope_goes_out_and_comes_back(self):
+        dense = paddle.base.core.DenseTensor()
+        dense.set(values := self.rng.normal(size=(2, 3)), paddle.CustomPlace("nvgpu", 0))
+        with paddle.pir_utils.IrGuard():
+            shared = paddle.from_dlpack(paddle.to_dlpack(dense))
+        np.testing.assert_array_equal(np.array(shared), values)
+        self.assertEqual(shared._ptr(), dense._ptr())

@@ -26,6 +26,15 @@ class TestStreams(DeviceCase):
             recorded.elapsed_time(paddle.device.Event(enable_timing=True))
         self.assert_close(paddle.ones([2]), [1, 1])
 
+    def test_objects_of_one_stream_are_equal(self):
+        first, second, other = (
+            *(paddle.device.current_stream() for _ in range(2)),
+            paddle.device.Stream(),
+        )
+        self.assertEqual(first, second)
+        self.assertNotEqual(first, other)
+        self.assertEqual(len({first, second, other}), 2)
+
     def test_any_name_of_the_device_serves(self):
         handle = paddle.device.current_stream().cuda_stream
         for device in (0, "nvgpu:0", paddle.ones([1]).place):

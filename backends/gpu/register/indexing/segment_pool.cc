@@ -1,5 +1,6 @@
 #include "backends/gpu/register/kernel.h"
 #include "headers/indexing/segment_pool_kernel.h"
+#include "kernels/primitives/copy.h"
 #include "paddle/phi/kernels/segment_pool_grad_kernel.h"
 #include "paddle/phi/kernels/segment_pool_kernel.h"
 
@@ -11,7 +12,13 @@ void SegmentPool(Call& call, const Tensor& x, const Tensor& ids, const std::stri
   require(x.dims().size() > 0 && ids.numel() == x.dims()[0], "segment ids of shape ", shape_of(ids),
           " do not name each row of shape ", shape_of(x));
   ops::segment_pool(call, view(x), view(ids), pooling_named(pooling), call.allocate_later(out));
-  if (sizes) call.allocate(sizes, {0, 1}, dtype_of(x.dtype()));  // the gradient counts for itself
+  if (!sizes) return;
+  const bool are_wanted = pooling_named(pooling) == SegmentPooling::kMean;
+  const View counts =
+      call.allocate(sizes, {are_wanted ? out->dims()[0] : 0, 1}, dtype_of(x.dtype()));
+  if (counts.empty()) return;
+  const View ones = constant(call, 1, counts.dtype).broadcast_to({ids.numel(), 1});
+  ops::pool_by_id(call, densified(call, ones), view(ids), SegmentPooling::kSum, counts);
 }
 
 void SegmentPoolGrad(Call& call, const Tensor& x, const Tensor& ids, const Tensor& out,

@@ -1,6 +1,7 @@
 #include "backends/gpu/register/kernel.h"
 #include "headers/indexing/selection_kernel.h"
 #include "headers/tensor/copy_kernel.h"
+#include "kernels/primitives/copy.h"
 #include "paddle/phi/kernels/gather_grad_kernel.h"
 #include "paddle/phi/kernels/gather_kernel.h"
 #include "paddle/phi/kernels/gather_nd_grad_kernel.h"
@@ -141,16 +142,23 @@ void IndexAddGrad(Call& call, const Tensor& index, const Tensor&, const Tensor& 
   put_grad(call, dout, along(dout, axis, index), Put::kAdd, dx, call.allocate_if_wanted(dvalues));
 }
 
+bool is_empty(const Selection& selection) { return selection.shape.product() == 0; }
+
 void IndexPut(Call& call, const Tensor& x, const Tensors& indices, const Tensor& values,
               bool accumulate, Tensor* out) {
-  put(call, x, ops::selection_of(call, views(indices), shape_of(x)), view(values),
-      accumulate ? Put::kAdd : Put::kAssign, out);
+  const Selection selection = ops::selection_of(call, views(indices), shape_of(x));
+  // Paddle takes values of any shape if there is nowhere to put them.
+  const View given = view(values),
+             used = is_empty(selection) ? constant(call, 0, given.dtype) : given;
+  put(call, x, selection, used, accumulate ? Put::kAdd : Put::kAssign, out);
 }
 
 void IndexPutGrad(Call& call, const Tensor&, const Tensors& indices, const Tensor&,
                   const Tensor& dout, bool accumulate, Tensor* dx, Tensor* dvalues) {
-  put_grad(call, dout, ops::selection_of(call, views(indices), shape_of(dout)),
-           accumulate ? Put::kAdd : Put::kAssign, dx, call.allocate_if_wanted(dvalues));
+  const Selection selection = ops::selection_of(call, views(indices), shape_of(dout));
+  OptionalView wanted = call.allocate_if_wanted(dvalues);
+  if (wanted && is_empty(selection)) fill(call, 0, *wanted), wanted.reset();
+  put_grad(call, dout, selection, accumulate ? Put::kAdd : Put::kAssign, dx, wanted);
 }
 
 }  // namespace

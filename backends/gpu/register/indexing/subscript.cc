@@ -56,8 +56,10 @@ void SetTensorValue(Call& call, const Tensor& x, const Tensor& values, Bounds st
 void SetValueGrad(Call& call, const Tensor& dout, Bounds starts, Bounds stops, Bounds steps,
                   Sizes axes, Sizes dropped, Sizes added, Tensor* dx, Tensor* dvalues) {
   const View incoming = view(dout);
-  ops::set_value_grad(call, incoming, slices(starts, stops, steps, axes, dropped, added),
-                      call.allocate_if_wanted(dx), call.allocate_if_wanted(dvalues));
+  // The old executor infers no shape for it.
+  const OptionalView whole = dx ? OptionalView(call.allocate(dx, incoming.shape)) : std::nullopt;
+  ops::set_value_grad(call, incoming, slices(starts, stops, steps, axes, dropped, added), whole,
+                      call.allocate_if_wanted(dvalues));
 }
 
 void SetValueWithScalarGrad(Call& call, const Tensor& dout, Bounds starts, Bounds stops,

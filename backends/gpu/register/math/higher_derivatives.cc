@@ -1,3 +1,4 @@
+#include "backends/gpu/register/math/legacy_axis.h"
 #include "backends/gpu/register/math/retyped.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/higher_derivatives_kernel.h"
@@ -98,15 +99,27 @@ void PowTripleGrad(Call& call, const Tensor& x, const Tensor& dout, const Tensor
   triple_grad(call, power(exponent), x, dout, ddx, d_dx, d_ddout, d_x, d_dout, d_ddx);
 }
 
-void require_numpy_broadcast(int axis) {
-  if (axis != -1) fail(ErrorKind::kUnsupported, "axis must be -1, but is ", axis);
-}
+// Sees the operands of a binary op, and their gradients, as they broadcast to its result.
+struct Aligned {
+  Call& call;
+  const Tensor& result;
+  int axis;
+
+  template <class Given>
+  auto operator()(const Given& operand) const {
+    return starting_at(axis, result, view(operand));
+  }
+  template <class Model>
+  OptionalView operator()(const Model& model, Tensor* gradient) const {
+    return starting_at(axis, result, shaped_as(call, model, gradient));
+  }
+};
 
 template <auto op>
 void linear_double_grad(Call& call, const Tensor&, const Tensor& dout, const OptionalTensor& ddx,
                         const OptionalTensor& ddy, int axis, Tensor* ddout) {
-  require_numpy_broadcast(axis);
-  const ops::Both dd{view(ddx), view(ddy)};
+  const Aligned aligned{call, dout, axis};
+  const ops::Both dd{aligned(ddx), aligned(ddy)};
   if (ddout) op(call, dd, *shaped_as(call, dout, ddout));
 }
 constexpr auto AddDoubleGrad = linear_double_grad<ops::add_double_grad>;
@@ -114,19 +127,18 @@ constexpr auto SubtractDoubleGrad = linear_double_grad<ops::subtract_double_grad
 
 void AddTripleGrad(Call& call, const Tensor& ddx, const Tensor& ddy, const Tensor& d_ddout,
                    int axis, Tensor* d_ddx, Tensor* d_ddy) {
-  require_numpy_broadcast(axis);
+  const Aligned aligned{call, d_ddout, axis};
   const View incoming = view(d_ddout);
-  ops::add_grad(call, incoming, shaped_as(call, ddx, d_ddx), shaped_as(call, ddy, d_ddy));
+  ops::add_grad(call, incoming, aligned(ddx, d_ddx), aligned(ddy, d_ddy));
 }
 
 void MultiplyDoubleGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout,
                         const OptionalTensor& ddx, const OptionalTensor& ddy, int axis, Tensor* dx,
                         Tensor* dy, Tensor* ddout) {
-  require_numpy_broadcast(axis);
-  const ops::Both dd{view(ddx), view(ddy)};
-  ops::multiply_double_grad(call, view(x), view(y), view(dout), dd,
-                            {shaped_as(call, x, dx), shaped_as(call, y, dy)},
-                            shaped_as(call, dout, ddout));
+  const Aligned aligned{call, dout, axis};
+  const ops::Both dd{aligned(ddx), aligned(ddy)};
+  ops::multiply_double_grad(call, aligned(x), aligned(y), view(dout), dd,
+                            {aligned(x, dx), aligned(y, dy)}, shaped_as(call, dout, ddout));
 }
 
 void MultiplyTripleGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout,
@@ -134,20 +146,20 @@ void MultiplyTripleGrad(Call& call, const Tensor& x, const Tensor& y, const Tens
                         const OptionalTensor& d_dx, const OptionalTensor& d_dy,
                         const OptionalTensor& d_ddout, int axis, Tensor* d_x, Tensor* d_y,
                         Tensor* d_dout, Tensor* d_ddx, Tensor* d_ddy) {
-  require_numpy_broadcast(axis);
-  ops::multiply_triple_grad(call, view(x), view(y), view(dout), {view(ddx), view(ddy)},
-                            {view(d_dx), view(d_dy)}, view(d_ddout),
-                            {{shaped_as(call, x, d_x), shaped_as(call, y, d_y)},
+  const Aligned aligned{call, dout, axis};
+  ops::multiply_triple_grad(call, aligned(x), aligned(y), view(dout), {aligned(ddx), aligned(ddy)},
+                            {aligned(d_dx), aligned(d_dy)}, view(d_ddout),
+                            {{aligned(x, d_x), aligned(y, d_y)},
                              shaped_as(call, dout, d_dout),
-                             {shaped_as(call, x, d_ddx), shaped_as(call, y, d_ddy)}});
+                             {aligned(x, d_ddx), aligned(y, d_ddy)}});
 }
 
 void DivideDoubleGrad(Call& call, const Tensor& y, const Tensor& out, const Tensor& dout,
                       const OptionalTensor&, const OptionalTensor& ddx, const OptionalTensor& ddy,
                       int axis, Tensor* dy, Tensor* d_out, Tensor* ddout) {
-  require_numpy_broadcast(axis);
-  const ops::Both dd{view(ddx), view(ddy)};
-  ops::divide_double_grad(call, view(y), view(out), view(dout), dd, shaped_as(call, y, dy),
+  const Aligned aligned{call, out, axis};
+  const ops::Both dd{aligned(ddx), aligned(ddy)};
+  ops::divide_double_grad(call, aligned(y), view(out), view(dout), dd, aligned(y, dy),
                           shaped_as(call, out, d_out), shaped_as(call, out, ddout));
 }
 

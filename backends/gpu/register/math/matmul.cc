@@ -37,9 +37,15 @@ void FCKernel(const Context&, const DenseTensor&, const DenseTensor&,
 namespace nvgpu {
 namespace {
 
+// A product of int8 is int32.
+View factor(Call& call, const Tensor& x) {
+  const View given = view(x);
+  return given.dtype == DType::kInt8 ? converted(call, given, DType::kInt32) : given;
+}
+
 void Matmul(Call& call, const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y,
             Tensor* out) {
-  const View a = view(x), b = view(y);
+  const View a = factor(call, x), b = factor(call, y);
   // The shape that Paddle infers is wrong when both inputs broadcast.
   const Dims shape = ops::matmul_shape(a, b, transpose_x, transpose_y);
   ops::matmul(call, a, b, transpose_x, transpose_y, call.allocate(out, shape));
@@ -120,8 +126,9 @@ View flattened(Call& call, const View& tensor, int row_axes) {
 
 void MatmulWithFlatten(Call& call, const Tensor& x, const Tensor& y, int x_row_axes, int y_row_axes,
                        Tensor* out) {
-  ops::matmul(call, flattened(call, view(x), x_row_axes), flattened(call, view(y), y_row_axes),
-              false, false, flattened(call, call.allocate(out), x_row_axes));
+  ops::matmul(call, flattened(call, factor(call, x), x_row_axes),
+              flattened(call, factor(call, y), y_row_axes), false, false,
+              flattened(call, call.allocate(out), x_row_axes));
 }
 void MatmulWithFlattenGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout,
                            int x_row_axes, int y_row_axes, Tensor* dx, Tensor* dy) {
@@ -171,10 +178,16 @@ void LinearV2Grad(Call& call, const Tensor& x, const Tensor& weight, const Tenso
   MatmulGrad(call, x, weight, dout, false, transpose_weight, dx, dweight);
 }
 
+void int8_widens(const phi::KernelKey& key, phi::Kernel* kernel) {
+  if (key.dtype() == phi::DataType::INT8) kernel->OutputAt(0).SetDataType(phi::DataType::INT32);
+}
+
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(matmul, Matmul, kInexact, kIndices) {}
+NVGPU_VIEW_KERNEL(matmul, Matmul, kInexact, kIndices, DType::kInt8) {
+  nvgpu::int8_widens(kernel_key, kernel);
+}
 NVGPU_VIEW_KERNEL(matmul_grad, MatmulGrad, kInexact) {
   nvgpu::factors_may_be_real(kernel_key, kernel);
 }
@@ -186,7 +199,9 @@ NVGPU_VIEW_KERNEL(addmm, Addmm, kFloats) {}
 NVGPU_VIEW_KERNEL(addmm_grad, AddmmGrad, kFloats) {}
 NVGPU_VIEW_KERNEL(baddbmm, Baddbmm, kFloats) {}
 NVGPU_VIEW_KERNEL(baddbmm_grad, BaddbmmGrad, kFloats) {}
-NVGPU_VIEW_KERNEL(matmul_with_flatten, MatmulWithFlatten, kFloats) {}
+NVGPU_VIEW_KERNEL(matmul_with_flatten, MatmulWithFlatten, kFloats, DType::kInt8) {
+  nvgpu::int8_widens(kernel_key, kernel);
+}
 NVGPU_VIEW_KERNEL(matmul_with_flatten_grad, MatmulWithFlattenGrad, kFloats) {}
 NVGPU_VIEW_KERNEL(fc, FC, kFloats) {}
 NVGPU_VIEW_KERNEL(bmm, Bmm, kInexact) {}

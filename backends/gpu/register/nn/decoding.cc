@@ -1,4 +1,5 @@
 #include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/packed_sequences.h"
 #include "headers/nn/decoding_kernel.h"
 #include "headers/tensor/copy_kernel.h"
 #include "paddle/phi/kernels/edit_distance_kernel.h"
@@ -29,20 +30,28 @@ void ViterbiDecode(Call& call, const Tensor& emissions, const Tensor& transition
                       call.allocate_later(paths));
 }
 
-ops::Sequences sequences(const Tensor& tokens, const OptionalTensor& lengths, int64_t count) {
-  if (!lengths) fail(ErrorKind::kUnsupported, "input_length and label_length are both needed");
+ops::Sequences sequences(Call& call, const Tensor& tokens, const OptionalTensor& lengths) {
   const Dims shape = shape_of(tokens);
-  require(shape.size() == 2 && shape[0] == count && lengths->numel() == count, "tokens of shape ",
-          shape, " and lengths of shape ", shape_of(*lengths), " are not ", count, " sequences");
-  return {view(tokens), view(*lengths)};
+  if (lengths) {
+    require(shape.size() == 2 && lengths->numel() == shape[0], "tokens of shape ", shape,
+            " do not fit lengths of shape ", shape_of(*lengths));
+    return {view(tokens), view(*lengths)};
+  }
+  require(!tokens.lod().empty() && shape.size() == 2 && shape[1] == 1,
+          "input_length and label_length are both needed");
+  const PackedSequences packed(tokens);
+  return {packed.padded(call, view(tokens).flatten()), packed.lengths(call)};
 }
 
 void EditDistance(Call& call, const Tensor& hypotheses, const Tensor& references,
                   const OptionalTensor& hypothesis_lengths, const OptionalTensor& reference_lengths,
                   bool normalized, Tensor* count, Tensor* out) {
-  const int64_t pairs = shape_of(hypotheses)[0];
-  ops::edit_distance(call, sequences(hypotheses, hypothesis_lengths, pairs),
-                     sequences(references, reference_lengths, pairs), normalized,
+  const ops::Sequences guessed = sequences(call, hypotheses, hypothesis_lengths);
+  const ops::Sequences wanted = sequences(call, references, reference_lengths);
+  const int64_t pairs = guessed.tokens.shape[0];
+  require(wanted.tokens.shape[0] == pairs, "there are ", pairs, " inputs, but ",
+          wanted.tokens.shape[0], " labels");
+  ops::edit_distance(call, guessed, wanted, normalized,
                      call.allocate(out, {pairs, 1}, DType::kFloat32));
   ops::full(call, pairs, call.allocate(count, {1}, DType::kInt64));
 }

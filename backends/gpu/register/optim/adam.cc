@@ -2,6 +2,7 @@
 #include "backends/gpu/register/optim/in_place.h"
 #include "headers/optim/adam_kernel.h"
 #include "kernels/primitives/base/capture.h"
+#include "kernels/primitives/copy.h"
 #include "paddle/phi/kernels/adam_kernel.h"
 #include "paddle/phi/kernels/adamw_kernel.h"
 #include "paddle/phi/kernels/fused_adam_kernel.h"
@@ -171,8 +172,15 @@ void Lamb(Call& call, const Tensor& param, const Tensor& grad, const Tensor& lea
   const Results out{param_out,       moment1_out,     moment2_out, nullptr,
                     beta1_power_out, beta2_power_out, master_out};
   const Options options{multi_precision, /*shared_powers=*/false, /*amsgrad=*/false, weight_decay};
-  ops::lamb(call, slot(call, in, out, options),
-            {beta1, beta2, epsilon, /*advance_powers=*/true, view(skip)}, always_adapt);
+  ops::AdamSlot states = slot(call, in, out, options);
+  // The op takes powers of a half type too.
+  const ops::BetaPowers stored = states.powers;
+  const DType wide = compute_dtype(stored.beta1.dtype);
+  states.powers = {converted(call, stored.beta1, wide), converted(call, stored.beta2, wide)};
+  ops::lamb(call, states, {beta1, beta2, epsilon, /*advance_powers=*/true, view(skip)},
+            always_adapt);
+  if (stored.beta1.dtype == wide) return;
+  copy_each(call, {states.powers.beta1, states.powers.beta2}, {stored.beta1, stored.beta2});
 }
 
 // The two beta powers are neighbours among the inputs, and among the outputs.

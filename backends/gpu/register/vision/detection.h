@@ -3,20 +3,14 @@
 // What the registrations of detection ops share.
 
 #include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/packed_sequences.h"
 
 namespace nvgpu {
 
 // How many of the boxes belong to each image. Old models have no tensor for that, and say it in the
 // boxes' level of detail, or not at all if there is one image.
 inline View box_counts(Call& call, const Tensor& boxes, const OptionalTensor& counts) {
-  if (counts) return view(*counts);
-  const std::vector<size_t> ends =
-      boxes.lod().empty() ? std::vector<size_t>{0, static_cast<size_t>(boxes.dims()[0])}
-                          : boxes.lod().back();
-  std::vector<int64_t> each;
-  for (size_t i = 1; i < ends.size(); ++i) each.push_back(ends[i] - ends[i - 1]);
-  const int64_t images = each.size();
-  return View::dense(call.upload(each.data(), images * sizeof(int64_t)), DType::kInt64, {images});
+  return counts ? view(*counts) : PackedSequences(boxes).lengths(call);
 }
 
 // Paddle infers no dtype for some outputs of detection ops.

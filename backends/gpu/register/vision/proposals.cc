@@ -37,6 +37,19 @@ void GenerateProposals(Call& call, const Tensor& scores, const Tensor& deltas,
              : call.scratch(DType::kInt32, {shape[0]}));
 }
 
+// Gives each level's boxes a level of detail, from how many of them each image has.
+void describe_sequences(Call& call, const View& counts, const std::vector<Tensor*>& levels) {
+  std::vector<int32_t> on_host(counts.numel());
+  call.download(on_host.data(), counts.data, on_host.size() * sizeof(int32_t));
+  auto count = on_host.begin();
+  for (Tensor* level : levels) {
+    std::vector<size_t> ends{0};
+    for (int64_t image = 0; image < counts.shape[1]; ++image)
+      ends.push_back(ends.back() + *count++);
+    level->ResetLoD({ends});
+  }
+}
+
 void DistributeFpnProposals(Call& call, const Tensor& boxes, const OptionalTensor& given_counts,
                             int first_level, int last_level, int reference_level,
                             int reference_side, bool in_pixels, std::vector<Tensor*> level_boxes,
@@ -55,6 +68,7 @@ void DistributeFpnProposals(Call& call, const Tensor& boxes, const OptionalTenso
                             {first_level, last_level, reference_level, reference_side, in_pixels},
                             outputs, table,
                             call.allocate(restore, {boxes.dims()[0], 1}, DType::kInt32));
+  if (!boxes.lod().empty()) describe_sequences(call, table, level_boxes);
   for (size_t level = 0; level < level_counts.size(); ++level) {
     if (!level_counts[level]) continue;
     ops::assign(call, table.select(0, level),

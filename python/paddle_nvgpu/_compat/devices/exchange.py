@@ -35,6 +35,9 @@ def _dlpack_device(original: Original, tensor: Any) -> Any:
 
 @fix.around("paddle.utils.dlpack.to_dlpack")
 def _to_dlpack(original: Original, x: Any) -> Any:
+    if isinstance(x, paddle.base.core.DenseTensor) and _places.is_ours(x._place()):
+        with paddle.base.dygraph.guard(x._place()):  # such a tensor is a static graph's
+            return _exchange.to_capsule(paddle.Tensor(x, place=x._place()))
     return _exchange.to_capsule(x) if _is_ours(x) else original(x)
 
 
@@ -42,6 +45,9 @@ def _to_dlpack(original: Original, x: Any) -> Any:
 def _from_dlpack(
     original: Original, dlpack: Any, *, device: Any = None, copy: bool | None = None
 ) -> Any:
+    if not paddle.in_dynamic_mode():  # where making a tensor crashes
+        with paddle.base.dygraph.guard():
+            return _from_dlpack(original, dlpack, device=device, copy=copy).get_tensor()
     place = paddle.base.framework._get_paddle_place(device)
     if not hasattr(dlpack, "__dlpack_device__"):
         tensor = _exchange.from_capsule(dlpack, copy)
@@ -54,7 +60,7 @@ def _from_dlpack(
             return original(dlpack, device=device, copy=copy)
         tensor = original(dlpack)
     if place is None or tensor.place._equals(place):
-        return tensor if paddle.in_dynamic_mode() else tensor.get_tensor()
+        return tensor
     if copy is False:
         raise BufferError(f"data on {tensor.place} cannot get to {place} without a copy")
     return tensor._copy_to(place, True)

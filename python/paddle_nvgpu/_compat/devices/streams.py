@@ -1,4 +1,4 @@
-"""Times events, adopts other libraries' streams, and gives each stream memory of its own."""
+"""Times events, compares streams, adopts other libraries', and gives each its own memory."""
 
 from __future__ import annotations
 
@@ -53,6 +53,20 @@ def _taking_any_device(original: Original, device: Any = None) -> Any:
     """Paddle refuses a number here, and a tensor's `place`."""
     ours = isinstance(device, int) or _places.is_ours(device)
     return original(_places.place_of(device) if ours else device)
+
+
+@fix.defines("paddle.device.Stream.__eq__", everywhere=False)
+def _is_same(stream: Any, other: Any) -> bool:
+    if not isinstance(other, paddle.device.Stream):
+        return False
+    are_ours = _places.is_ours(stream.device) and _places.is_ours(other.device)
+    return bool(stream.cuda_stream == other.cuda_stream) if are_ours else stream is other
+
+
+@fix.around("paddle.device.Stream.__hash__")
+def _hash(original: Original, stream: Any) -> Any:
+    """Not of the handle, which changes when a CUDA extension is loaded."""
+    return _places.index_of(stream.device) if _places.is_ours(stream.device) else original(stream)
 
 
 fix.defines("paddle.base.core.CustomDeviceStream.cuda_stream")(
