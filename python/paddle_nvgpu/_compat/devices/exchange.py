@@ -47,7 +47,10 @@ def _from_dlpack(
 ) -> Any:
     if not paddle.in_dynamic_mode():  # where making a tensor crashes
         with paddle.base.dygraph.guard():
-            return _from_dlpack(original, dlpack, device=device, copy=copy).get_tensor()
+            eager = _from_dlpack(original, dlpack, device=device, copy=copy)
+        dense = paddle.base.core.DenseTensor()
+        dense._share_data_with(eager.get_tensor())  # which would not outlive `eager`
+        return dense
     place = paddle.base.framework._get_paddle_place(device)
     if not hasattr(dlpack, "__dlpack_device__"):
         tensor = _exchange.from_capsule(dlpack, copy)
