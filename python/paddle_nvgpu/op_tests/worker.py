@@ -6,9 +6,11 @@ after which to stop. EVENTS gets a line of JSON when a test starts, and another 
 
 from __future__ import annotations
 
+import ctypes
 import dataclasses
 import json
 import os
+import signal
 import sys
 import traceback
 import unittest
@@ -22,6 +24,7 @@ from paddle_nvgpu import _backend
 from paddle_nvgpu.op_tests.outcomes import FAILED, PASSED, SKIPPED, Outcome
 
 IMPORT = "(import)"
+SET_PARENT_DEATH_SIGNAL = 1
 LONGEST_CAUSE, LONGEST_DETAILS = 300, 6000
 # Paddle puts a stack of C++ or Python frames before its message.
 BEFORE_THE_MESSAGE = ("Error Message Summary:\n----------------------\n", "\n\n    ")
@@ -154,6 +157,7 @@ def main(path: Path, events: _Events) -> NoReturn:
 
 
 if __name__ == "__main__":
+    ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)  # if the command is killed
     _this_module = sys.modules[__name__]  # or its names would be freed when the test's replaces it
     with open(sys.argv[2], "a") as _file:
         main(Path(sys.argv[1]), _Events(_file))

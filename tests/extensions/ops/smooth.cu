@@ -1,3 +1,5 @@
+// sources: ignore, since a test builds it as a user would.
+
 #include "paddle/extension.h"
 
 using Tensors = std::vector<paddle::Tensor>;
