@@ -26,6 +26,7 @@ else:
 PADDLE_VERSION = "3.3.1"
 ARCHITECTURES = (75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120)
 ARCHITECTURE_WITHOUT_A_GPU = 90
+LEAST_DRIVER_VERSION = 13000
 NVCC_WHEEL = "cuda-toolkit"
 NVIDIA_WHEELS = ("cu13", "cudnn", "nccl")
 CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76  # of CUdevice_attribute
@@ -119,21 +120,39 @@ def cudnn_frontend_dir() -> str:
         sys.exit(f"The build needs cuDNN's front end. Run: pip install {wheel}")
 
 
-def local_architectures() -> set[int]:
+def local_capabilities() -> tuple[int, list[int]]:
+    """The CUDA version of the driver, and each GPU's compute capability."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
-        return set()
-    count, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+        return 0, []
+    version, count, major, minor = (ctypes.c_int() for _ in range(4))
     if driver.cuInit(0) != 0 or driver.cuDeviceGetCount(ctypes.byref(count)) != 0:
-        return set()
-    found = set()
+        return 0, []
+    driver.cuDriverGetVersion(ctypes.byref(version))
+    found = []
     for device in range(count.value):
         driver.cuDeviceGetAttribute(ctypes.byref(major), CAPABILITY_MAJOR, device)
         driver.cuDeviceGetAttribute(ctypes.byref(minor), CAPABILITY_MINOR, device)
-        runnable = [arch for arch in ARCHITECTURES if arch <= 10 * major.value + minor.value]
-        found.update(runnable[-1:])
-    return found
+        found.append(10 * major.value + minor.value)
+    return version.value, found
+
+
+def local_architectures() -> set[int]:
+    """Stops the build if this machine has GPUs, and could not run the result."""
+    version, capabilities = local_capabilities()
+    elsewhere = "To build for another machine, set NVGPU_ARCHS."
+    usable = [each for each in capabilities if each >= ARCHITECTURES[0]]
+    if capabilities and not usable:
+        sys.exit(
+            f"This GPU is sm_{max(capabilities)}, and CUDA 13 needs sm_{ARCHITECTURES[0]}. {elsewhere}"
+        )
+    if capabilities and version < LEAST_DRIVER_VERSION:
+        sys.exit(
+            f"The NVIDIA driver supports CUDA {version // 1000}.{version % 1000 // 10}, "
+            f"and 13.0 (driver 580) is needed. {elsewhere}"
+        )
+    return {max(arch for arch in ARCHITECTURES if arch <= each) for each in usable}
 
 
 def architectures(setting: str = "") -> str:

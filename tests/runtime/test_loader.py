@@ -12,18 +12,11 @@ import paddle
 from paddle_nvgpu import _backend
 
 from tests.support.device import run_python
+from tests.support.driver import fake_driver
 
 ON_THE_CPU = """
     import paddle
     print(paddle.get_device(), (paddle.ones([2]) * 3).tolist())
-"""
-FAKE_DRIVER = """
-    extern "C" {
-    int cuDriverGetVersion(int* version) { return *version = VERSION, 0; }
-    int cuInit(unsigned) { return STATUS; }
-    int cuDeviceGetCount(int* count) { return *count = 1, 0; }
-    int cuDeviceGetAttribute(int* value, int, int) { return *value = DIGIT, 0; }
-    }
 """
 
 
@@ -43,12 +36,8 @@ class TestLoader(unittest.TestCase):
         [line] = own_lines(done.stderr)
         self.assertRegex(line, f"^paddle-nvgpu: the nvgpu device is absent: .*{reason}")
 
-    def with_driver(self, version=13000, status=0, digit=9):
-        settings = [f"-DVERSION={version}", f"-DSTATUS={status}", f"-DDIGIT={digit}"]
-        output = self.folder / "libcuda.so.1"
-        command = ["g++", "-shared", "-fPIC", "-xc++", "-", "-o", output, *settings]
-        subprocess.run(command, input=FAKE_DRIVER, text=True, check=True)
-        return {"LD_LIBRARY_PATH": str(self.folder)}
+    def with_driver(self, **answers):
+        return fake_driver(self.folder, **answers)
 
     def test_no_driver(self):
         (self.folder / "libcuda.so.1").write_text("not a library")

@@ -1,17 +1,23 @@
 """The build's choice of GPU architectures."""
 
+import os
 import subprocess
 import sys
+import tempfile
 import unittest
+
+from tests.support.driver import fake_driver
 
 from .command import ROOT
 
 PROBE = ROOT / "cmake" / "probe.py"
 
 
-def architectures(setting):
+def architectures(setting, **driver):
     command = [sys.executable, PROBE, "architectures", setting]
-    return subprocess.run(command, capture_output=True, text=True)
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | fake_driver(folder, **driver)
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
 class TestArchitectures(unittest.TestCase):
@@ -22,3 +28,13 @@ class TestArchitectures(unittest.TestCase):
         done = architectures("70")
         self.assertEqual(done.returncode, 1)
         self.assertIn("'70', which is not one of 75,", done.stderr)
+
+    def test_the_local_card_gets_the_newest_code_that_it_runs(self):
+        self.assertEqual(architectures("", digit=7).stdout, "75\n")
+
+    def test_a_build_that_could_not_run_here_stops_unless_it_names_its_cards(self):
+        for driver, cause in (({"digit": 6}, "sm_66"), ({"version": 12040}, "supports CUDA 12.4")):
+            done = architectures("", **driver)
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(cause, done.stderr)
+            self.assertEqual(architectures("80", **driver).stdout, "80\n")
