@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <vector>
 
+#include "headers/flags.h"
 #include "kernels/device/sizes.h"
 #include "kernels/libraries/cudnn_descriptor.h"
 #include "kernels/libraries/plan_cache.h"
@@ -19,7 +21,8 @@ using cudnn::Descriptor;
 // Room for every layer of a large network at many input sizes. A plan takes up to 200 kB.
 constexpr size_t kMaxCachedPlans = 4096;
 
-// Paddle's usual limit. Larger tensors may have as much again as they take, for a padded copy.
+constexpr const char* kWorkspaceLimit = "FLAGS_conv_workspace_size_limit";
+// Without that flag, a plan may have this, and as much again as its tensors take for a padded copy.
 constexpr int64_t kWorkspaceAllowance = int64_t{512} << 20;
 
 // An exhaustive search times this many of the best-ranked algorithms, this many times each.
@@ -57,6 +60,7 @@ struct Problem {
   ConvPass pass;
   const ConvOperands& operands;
   const Convolution& how;
+  int64_t most_workspace_bytes;
 
   DType dtype() const { return operands.x.dtype; }
 };
@@ -65,6 +69,27 @@ struct Plan {
   Descriptor descriptor;
   int64_t workspace_bytes;
 };
+
+int64_t workspace_allowance(const ConvOperands& operands) {
+  if (std::getenv(kWorkspaceLimit)) return environment_mebibytes(kWorkspaceLimit, 0);
+  const auto& [x, w, y] = operands;
+  return kWorkspaceAllowance + (x.numel() + w.numel() + y.numel()) * size_of(x.dtype);
+}
+
+// It passes through the cache of plans, which therefore remembers nothing of the attempt.
+struct NoRoom {
+  int64_t bytes;
+};
+
+void* workspace_of(Context& ctx, int64_t bytes) {
+  try {
+    return ctx.scratch_bytes(bytes);
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception&) {  // the allocator's, whose type is not known here
+    throw NoRoom{bytes};
+  }
+}
 
 Descriptor describe_tensor(const View& view, int64_t id) {
   const cudnnDataType_t type = cudnn::data_type(view.dtype);
@@ -184,9 +209,7 @@ std::optional<Plan> try_plan(const Descriptor& config, const Problem& problem) {
   if (!plan.descriptor.try_finalize()) return std::nullopt;
   plan.descriptor.read(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
                        &plan.workspace_bytes);
-  const auto& [x, w, y] = problem.operands;
-  const int64_t operand_bytes = (x.numel() + w.numel() + y.numel()) * size_of(x.dtype);
-  if (plan.workspace_bytes > kWorkspaceAllowance + operand_bytes) return std::nullopt;
+  if (plan.workspace_bytes > problem.most_workspace_bytes) return std::nullopt;
   return plan;
 }
 
@@ -213,7 +236,7 @@ std::optional<Plan> fastest(Context& ctx, const std::vector<Plan>& plans, const 
   };
   int64_t workspace_bytes = 0;
   for (const Plan& plan : plans) workspace_bytes = std::max(workspace_bytes, plan.workspace_bytes);
-  void* const workspace = ctx.scratch_bytes(workspace_bytes);
+  void* const workspace = workspace_of(ctx, workspace_bytes);
 
   std::optional<Plan> best;
   Clock::duration best_time = Clock::duration::max();
@@ -244,7 +267,7 @@ std::optional<Plan> plan_and_run(Context& ctx, const Problem& problem) {
       if (search) {
         candidates.push_back(*plan);
         if (candidates.size() == kSearchedPlans) break;
-      } else if (try_run(*plan, problem, ctx.scratch_bytes(plan->workspace_bytes))) {
+      } else if (try_run(*plan, problem, workspace_of(ctx, plan->workspace_bytes))) {
         return plan;
       }
     }
@@ -256,8 +279,12 @@ std::optional<Plan> plan_and_run(Context& ctx, const Problem& problem) {
 PlanKey key_of(const Problem& problem) {
   const auto& [x, w, y] = problem.operands;
   const Convolution& how = problem.how;
-  PlanKey key{static_cast<int64_t>(problem.pass), static_cast<int64_t>(x.dtype),
-              how.policy.allow_tf32, how.policy.deterministic, how.policy.exhaustive_search};
+  PlanKey key{static_cast<int64_t>(problem.pass),
+              static_cast<int64_t>(x.dtype),
+              how.policy.allow_tf32,
+              how.policy.deterministic,
+              how.policy.exhaustive_search,
+              problem.most_workspace_bytes};
   for (const Dims* part : {&x.shape, &w.shape, &y.shape, &x.strides, &w.strides, &y.strides,
                            &how.strides, &how.padding, &how.dilations}) {
     key.insert(key.end(), part->begin(), part->end());
@@ -265,12 +292,7 @@ PlanKey key_of(const Problem& problem) {
   return key;
 }
 
-}  // namespace
-
-bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
-                           const Convolution& how) {
-  if (kEmulated) return false;
-  const Problem problem{cudnn::handle_for(ctx), pass, operands, how};
+bool try_convolution(Context& ctx, const Problem& problem) {
   // A refusal is remembered as no plan.
   auto& cache = PlanCache<std::optional<Plan>, kMaxCachedPlans>::of(problem.handle);
   bool has_run = false;
@@ -280,11 +302,26 @@ bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& oper
   });
   if (!plan) return false;
   const bool needs_workspace = !has_run || Recording::current();
-  void* const workspace = needs_workspace ? ctx.scratch_bytes(plan->workspace_bytes) : nullptr;
+  void* const workspace = needs_workspace ? workspace_of(ctx, plan->workspace_bytes) : nullptr;
   const auto convolve = [&] { cudnn::check(run(*plan, problem, workspace), "run a convolution"); };
   if (!has_run) convolve();
   Recording::add_library_call(ctx, [&] { cudnn::handle_for(ctx), convolve(); }, *plan);
   return true;
+}
+
+}  // namespace
+
+bool try_cudnn_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                           const Convolution& how) {
+  if (kEmulated) return false;
+  Problem problem{cudnn::handle_for(ctx), pass, operands, how, workspace_allowance(operands)};
+  for (;;) {  // it ends, since a workspace of nothing is always to be had
+    try {
+      return try_convolution(ctx, problem);
+    } catch (const NoRoom& wanted) {
+      problem.most_workspace_bytes = wanted.bytes / 2;
+    }
+  }
 }
 
 }  // namespace nvgpu

@@ -56,14 +56,20 @@ class TestInjectedFailures(DeviceCase):
         self.assertEqual(result, (300, 300 * 301))
         self.assertGreater(call, 20)
 
-    def test_a_launch_that_finds_no_memory_releases_the_cache(self):
+    def test_a_launch_that_finds_no_memory_releases_the_cache_and_tries_again(self):
         x = paddle.ones([3])
         paddle.empty([1 << 24], "uint8")
         reserved = paddle.device.memory_reserved()
         plan_failures(OUT_OF_MEMORY, last=0)
+        self.assert_close(x.sin_(), np.sin([1, 1, 1]))
+        self.assertLessEqual(paddle.device.memory_reserved(), reserved - (1 << 24))
+
+    def test_with_nothing_to_release_it_raises(self):
+        x = paddle.ones([3])
+        paddle.device.empty_cache()
+        plan_failures(OUT_OF_MEMORY, last=0)
         with self.assertRaisesRegex(MemoryError, r"sin: .*launch.* \d+ of 16384 MiB are free"):
             x.sin_()
-        self.assertLessEqual(paddle.device.memory_reserved(), reserved - (1 << 24))
         self.assert_close(x.sin(), np.sin([1, 1, 1]))
 
     def test_a_device_that_is_lost_for_good_still_lets_the_program_end(self):

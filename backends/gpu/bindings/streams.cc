@@ -2,6 +2,7 @@
 
 #include "backends/gpu/bindings/python_tensors.h"
 #include "backends/gpu/runtime/devices.h"
+#include "backends/gpu/runtime/memory_limit.h"
 #include "backends/gpu/runtime/ordering.h"
 #include "backends/gpu/runtime/stream_supply.h"
 #include "backends/gpu/runtime/thread_streams.h"
@@ -41,9 +42,7 @@ void adopt_stream(py::handle wrapper, uintptr_t handle) {
 }
 
 std::pair<size_t, size_t> free_and_total_memory(int device) {
-  const DeviceScope scope(device);
-  size_t free = 0, total = 0;
-  check_cuda(cudaMemGetInfo(&free, &total), "report free memory");
+  const auto [free, total] = memory_limit::figures(device);
   return {free, total};
 }
 

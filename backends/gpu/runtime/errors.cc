@@ -17,22 +17,24 @@ common::ErrorCode paddle_code(ErrorKind kind) {
   }
 }
 
-// Kernels' code and libraries' handles need memory from outside Paddle's cache, which may hold it
-// all.
-std::string release_cached_memory() {
-  int device = 0;
+std::string free_memory() {
+  release_cached_memory();
   size_t free = 0, total = 0;
-  if (cudaGetDevice(&device) != cudaSuccess) return "";
-  paddle::memory::Release(phi::CustomPlace(kDeviceType, device));
   if (cudaMemGetInfo(&free, &total) != cudaSuccess) return "";
   return describe(". With the cache released, ", free >> 20, " of ", total >> 20, " MiB are free");
 }
 
 }  // namespace
 
+bool release_cached_memory() {
+  int device = 0;
+  if (cudaGetDevice(&device) != cudaSuccess) return false;
+  return paddle::memory::Release(phi::CustomPlace(kDeviceType, device)) > 0;
+}
+
 void throw_to_paddle(const Error& error, const char* op) {
   std::string message = describe("nvgpu", op ? " " : "", op ? op : "", ": ", error.what());
-  if (op && error.kind == ErrorKind::kOutOfMemory) message += release_cached_memory();
+  if (op && error.kind == ErrorKind::kOutOfMemory) message += free_memory();
   throw common::enforce::EnforceNotMet(common::ErrorSummary(paddle_code(error.kind), message),
                                        "paddle-nvgpu", 0);
 }

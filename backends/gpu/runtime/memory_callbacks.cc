@@ -1,6 +1,7 @@
 #include "backends/gpu/paddle_internals/hidden_order.h"
 #include "backends/gpu/runtime/callbacks.h"
 #include "backends/gpu/runtime/index_faults.h"
+#include "backends/gpu/runtime/memory_limit.h"
 #include "backends/gpu/runtime/ordering.h"
 #include "backends/gpu/runtime/staged_copies.h"
 #include "backends/gpu/runtime/thread_streams.h"
@@ -20,12 +21,15 @@ constexpr size_t kWordBytes = 4;
 // this much. Left to itself, it takes 92% of the card for the first tensor.
 constexpr size_t kChunkBytes = 64 << 20;
 
+// Given a null pointer, Paddle empties its cache, tries again, and then raises MemoryError.
 void allocate(C_Device device, void** pointer, size_t size) {
   const DeviceScope scope(device->id);
+  *pointer = nullptr;
+  if (!memory_limit::try_take(device->id, size)) return;
   const size_t padding = (kWordBytes - size % kWordBytes) % kWordBytes;
   const cudaError_t status = cudaMalloc(pointer, size + padding);
+  if (status != cudaSuccess) memory_limit::give_back(device->id, size);
   if (status == cudaErrorMemoryAllocation) {
-    // Given a null pointer, Paddle empties its cache, tries again, and then raises MemoryError.
     cudaGetLastError();
     *pointer = nullptr;
     return;
@@ -43,7 +47,10 @@ void allocate_pinned(C_Device device, void** pointer, size_t size) {
 }
 
 // Destructors call these two, so a device that has already failed must not throw again.
-void deallocate(C_Device, void* pointer, size_t) { cudaFree(pointer); }
+void deallocate(C_Device device, void* pointer, size_t size) {
+  cudaFree(pointer);
+  memory_limit::give_back(device->id, size);
+}
 void deallocate_pinned(C_Device, void* pointer, size_t) { cudaFreeHost(pointer); }
 
 void queue_copy(cudaStream_t stream, void* target, const void* source, size_t size) {
@@ -118,8 +125,8 @@ void set(C_Device device, void* pointer, unsigned char value, size_t size) {
 }
 
 void get_stats(C_Device device, size_t* total, size_t* free) {
-  const DeviceScope scope(device->id);
-  check_cuda(cudaMemGetInfo(free, total), "report free memory");
+  const memory_limit::Figures figures = memory_limit::figures(device->id);
+  *total = figures.total, *free = figures.free;
 }
 
 void get_alignment(C_Device, size_t* size) { *size = kAlignment; }

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "backends/gpu/runtime/devices.h"
+#include "backends/gpu/runtime/memory_limit.h"
 #include "headers/flags.h"
 #include "paddle/phi/core/memory/allocation/allocator.h"
 
@@ -12,6 +13,8 @@ namespace {
 
 // The default bound is the larger of these.
 constexpr size_t kLeastMebibytes = 1024, kShareOfDevice = 8;
+// But no more than this share of FLAGS_gpu_memory_limit_mb.
+constexpr size_t kShareOfLimit = 4;
 constexpr size_t kSmallestBlock = 4096, kSizesPerDoubling = 8;
 // An idle block serves for anything that fills this share of it.
 constexpr size_t kMostSlack = 2;
@@ -27,7 +30,9 @@ size_t block_size(size_t size) {
 
 int64_t bound(int device) {
   const size_t share = device_properties(device).totalGlobalMem / kShareOfDevice >> 20;
-  return environment_mebibytes("NVGPU_REPLAY_MIB", std::max(share, kLeastMebibytes));
+  const size_t allowed = memory_limit::in_bytes().value_or(SIZE_MAX) / kShareOfLimit >> 20;
+  return environment_mebibytes("NVGPU_REPLAY_MIB",
+                               std::min(std::max(share, kLeastMebibytes), allowed));
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ fix = Fix(__name__, Kind.FEATURE)
 Original = Callable[..., Any]
 
 OBEYED = {
+    "FLAGS_conv_workspace_size_limit": 512,
     "FLAGS_cublas_allow_tf32": False,
     "FLAGS_cudnn_allow_tf32": True,
     "FLAGS_cudnn_deterministic": False,
@@ -29,7 +30,6 @@ OBEYED = {
 # These choose between kernels of Paddle's own, which the plugin does not use.
 IGNORED = {
     "FLAGS_conv2d_disable_cudnn": False,
-    "FLAGS_conv_workspace_size_limit": 512,
     "FLAGS_cublaslt_exhaustive_search_times": 0,
     "FLAGS_cudnn_batchnorm_spatial_persistent": False,
     "FLAGS_cudnn_exhaustive_search_times": -1,
