@@ -8,13 +8,12 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "backends/emulator/cards.h"
 #include "backends/emulator/failures.h"
 
 namespace {
 
 constexpr int kMostDevices = 16;
-// So few that small test tensors already reach the paths that split work across the device.
-constexpr int kMultiprocessors = 4;
 
 thread_local int current_device = 0;
 std::atomic<unsigned> devices_with_contexts{0};
@@ -58,10 +57,11 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   if (device < 0 || device >= device_count()) return cudaErrorInvalidDevice;
   *properties = {};
   std::strcpy(properties->name, "paddle-nvgpu emulator");
-  properties->major = 9;
-  properties->totalGlobalMem = kMemoryBytes;
-  properties->multiProcessorCount = kMultiprocessors;
-  properties->maxThreadsPerMultiProcessor = 2 * kMaxBlockSize;
+  properties->major = card().architecture / 10;
+  properties->minor = card().architecture % 10;
+  properties->totalGlobalMem = card().memory_bytes;
+  properties->multiProcessorCount = card().multiprocessors;
+  properties->maxThreadsPerMultiProcessor = card().threads_per_multiprocessor;
   properties->maxThreadsPerBlock = kMaxBlockSize;
   properties->maxGridSize[0] = INT32_MAX;
   properties->maxGridSize[1] = properties->maxGridSize[2] = UINT16_MAX;

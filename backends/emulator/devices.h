@@ -2,11 +2,8 @@
 
 // The emulated GPUs. NVGPU_EMULATED_DEVICES says how many there are.
 
-#include <cstddef>
-
 namespace nvgpu::emulator {
 
-constexpr size_t kMemoryBytes = size_t{16} << 30;  // shared by all of them
 constexpr unsigned kMaxBlockSize = 1024;
 
 // For a call that works on the calling thread's current device, which thereby gets a context.

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "backends/emulator/cards.h"
 #include "backends/emulator/devices.h"
 #include "backends/emulator/execution.h"
 #include "backends/emulator/graphs.h"
@@ -15,7 +16,7 @@
 using namespace nvgpu::emulator;
 
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int bytes) {
-  return static_cast<size_t>(bytes) <= kMostSharedBytes ? cudaSuccess : cudaErrorInvalidValue;
+  return static_cast<size_t>(bytes) <= card().shared_bytes ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 namespace {

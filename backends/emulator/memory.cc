@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 
+#include "backends/emulator/cards.h"
 #include "backends/emulator/devices.h"
 #include "backends/emulator/failures.h"
 #include "backends/emulator/graphs.h"
@@ -42,7 +43,8 @@ void* allocate_plain(size_t size) {
 
 cudaError_t cudaMalloc(void** pointer, size_t size) {
   if (const cudaError_t failure = planned_failure()) return failure;
-  if (size > kMemoryBytes || bytes_in_use + size > kMemoryBytes) return cudaErrorMemoryAllocation;
+  const size_t total = card().memory_bytes;
+  if (size > total || bytes_in_use + size > total) return cudaErrorMemoryAllocation;
   const Block block{size, use_current_device(), is_guarding() && size > 0};
   *pointer = block.is_guarded ? allocate_guarded(size) : allocate_plain(size);
   if (!*pointer) return cudaErrorMemoryAllocation;
@@ -82,8 +84,8 @@ cudaError_t cudaHostUnregister(void*) { return cudaSuccess; }
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   if (const cudaError_t failure = planned_failure()) return failure;
   use_current_device();
-  *total = kMemoryBytes;
-  *free = kMemoryBytes - std::min<size_t>(bytes_in_use, kMemoryBytes);
+  *total = card().memory_bytes;
+  *free = *total - std::min<size_t>(bytes_in_use, *total);
   return cudaSuccess;
 }
 cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaMemcpyKind,

@@ -1,6 +1,6 @@
 #pragma once
 
-// A warp's matrix product on the tensor cores of sm_80 and later: sums[16, 8] += a[16, 8] b[8, 8].
+// A warp's matrix product on the tensor cores: sums[16, 8] += a[16, 8] b[8, 8].
 // The inner axis counts 32-bit words, each of one float or two halves. The lane that is member `m`
 // of quad `q` holds:
 //
@@ -56,7 +56,15 @@ __device__ void multiply_add([[maybe_unused]] Sums& sums, [[maybe_unused]] const
   if constexpr (std::is_same_v<T, float16>) NVGPU_MMA("m16n8k16", "f16");
   if constexpr (std::is_same_v<T, bfloat16>) NVGPU_MMA("m16n8k16", "bf16");
 #else
-  __trap();
+  if constexpr (!std::is_same_v<T, float16>) __trap();
+#pragma unroll
+  for (int step = 0; step < 2; ++step) {  // Turing takes half of the inner axis at a time
+    asm volatile(
+        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6},"
+        " {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(a[2 * step]), "r"(a[2 * step + 1]), "r"(b[step]));
+  }
 #endif
 }
 

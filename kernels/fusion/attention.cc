@@ -5,6 +5,7 @@
 #include "headers/math/arithmetic_kernel.h"
 #include "kernels/fusion/source.h"
 #include "kernels/nn/attention/paths.h"
+#include "kernels/primitives/base/architecture.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu::fusion {
@@ -19,7 +20,7 @@ bool try_small(const Job& job) {
   const std::vector<View>& operands = job.operands;
   const Dims &queries = operands[0].shape, &values = operands[2].shape;
   const View out = job.out.transpose(1, 2);
-  bool suits = jit::architecture_of(job.ctx.device) >= kTensorCoreArchitecture && is_narrow(out) &&
+  bool suits = architecture_of(job.ctx.device) >= kAmpere && is_narrow(out) &&
                std::max(queries[3], values[3]) <= kWidestHead;
   for (const View& operand : operands) suits &= !operand.empty() && is_narrow(operand);
   if (!suits) return false;

@@ -106,7 +106,4 @@ bool run_anchor_in_library(Job& job, bool is_stopgap);
 void run_step_by_step(const Job& job);
 int formula_named(const std::string& name);
 
-// The first that has the tensor cores which our kernels use.
-constexpr int kTensorCoreArchitecture = 80;
-
 }  // namespace nvgpu::fusion

@@ -42,9 +42,12 @@ bool run_anchor_in_library(Job& job, bool is_stopgap) {
   const DType dtype = is_stopgap && !is_matmul ? DType::kFloat32 : job.group.anchor.dtype;
   const View x = converted(ctx, job.operands[0], dtype);
   const View weight = converted(ctx, job.operands[1], dtype);
-  const OptionalView bias = is_matmul ? sole_bias(job, dtype) : std::nullopt;
-  const bool completes = job.out.dtype == dtype && (bias || job.group.steps.size() == 1);
-  const View result = completes ? job.out : ctx.scratch(dtype, job.anchor_shape);
+  // A sum that is wanted in float32 may lie beyond float16's range.
+  const bool widens = is_matmul && dtype == DType::kFloat16 && job.out.dtype == DType::kFloat32;
+  const DType sums = widens ? DType::kFloat32 : dtype;
+  const OptionalView bias = is_matmul && !widens ? sole_bias(job, dtype) : std::nullopt;
+  const bool completes = job.out.dtype == sums && (bias || job.group.steps.size() == 1);
+  const View result = completes ? job.out : ctx.scratch(sums, job.anchor_shape);
   if (is_matmul) {
     const auto as_rows = [](const View& view) {
       return view.rank() == 1 ? view.unsqueeze(0) : view;

@@ -3,6 +3,7 @@
 #include "headers/flags.h"
 #include "kernels/fusion/source.h"
 #include "kernels/fusion/tiling.h"
+#include "kernels/primitives/base/architecture.h"
 
 namespace nvgpu::fusion {
 namespace {
@@ -68,7 +69,7 @@ Outcome try_product(const Job& job) {
   const bool is_matmul = anchor.kind == Anchor::Kind::kMatmul;
   const View rows = weight_rows(job);
   // The library takes a matrix as it lies, which is quicker than turning it in each run.
-  if (jit::architecture_of(ctx.device) < kTensorCoreArchitecture || job.out.rank() > 4 ||
+  if (architecture_of(ctx.device) < kAmpere || job.out.rank() > 4 ||
       (is_matmul && (!rows.is_dense() || rows.dtype != anchor.dtype)) || !is_narrow(rows) ||
       !is_narrow(job.out) || !is_narrow(job.operands[0]) || !is_floating(job.operands[0].dtype)) {
     return Outcome::kUnsuited;
@@ -83,7 +84,7 @@ Outcome try_product(const Job& job) {
                          product.depth, product.parts.divisor(),
                          anchor.dtype,  anchor.dtype == DType::kFloat32 && !is_tf32,
                          is_matmul};
-  if (library_is_faster(size, jit::architecture_of(ctx.device))) return Outcome::kUnsuited;
+  if (library_is_faster(size, architecture_of(ctx.device))) return Outcome::kUnsuited;
 
   const int64_t channels = x.shape[3] / anchor.groups;
   const int run = std::min<int64_t>(channels & -channels, kPackBytes / size_of(anchor.dtype));

@@ -1,6 +1,5 @@
 #include "kernels/jit/kernel.h"
 
-#include <cstdio>
 #include <map>
 #include <tuple>
 
@@ -9,7 +8,9 @@
 #include "kernels/jit/embedded_headers.h"
 #include "kernels/jit/host_compiler.h"
 #include "kernels/jit/nvrtc.h"
+#include "kernels/primitives/base/architecture.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/slow_path.h"
 
 namespace nvgpu::jit {
 namespace {
@@ -39,28 +40,12 @@ std::string find_or_compile(const Source& source, int architecture) {
 }
 
 void report_failure(const char* cause) {
-  static std::atomic<bool> reported{false};
-  if (reported.exchange(true)) return;
-  fprintf(stderr, "paddle-nvgpu: some ops run unfused, since a kernel did not compile: %s\n",
-          cause);
+  warn_once("some ops run unfused", describe("a kernel did not compile: ", cause));
 }
 
 }  // namespace
 
 Counts counts;
-
-int architecture_of(int device) {
-  static std::mutex mutex;
-  static auto& known = *new std::map<int, int>;
-  const std::lock_guard lock(mutex);
-  int& architecture = known[device];
-  if (architecture == 0) {
-    cudaDeviceProp properties;
-    check_cuda(cudaGetDeviceProperties(&properties, device), "describe the GPU");
-    architecture = 10 * properties.major + properties.minor;
-  }
-  return architecture;
-}
 
 Kernel::Kernel(const Source& source, int device)
     : source_(source), architecture_(architecture_of(device)) {}

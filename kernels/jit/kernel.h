@@ -61,9 +61,6 @@ class Kernel {
   mutable std::atomic<const void*> handle_{nullptr};
 };
 
-// The compute capability that kernels are compiled for, such as 90.
-int architecture_of(int device);
-
 // How many kernels this process has loaded, and how many of those it had to compile.
 struct Counts {
   std::atomic<int64_t> loaded{0}, compiled{0};

@@ -4,6 +4,7 @@
 #include "kernels/device/numbers/math.cuh"
 #include "kernels/libraries/cufft.h"
 #include "kernels/libraries/fourier.h"
+#include "kernels/primitives/base/slow_path.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
 
@@ -89,7 +90,13 @@ void fourier(Context& ctx, const View& in, const Dims& axes, FourierSign sign, c
   const View source = signal_last(in, axes), target = signal_last(out, axes);
   const View from = as_batch(ctx, source, axes.size()), to = as_batch(ctx, target, axes.size());
   if (from.data != source.data) copy(ctx, source, from.reshape(source.shape));
-  if (kEmulated || !cufft::try_transform(ctx, from, sign, to)) plain_transform(ctx, from, sign, to);
+  if (kEmulated || !cufft::try_transform(ctx, from, sign, to)) {
+    if (!kEmulated) {
+      warn_of_slow_path(ctx, 1.0 * to.numel() * from.shape.back(), "cuFFT has no plan for ",
+                        from.dtype, " signals of shape ", from.shape);
+    }
+    plain_transform(ctx, from, sign, to);
+  }
   if (to.data != target.data) copy(ctx, to.reshape(target.shape), target);
 }
 

@@ -3,6 +3,8 @@
 #include "headers/math/arithmetic_kernel.h"
 #include "kernels/libraries/cublaslt.h"
 #include "kernels/libraries/gemm.h"
+#include "kernels/primitives/base/architecture.h"
+#include "kernels/primitives/base/slow_path.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_each.cuh"
 #include "kernels/primitives/sum_to.h"
@@ -61,6 +63,10 @@ void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
     options.accumulate ? ops::add(ctx, out, *options.bias, out) : copy(ctx, *options.bias, out);
     return multiply_batch(ctx, a, b, out, {std::nullopt, true, options.factor, options.allow_tf32});
   }
+  if (!kEmulated) {
+    warn_of_slow_path(ctx, 1.0 * out.numel() * a.shape[2], "cuBLAS has no kernel for ", a.dtype,
+                      " matrices of shapes ", a.shape, " and ", b.shape);
+  }
   const View rows{a.data, a.dtype, out.shape, a.strides.with(2, 0)};
   const View columns{b.data, b.dtype, out.shape, b.strides.with(1, 0)};
   dispatch<Join<Inexact, Indices>>(out.dtype, [&](auto zero) {
@@ -84,6 +90,18 @@ View as_batch(Context& ctx, const View& view, const Dims& batch) {
   return densified(ctx, matrices.broadcast_to(whole)).reshape(merged);
 }
 
+void gemm_in_float32(Context& ctx, const View& a, const View& b, const View& out,
+                     GemmOptions options) {
+  const auto widened = [&](const View& view) {
+    return converted(ctx, view.without_broadcast(), DType::kFloat32).broadcast_to(view.shape);
+  };
+  const View sums = ctx.scratch(DType::kFloat32, out.shape);
+  if (options.accumulate) copy(ctx, out, sums);
+  if (options.bias) options.bias = converted(ctx, *options.bias, DType::kFloat32);
+  gemm(ctx, widened(a), widened(b), sums, options);
+  copy(ctx, sums, out);
+}
+
 }  // namespace
 
 void gemm(Context& ctx, const View& a, const View& b, const View& out, const GemmOptions& options) {
@@ -94,6 +112,7 @@ void gemm(Context& ctx, const View& a, const View& b, const View& out, const Gem
   require(matrix_shape(a) == Dims{m, k} && matrix_shape(b) == Dims{k, n}, "cannot multiply ",
           a.shape, " by ", b.shape);
   if (out.empty()) return;
+  if (is_foreign_to_gpu(ctx, a.dtype)) return gemm_in_float32(ctx, a, b, out, options);
   if (k == 0) {  // a product of zeros, so that the options still apply
     const View zero = constant(ctx, 0, out.dtype);
     return gemm(ctx, zero.broadcast_to({m, 1}), zero.broadcast_to({1, n}), out, options);

@@ -5,6 +5,8 @@
 #include "headers/nn/attention_kernel.h"
 #include "headers/nn/softmax_kernel.h"
 #include "kernels/nn/attention/paths.h"
+#include "kernels/primitives/base/architecture.h"
+#include "kernels/primitives/base/slow_path.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_range.cuh"
 #include "kernels/primitives/map.cuh"
@@ -42,6 +44,15 @@ bool has_no_terms(const Attention& problem) {
   return problem.scores_shape().product() == 0 || problem.v.empty() || problem.dropout == 1;
 }
 
+// The plain path computes in float32, which only the half types lose by.
+void warn_if_unfused(const Context& ctx, const Attention& problem) {
+  if (!is_half(problem.q.dtype)) return;
+  const int64_t width = problem.q.shape[3];
+  warn_of_slow_path(ctx, 1.0 * problem.scores_shape().product() * width, "no fused kernel takes ",
+                    problem.q.dtype, " heads of width ", width, " on sm_",
+                    architecture_of(ctx.device));
+}
+
 }  // namespace
 
 double Attention::scale() const { return 1 / std::sqrt(std::max<double>(q.shape[3], 1)); }
@@ -77,6 +88,7 @@ void ops::attention(Context& ctx, const Attention& problem, const View& out,
   } else if (!try_decoding_attention(ctx, problem, out) &&
              !try_fused_attention(ctx, problem, out, stats) &&
              !try_tiled_attention(ctx, problem, out, stats)) {
+    warn_if_unfused(ctx, problem);
     plain_attention(ctx, problem, out);
   }
 }
@@ -92,6 +104,7 @@ void ops::attention_grad(Context& ctx, const Attention& problem, const View& out
       return tiled_attention_grad(ctx, problem, out, stats, dout, gradients);
     if (try_fused_attention_grad(ctx, problem, out, stats, dout, gradients)) return;
   }
+  warn_if_unfused(ctx, problem);
   plain_attention_grad(ctx, problem, dout, gradients);
 }
 

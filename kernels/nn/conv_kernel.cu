@@ -3,6 +3,8 @@
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/nn/conv_kernel.h"
 #include "kernels/nn/convolution/paths.h"
+#include "kernels/primitives/base/architecture.h"
+#include "kernels/primitives/base/slow_path.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu {
@@ -32,6 +34,27 @@ bool pads_both_ends_alike(const ConvOperands& operands, const Convolution& how) 
   return true;
 }
 
+void run_in_order(Context&, ConvPass, ConvOperands, const Convolution&, ChannelOrder);
+
+bool try_in_float32(Context& ctx, ConvPass pass, ConvOperands operands, const Convolution& how) {
+  const View result = operands.result(pass);
+  if (!is_foreign_to_gpu(ctx, result.dtype)) return false;
+  constexpr ChannelOrder order = ChannelOrder::kFirst;
+  for (View* view : {&operands.x, &operands.w, &operands.y}) {
+    *view = view == &operands.result(pass) ? scratch_in(ctx, order, DType::kFloat32, view->shape)
+                                           : arranged(ctx, *view, order, DType::kFloat32);
+  }
+  run_in_order(ctx, pass, operands, how, order);
+  copy(ctx, operands.result(pass), result);
+  return true;
+}
+
+void warn_of_refusal(const Context& ctx, const ConvOperands& operands) {
+  const auto& [x, w, y] = operands;
+  warn_of_slow_path(ctx, 1.0 * y.numel() * w.numel() / w.shape[0], "cuDNN has no kernel for a ",
+                    x.dtype, " input of shape ", x.shape, " and a weight of shape ", w.shape);
+}
+
 void run_in_order(Context& ctx, ConvPass pass, ConvOperands operands, const Convolution& how,
                   ChannelOrder order) {
   const View result = operands.result(pass);
@@ -42,11 +65,13 @@ void run_in_order(Context& ctx, ConvPass pass, ConvOperands operands, const Conv
   if (!try_gemm_convolution(ctx, pass, operands, how) &&
       !try_depthwise_channels_first(ctx, pass, operands, how) &&
       !try_depthwise_channels_last(ctx, pass, operands, how) &&
+      !try_in_float32(ctx, pass, operands, how) &&
       !try_cudnn_convolution(ctx, pass, operands, how)) {
     // Channels-first has the more general algorithms.
     if (order == ChannelOrder::kLast && !kEmulated) {
       run_in_order(ctx, pass, operands, how, ChannelOrder::kFirst);
     } else {
+      if (!kEmulated) warn_of_refusal(ctx, operands);
       direct_convolution(ctx, pass, operands, how);
     }
   }

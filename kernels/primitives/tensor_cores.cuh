@@ -3,15 +3,17 @@
 // Launching kernels that use kernels/device/tensor_cores.cuh.
 
 #include "kernels/device/tensor_cores.cuh"
+#include "kernels/primitives/base/architecture.h"
 #include "kernels/primitives/launch.cuh"
 
 namespace nvgpu::mma {
 
 // Asks what the kernel was compiled for, since a new GPU may be running an old one's PTX.
 template <auto kernel>
-bool can_run([[maybe_unused]] const Context& ctx) {
+bool can_run(const Context& ctx, DType dtype) {
+  if (dtype == DType::kFloat16) return true;
 #ifdef NVGPU_EMULATOR
-  return true;
+  return architecture_of(ctx.device) >= kAmpere;
 #else
   thread_local int known_device = -1, version = 0;
   if (known_device != ctx.device) {
@@ -20,7 +22,7 @@ bool can_run([[maybe_unused]] const Context& ctx) {
                "describe a kernel");
     known_device = ctx.device, version = attributes.ptxVersion;
   }
-  return version >= 80;
+  return version >= kAmpere;
 #endif
 }
 

@@ -19,9 +19,9 @@ from paddle.base import core
 from paddle_nvgpu import _places
 from paddle_nvgpu._backend import native
 
-CPU, CUDA = 1, 2  # DLPack's device types
+CPU, CUDA, CUDA_MANAGED = 1, 2, 13  # DLPack's device types
 NO_STREAM, LEGACY_DEFAULT_STREAM = -1, 1
-DLPACK_VERSION = (1, 0)
+DLPACK_VERSION = (1, 1)
 # DLPack's type code and size in bits.
 DLPACK_TYPES = {
     "bool": (6, 8),
@@ -83,14 +83,14 @@ def dlpack(
     moves = (kind, device) != here
     if kind not in (CPU, CUDA) or (moves and copy is False):
         raise BufferError(f"a tensor on {tensor.place} cannot be shared with device {dl_device}")
+    versioned = max_version is not None and max_version[0] >= DLPACK_VERSION[0]
     if kind == CPU:
-        return tensor.cpu().__dlpack__(max_version=max_version)
+        return _capsule(tensor.cpu(), versioned, is_copy=True)
     if moves or copy:
         tensor = tensor.cuda(device) if moves else tensor.clone()
     if stream != NO_STREAM:
         consumer = stream or LEGACY_DEFAULT_STREAM
         native().order_streams(device, _places.stream_handle(device), consumer)
-    versioned = max_version is not None and max_version[0] >= DLPACK_VERSION[0]
     return _capsule(tensor, versioned, is_copy=moves or bool(copy))
 
 

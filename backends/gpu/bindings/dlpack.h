@@ -6,8 +6,8 @@
 
 namespace nvgpu::dlpack {
 
-constexpr int32_t kCudaDevice = 2;
-constexpr uint32_t kMajorVersion = 1;
+constexpr int32_t kHost = 1, kCudaDevice = 2, kCudaManaged = 13;
+constexpr uint32_t kMajorVersion = 1, kMinorVersion = 1;  // 1.1 added float8
 constexpr uint64_t kReadOnly = 1, kIsCopy = 2;
 
 struct Tensor {

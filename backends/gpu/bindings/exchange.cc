@@ -22,7 +22,7 @@ using Sizes = std::vector<int64_t>;
 
 // A share in some device memory, which keeps its owner from using it again.
 struct Loan {
-  int device;
+  std::optional<int> device;  // none for a copy in the host's memory
   std::shared_ptr<void> memory;
 };
 
@@ -36,7 +36,9 @@ int return_ended_loans(void* = nullptr) {
   const std::vector<Loan> loans = std::exchange(ended_loans, {});
   lock.unlock();
   try {
-    for (const Loan& loan : loans) order_all_streams(loan.device);
+    for (const Loan& loan : loans) {
+      if (loan.device) order_all_streams(*loan.device);
+    }
   } catch (const Error& error) {
     std::fprintf(stderr, "paddle-nvgpu: %s\n", error.what());
   }
@@ -72,7 +74,8 @@ struct Lent {
 template <class Managed>
 py::capsule lend_as(Managed managed, Tensor& tensor, uint8_t type_code) {
   hidden_order::settle(tensor);
-  const int device = tensor.place().GetDeviceId();
+  std::optional<int> device;
+  if (!phi::is_cpu_place(tensor.place())) device = tensor.place().GetDeviceId();
   auto* const lent = new Lent<Managed>{managed,
                                        common::vectorize(tensor.dims()),
                                        common::vectorize(tensor.strides()),
@@ -80,8 +83,8 @@ py::capsule lend_as(Managed managed, Tensor& tensor, uint8_t type_code) {
   lent->managed.manager = lent;
   lent->managed.deleter = Lent<Managed>::end;
   lent->managed.tensor = {tensor.numel() > 0 ? tensor.data() : nullptr,
-                          dlpack::kCudaDevice,
-                          device,
+                          device ? dlpack::kCudaDevice : dlpack::kHost,
+                          device.value_or(0),
                           tensor.dims().size(),
                           type_code,
                           static_cast<uint8_t>(8 * phi::SizeOf(tensor.dtype())),
@@ -97,6 +100,7 @@ py::capsule lend(py::handle dense, uint8_t type_code, bool versioned, bool is_co
   if (!versioned) return lend_as(dlpack::Legacy{}, tensor, type_code);
   dlpack::Versioned managed{};
   managed.major = dlpack::kMajorVersion;
+  managed.minor = dlpack::kMinorVersion;
   managed.flags = is_copy ? dlpack::kIsCopy : 0;
   return lend_as(managed, tensor, type_code);
 }
@@ -105,7 +109,9 @@ template <class Managed>
 py::object take_as(py::capsule capsule, bool read_only) {
   auto* const managed = capsule.get_pointer<Managed>();
   const dlpack::Tensor& tensor = managed->tensor;
-  if (tensor.device_type != dlpack::kCudaDevice) return py::none();
+  if (tensor.device_type != dlpack::kCudaDevice && tensor.device_type != dlpack::kCudaManaged) {
+    return py::none();
+  }
   capsule.set_name(Managed::kUsedName);
   const py::capsule owner(managed, [](void* erased) {
     auto* const taken = static_cast<Managed*>(erased);

@@ -143,7 +143,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
 bool try_decoding_together(Context& ctx, const Attention& problem, const View& out) {
   const int64_t readers = problem.queries() * problem.group_size(), width = problem.q.shape[3];
   if (!is_half(out.dtype) || readers == 1 || width > kWidest ||
-      !mma::can_run<together_kernel<float16, kWidest>>(ctx)) {
+      !mma::can_run<together_kernel<float16, kWidest>>(ctx, out.dtype)) {
     return false;
   }
   dispatch<Halves>(out.dtype, [&](auto zero) {

@@ -91,7 +91,7 @@ bool try_tiled_attention(Context& ctx, const Attention& problem, const View& out
                          const LateOutput& stats) {
   using namespace attending;
   if (compute_dtype(out.dtype) != DType::kFloat32 || !suits_kernels(problem, kWidestTile) ||
-      !mma::can_run<forward_kernel<float, kWidestTile>>(ctx)) {
+      !mma::can_run<forward_kernel<float, kWidestTile>>(ctx, out.dtype)) {
     return false;
   }
   const View saved = stats.allocate(tiled_stats_shape(problem));

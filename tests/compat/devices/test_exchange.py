@@ -138,7 +138,7 @@ class TestDlpack(DeviceCase):
         x = paddle.zeros([4, 6], "bfloat16")[1:, ::2]
         _capsule, seen = opened(x)
         self.assertEqual((x.__dlpack_device__(), tuple(seen.device)), (CUDA, CUDA))
-        self.assertEqual((seen.version[0], seen.flags, seen.data), (1, 0, x.data_ptr()))
+        self.assertEqual((*seen.version, seen.flags, seen.data), (1, 1, 0, x.data_ptr()))
         self.assertEqual((seen.code, seen.bits, seen.lanes), (4, 16, 1))
         self.assertEqual((seen.shape[: seen.ndim], seen.strides[: seen.ndim]), ([3, 3], [6, 2]))
         self.assertIn('"dltensor"', repr(x.__dlpack__()))
@@ -157,6 +157,10 @@ class TestDlpack(DeviceCase):
         capsule, sent = opened(x)
         sent.flags = 1  # read-only
         self.assertNotEqual(paddle.from_dlpack(capsule).data_ptr(), x.data_ptr())
+
+        capsule, sent = opened(x)
+        sent.device[0] = 13  # managed memory
+        self.assertEqual(paddle.from_dlpack(capsule).data_ptr(), x.data_ptr())
 
     def test_what_a_producer_may_not_send(self):
         x = paddle.ones([4])
@@ -191,6 +195,8 @@ class TestDlpack(DeviceCase):
         x = to_device([1.0, 2.0])
         _capsule, seen = opened(x, copy=True)
         self.assertEqual((seen.flags, seen.data == x.data_ptr()), (2, False))
+        _capsule, seen = opened(x, dl_device=CPU)
+        self.assertEqual((seen.flags, tuple(seen.device)), (2, CPU))
         self.assertNotEqual(paddle.from_dlpack(x, copy=True).data_ptr(), x.data_ptr())
         self.assertTrue(paddle.from_dlpack(x, device="cpu").place.is_cpu_place())
         self.assert_close(paddle.from_dlpack(np.arange(3.0), device="nvgpu"), [0, 1, 2])

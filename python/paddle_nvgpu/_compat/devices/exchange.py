@@ -54,7 +54,7 @@ def _from_dlpack(
     place = paddle.base.framework._get_paddle_place(device)
     if not hasattr(dlpack, "__dlpack_device__"):
         tensor = _exchange.from_capsule(dlpack, copy)
-    elif (source := dlpack.__dlpack_device__())[0] == _exchange.CUDA:
+    elif (source := dlpack.__dlpack_device__())[0] in (_exchange.CUDA, _exchange.CUDA_MANAGED):
         tensor = _exchange.from_producer(dlpack, source[1], copy)
     else:
         tensor = None
