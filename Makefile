@@ -13,9 +13,9 @@ export NVGPU_WERROR
 # Ninja would start two jobs more than there are cores, and compile-times would count their waiting.
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: demo test test-alias test-huge sanitize sanitize-quick sanitize-gpu
+.PHONY: demo test test-alias test-cards test-huge sanitize sanitize-quick sanitize-gpu
 .PHONY: check-gpu figures
-.PHONY: build build-emulator lint format coverage fixes compile-times wheel clean
+.PHONY: build build-emulator lint format coverage fixes compile-times wheel dist clean
 
 # With no GPU, the demo does not wait for nvcc.
 demo: build-emulator
@@ -29,6 +29,13 @@ test: build lint
 # The same tests, with "gpu" and "cuda" meaning our device.
 test-alias: build
 	NVGPU_ALIAS_GPU=1 $(PY) -m pytest -q -n auto --maxprocesses 16
+
+# The tests of the kernels that depend on the card, on the emulator's likenesses of other cards.
+test-cards: build-emulator
+	for card in T4 RTX3060 RTX5070; do \
+	  NVGPU_EMULATE=1 NVGPU_EMULATED_CARD=$$card $(PY) -m pytest -q -n auto --maxprocesses 16 \
+	    $(patsubst %,tests/nn/test_%.py,attention conv decoding) tests/math/test_matmul.py \
+	    tests/fusion/test_fused.py tests/compiler/test_half_precision.py || exit; done
 
 test-huge: build
 	NVGPU_HUGE_TESTS=1 $(PY) -m pytest -q tests/runtime/test_huge.py
@@ -78,7 +85,8 @@ sanitize-gpu: build
 
 # Builds what has changed, and installs it into .venv.
 build: build/.installed
-	$(CMAKE) -B build/cmake -DNVGPU_WERROR=$(NVGPU_WERROR) -DNVGPU_ARCHS="$$NVGPU_ARCHS" --log-level=WARNING
+	$(CMAKE) -B build/cmake -DNVGPU_WERROR=$(NVGPU_WERROR) --log-level=WARNING \
+	  -DNVGPU_ARCHS="$${NVGPU_ARCHS:-$$($(PY) cmake/probe.py development-architectures)}"
 	$(CMAKE) --build build/cmake
 	$(CMAKE) --install build/cmake --prefix $(SITE) >/dev/null
 
@@ -113,6 +121,10 @@ compile-times: build
 
 wheel: $(VENV)/.requirements
 	$(PY) -m pip wheel --no-build-isolation --no-deps --wheel-dir dist .
+
+dist: $(VENV)/.requirements
+	$(PY) -m pip install -q --group dist
+	$(PY) tools/dist.py
 
 clean:
 	rm -rf build dist

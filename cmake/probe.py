@@ -25,7 +25,8 @@ else:
 # The plugin uses Paddle's C++ ABI, so it fits one release only.
 PADDLE_VERSION = "3.3.1"
 ARCHITECTURES = (75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120)
-ARCHITECTURE_WITHOUT_A_GPU = 90
+# The fewest that serve every card: sm_8x runs the code of 80, and later ones compile 90's PTX.
+ARCHITECTURES_WITHOUT_A_GPU = {75, 80, 90}
 LEAST_DRIVER_VERSION = 13000
 NVCC_WHEEL = "cuda-toolkit"
 NVIDIA_WHEELS = ("cu13", "cudnn", "nccl")
@@ -164,14 +165,20 @@ def architectures(setting: str = "") -> str:
             known = ", ".join(map(str, ARCHITECTURES))
             sys.exit(f"NVGPU_ARCHS names '{word}', which is not one of {known}.")
         chosen.add(int(digits))
-    chosen = chosen or local_architectures() or {ARCHITECTURE_WITHOUT_A_GPU}
+    chosen = chosen or local_architectures() or ARCHITECTURES_WITHOUT_A_GPU
     return ";".join(map(str, sorted(chosen)))
+
+
+def development_architectures() -> str:
+    """With no GPU, one is enough to show that the kernels compile."""
+    return " ".join(map(str, local_architectures() or {max(ARCHITECTURES_WITHOUT_A_GPU)}))
 
 
 QUESTIONS: dict[str, Callable[..., object]] = {
     "architectures": architectures,
     "cuda-dir": cuda_dir,
     "cudnn-frontend-dir": cudnn_frontend_dir,
+    "development-architectures": development_architectures,
     "development-requirements": development_requirements,
     "library-include-dirs": library_include_dirs,
     "module-suffix": lambda: sysconfig.get_config_var("EXT_SUFFIX"),

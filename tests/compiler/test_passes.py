@@ -6,7 +6,7 @@ import paddle.nn.functional as F
 from paddle import nn
 from paddle_nvgpu.compiler.settings import runners
 
-from tests.support.device import counting_calls, native, to_device
+from tests.support.device import FUSES_PRODUCTS, counting_calls, native, to_device
 from tests.support.exported import ExportedCase, launches, predict, weight
 
 IMAGES = [None, 3, None, None]
@@ -16,7 +16,7 @@ class PassCase(ExportedCase):
     def check(self, model, arrays, count=None):
         predictor = model.compiled()
         self.assert_near(predict(predictor, *arrays), predict(model.on_cpu(), *arrays), 1e-5)
-        if count:
+        if count and FUSES_PRODUCTS:
             self.assertEqual(launches(predictor, *arrays), count)
         return predictor
 

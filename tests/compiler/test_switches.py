@@ -8,7 +8,7 @@ from paddle import inference
 from paddle_nvgpu.compiler import pipeline
 from paddle_nvgpu.compiler.settings import runners
 
-from tests.support.device import counting_calls, run_python
+from tests.support.device import counting_calls, needs_fused_products, run_python
 from tests.support.exported import ExportedCase, Model, environment, predict, weight
 from tests.tools.command import run_command
 
@@ -115,6 +115,7 @@ class TestSwitches(SwitchCase):
 
 
 class TestBackground(SwitchCase):
+    @needs_fused_products
     def test_a_model_runs_before_its_kernels_exist_and_a_new_size_compiles_nothing(self):
         cache = {"NVGPU_CACHE_DIR": str(self.folder), "NVGPU_COMPILE_IN_BACKGROUND": None}
         self.run_program(
@@ -152,6 +153,7 @@ class TestBackground(SwitchCase):
 
 
 class TestExplain(SwitchCase):
+    @needs_fused_products
     def test_it_counts_launches_and_names_what_is_left(self):
         status, out, _ = run_command("explain", str(self.model().program), "--shape", "1x3x5x5")
         self.assertEqual(status, 0)

@@ -10,10 +10,10 @@ import paddle.nn.functional as F
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
-from tests.support.device import index_limit, native
+from tests.support.device import FUSES_PRODUCTS, index_limit, native
 from tests.support.exported import ExportedCase, environment, launches, predict, weight
 
-IS_UNFUSED = os.environ.get("NVGPU_COMPILE") == "0"
+IS_UNFUSED = os.environ.get("NVGPU_COMPILE") == "0" or not FUSES_PRODUCTS
 IMAGES = [None, None, None, None]
 
 

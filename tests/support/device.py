@@ -18,6 +18,9 @@ from tests.support.dtypes import TOLERANCE, stored, widened
 
 native = _backend.native()
 needs_gpu = unittest.skipIf(native.emulated, "the emulator cannot show this")
+# Before Ampere, the compiler leaves products and attention to the libraries.
+FUSES_PRODUCTS = native.devices()[0]["capability"] >= 80
+needs_fused_products = unittest.skipUnless(FUSES_PRODUCTS, "this card is too old to fuse them")
 # For a test of the kernels that `to_static` runs when it does not compile.
 uncompiled = mock.patch.dict(os.environ, NVGPU_OPTIMIZE="0")
 

@@ -29,6 +29,9 @@ class TestArchitectures(unittest.TestCase):
         self.assertEqual(done.returncode, 1)
         self.assertIn("'70', which is not one of 75,", done.stderr)
 
+    def test_with_no_gpu_every_card_is_served(self):
+        self.assertEqual(architectures("", status=100).stdout, "75;80;90\n")
+
     def test_the_local_card_gets_the_newest_code_that_it_runs(self):
         self.assertEqual(architectures("", digit=7).stdout, "75\n")
 
