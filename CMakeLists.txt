@@ -15,6 +15,11 @@ set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CUDA_FLAGS_RELEASE "-O1 -DNDEBUG") # for host code, which only passes arguments on
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# For tools/dist.py: the libraries to link in place of the compiler's own libstdc++.
+if(DEFINED ENV{NVGPU_LIBSTDCXX})
+  string(REPLACE ";" "\" \"" CMAKE_CXX_STANDARD_LIBRARIES "\"$ENV{NVGPU_LIBSTDCXX}\"")
+  add_link_options(LINKER:--exclude-libs,libstdc++.a)
+endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${NVGPU_WERROR})
 # The emulator defines CUDA's own function names, which no other library in the process may see.
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -22,7 +27,8 @@ set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 
 add_library(common INTERFACE)
 target_include_directories(common INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(common INTERFACE cuda::headers)
+# Before glibc 2.34, the last two were libraries of their own.
+target_link_libraries(common INTERFACE cuda::headers pthread rt)
 target_compile_options(common INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-unknown-pragmas>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all;-Xcompiler=-Wall,-Wno-unknown-pragmas>")

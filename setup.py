@@ -39,6 +39,7 @@ class BuildWithCMake(build_ext):
             "NVGPU_WERROR": os.environ.get("NVGPU_WERROR", "OFF"),
         }
         definitions = [f"-D{name}={value}" for name, value in settings.items()]
+        definitions.append("-U_Python_*")  # the folder may have served another Python
         self.spawn([cmake, "-S", str(ROOT), "-B", folder, "-G", "Ninja", *definitions])
         targets, components = ["all"], ["shared", "emulator", "cuda"]
         if os.environ.get("NVGPU_EMULATOR_ONLY") == "1":

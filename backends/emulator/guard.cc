@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,7 +38,7 @@ class ClosedPages {
 
   void begin_access() {
     mutex_.lock();
-    device_thread_ = gettid();
+    device_thread_ = syscall(SYS_gettid);
     struct sigaction action{};
     action.sa_sigaction = on_fault;
     action.sa_flags = SA_SIGINFO;
@@ -78,7 +79,8 @@ ClosedPages& pages = *new ClosedPages;
 
 // The instruction runs again on return, and so a real fault then reaches the usual handler.
 void ClosedPages::on_fault(int, siginfo_t* fault, void*) {
-  if (gettid() == pages.device_thread_ && pages.open_around(static_cast<char*>(fault->si_addr))) {
+  if (syscall(SYS_gettid) == pages.device_thread_ &&
+      pages.open_around(static_cast<char*>(fault->si_addr))) {
     return;
   }
   sigaction(SIGSEGV, &pages.usual_action_, nullptr);

@@ -65,21 +65,26 @@ class Workshop {
 
   // Runs the compiler in the folder, and returns what it printed.
   std::string run(std::vector<const char*> arguments) const {
-    arguments.insert(arguments.begin(), "g++");
+    // Before glibc 2.29, posix_spawn cannot change the folder itself.
+    arguments.insert(arguments.begin(), {"/usr/bin/env", "-C", folder_.c_str(), "g++"});
     arguments.push_back(nullptr);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addchdir_np(&actions, folder_.c_str());
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "log", O_WRONLY | O_CREAT, 0600);
+    const std::string log = folder_ / "log";
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT,
+                                     0600);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     pid_t child;
-    const int error = posix_spawnp(&child, arguments[0], &actions, nullptr,
-                                   const_cast<char**>(arguments.data()), environ);
+    const int error = posix_spawn(&child, arguments[0], &actions, nullptr,
+                                  const_cast<char**>(arguments.data()), environ);
     posix_spawn_file_actions_destroy(&actions);
-    if (error) {
-      fail(ErrorKind::kDevice, "the emulator needs g++ for generated kernels: ", strerror(error));
+    if (error) fail(ErrorKind::kDevice, "cannot start g++: ", strerror(error));
+    constexpr int kNotFound = 127;
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+    if (WEXITSTATUS(status) == kNotFound) {
+      fail(ErrorKind::kDevice, "the emulator needs g++ for generated kernels: ", read("log"));
     }
-    while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
     return read("log");
   }
 
