@@ -42,7 +42,8 @@ class TestArange(DeviceCase):
 class TestRange(DeviceCase):
     def setUp(self):
         super().setUp()
-        self.enter_context(warnings.catch_warnings(action="ignore"))  # it is deprecated
+        self.enter_context(warnings.catch_warnings())
+        warnings.simplefilter("ignore")  # it is deprecated
 
     def test_the_end_is_included(self):
         for dtype in (*FLOATS, *INDICES):

@@ -67,6 +67,8 @@ def find() -> Toolkit:
     for toolkit in found:
         if not toolkit.missing_header():
             return toolkit
+    # An nvcc on PATH may be a script that lies outside any toolkit.
+    best = max(found, key=lambda toolkit: NEEDED_HEADERS.index(str(toolkit.missing_header())))
     raise RuntimeError(
-        f"A CUDA extension needs {found[0].missing_header()}, which {found[0].home} lacks. {ADVICE}"
+        f"A CUDA extension needs {best.missing_header()}, which {best.home} lacks. {ADVICE}"
     )
