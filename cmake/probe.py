@@ -145,9 +145,8 @@ def local_architectures() -> set[int]:
     elsewhere = "To build for another machine, set NVGPU_ARCHS."
     usable = [each for each in capabilities if each >= ARCHITECTURES[0]]
     if capabilities and not usable:
-        sys.exit(
-            f"This GPU is sm_{max(capabilities)}, and CUDA 13 needs sm_{ARCHITECTURES[0]}. {elsewhere}"
-        )
+        needs = f"CUDA 13 needs sm_{ARCHITECTURES[0]}"
+        sys.exit(f"This GPU is sm_{max(capabilities)}, and {needs}. {elsewhere}")
     if capabilities and version < LEAST_DRIVER_VERSION:
         sys.exit(
             f"The NVIDIA driver supports CUDA {version // 1000}.{version % 1000 // 10}, "
