@@ -35,6 +35,13 @@ BUSY = """
         queue_work()
     queue_work()
 """
+SLOW_WORKER = """
+    import os, time
+    forks = []
+    os.register_at_fork(
+        before=lambda: forks.append(1), after_in_child=lambda: time.sleep(2 * (len(forks) - 1))
+    )
+"""
 FIRST_LINE = "Place(nvgpu:0) 6.0\n"
 
 
@@ -43,6 +50,10 @@ class TestExit(unittest.TestCase):
         done = run_python(BUSY, timeout=120)
         self.assertEqual((done.returncode, done.stdout), (0, FIRST_LINE), done.stderr)
         self.assertNotIn("Error", done.stderr)
+
+    def test_before_a_worker_has_started(self):
+        done = run_python(SLOW_WORKER + BUSY, timeout=120)
+        self.assertEqual((done.returncode, done.stdout), (0, FIRST_LINE), done.stderr)
 
     def test_after_ctrl_c(self):
         program = textwrap.dedent(BUSY) + "print(flush=True)\nwhile True: queue_work(), x[0].item()"

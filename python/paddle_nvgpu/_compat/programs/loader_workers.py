@@ -5,12 +5,17 @@ next batch before the queue's thread has run, that thread reads freed memory.
 
 A fork that collects its parent's garbage frees streams and executors, which only the parent may.
 So a fork's collector ignores all that it inherits.
+
+A worker that is ended before it has set its signal handlers prints a crash report, so until then
+that signal waits.
 """
 
 from __future__ import annotations
 
 import gc
+import multiprocessing
 import os
+import signal
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -31,8 +36,20 @@ def _storage_that_holds_its_tensor(original: Callable[..., Any], tensor: paddle.
     return storage
 
 
+@fix.around("paddle.io.dataloader.dataloader_iter._DataLoaderIterMultiProcess._init_workers")
+def _start_workers(original: Callable[..., None], self: Any) -> None:
+    forks = multiprocessing.get_start_method() == "fork"  # a fork server would keep the mask
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM} if forks else ())
+    try:
+        original(self)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+
+
 @fix.around("paddle.io.dataloader.worker._worker_loop")
 def _work(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+    paddle.base.core._set_process_signal_handler()
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
     paddle.Tensor.get_tensor = wrapping(_storage_that_holds_its_tensor, paddle.Tensor.get_tensor)
     original(*args, **kwargs)
 
