@@ -13,7 +13,8 @@ from scipy import special
 from tests.support.device import FUSES_PRODUCTS, index_limit, native
 from tests.support.exported import ExportedCase, environment, launches, predict, weight
 
-IS_UNFUSED = os.environ.get("NVGPU_COMPILE") == "0" or not FUSES_PRODUCTS
+MAY_COMPILE = os.environ.get("NVGPU_COMPILE") != "0"
+IS_UNFUSED = not (MAY_COMPILE and FUSES_PRODUCTS)
 IMAGES = [None, None, None, None]
 
 
@@ -357,7 +358,7 @@ class TestAttention(FusedCase):
 
 class TestBeforeKernelsAreReady(ExportedCase):
     def test_all_of_these_run_step_by_step(self):
-        if IS_UNFUSED:
+        if not MAY_COMPILE:
             self.assertEqual(native.kernels_loaded(), 0)
             return
         command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
