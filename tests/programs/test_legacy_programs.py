@@ -39,6 +39,7 @@ def normalized(x):
 
 # Each with its value at X, and its gradient for DOUT.
 OPERATORS = {
+    "c_embedding": (lambda x: legacy.c_embedding(x, paddle.arange(2), "start_index", 0), X, DOUT),
     "add": (lambda x: legacy.elementwise_add(x, x), 2 * X, 2 * DOUT),
     "subtract": (lambda x: legacy.elementwise_sub(x, 3 * x), -2 * X, -2 * DOUT),
     "multiply": (lambda x: legacy.elementwise_mul(x, x), X * X, 2 * X * DOUT),
