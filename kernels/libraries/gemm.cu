@@ -92,13 +92,10 @@ View as_batch(Context& ctx, const View& view, const Dims& batch) {
 
 void gemm_in_float32(Context& ctx, const View& a, const View& b, const View& out,
                      GemmOptions options) {
-  const auto widened = [&](const View& view) {
-    return converted(ctx, view.without_broadcast(), DType::kFloat32).broadcast_to(view.shape);
-  };
   const View sums = ctx.scratch(DType::kFloat32, out.shape);
   if (options.accumulate) copy(ctx, out, sums);
   if (options.bias) options.bias = converted(ctx, *options.bias, DType::kFloat32);
-  gemm(ctx, widened(a), widened(b), sums, options);
+  gemm(ctx, converted(ctx, a, sums.dtype), converted(ctx, b, sums.dtype), sums, options);
   copy(ctx, sums, out);
 }
 

@@ -17,6 +17,7 @@ using phi::DataType;
 constexpr std::string_view kOfOneDType[] = {"add",
                                             "batch_norm",
                                             "batch_norm_infer",
+                                            "c_embedding",
                                             "divide",
                                             "fused_softmax_mask_upper_triangle",
                                             "grad_add",

@@ -35,7 +35,7 @@ void CEmbedding(Call& call, const Tensor& weight, const Tensor& ids, int64_t fir
   const View table = view(weight);
   require(table.rank() == 2, "weight must be a matrix, but has shape ", table.shape);
   ops::shard_embedding(call, view(ids), table, first_id, id_count < 0 ? INT64_MAX : id_count,
-                       call.allocate(out, join(shape_of(ids), {table.shape[1]}), table.dtype));
+                       call.allocate(out, join(shape_of(ids), {table.shape[1]})));
 }
 
 void CEmbeddingGrad(Call& call, const Tensor& weight, const Tensor& ids, const Tensor& dout,
