@@ -9,6 +9,7 @@
 
 #include "backends/gpu/bindings/dlpack.h"
 #include "backends/gpu/register/call.h"
+#include "backends/gpu/runtime/lent_results.h"
 #include "backends/gpu/runtime/ordering.h"
 #include "kernels/primitives/base/cuda_status.h"
 #include "paddle/phi/backends/custom/cuda_graph.h"
@@ -74,6 +75,7 @@ struct Lent {
 template <class Managed>
 py::capsule lend_as(Managed managed, Tensor& tensor, uint8_t type_code) {
   hidden_order::settle(tensor);
+  LentResults::move_out(tensor);
   std::optional<int> device;
   if (!phi::is_cpu_place(tensor.place())) device = tensor.place().GetDeviceId();
   auto* const lent = new Lent<Managed>{managed,

@@ -2,6 +2,7 @@
 #include "backends/gpu/paddle_internals/hidden_order.h"
 #include "backends/gpu/paddle_internals/nan_checks.h"
 #include "backends/gpu/paddle_internals/trick.h"
+#include "backends/gpu/runtime/lent_results.h"
 
 namespace nvgpu {
 namespace {
@@ -15,7 +16,10 @@ py::list tricks() {
 }
 
 void settle(py::handle object) {
-  if (const Tensor* const tensor = plain_tensor(object)) hidden_order::settle(*tensor);
+  if (const Tensor* const tensor = plain_tensor(object)) {
+    hidden_order::settle(*tensor);
+    LentResults::move_out(*tensor);
+  }
 }
 
 bool is_order_hidden(py::handle object) {
@@ -27,7 +31,7 @@ const Bindings bindings([](py::module_& module) {
   module.def("tricks", tricks, "The name and purpose of each trick, and whether its check passed.");
   module.def("route_nan_checks", route_nan_checks, "Lets FLAGS_check_nan_inf be set.");
   module.def("allow_hidden_order", hidden_order::allow, "Lets activations stay channels-last.");
-  module.def("settle", settle, "Makes a tensor's memory lie as its strides say.");
+  module.def("settle", settle, "Makes a tensor's memory lie as its strides say, and stay there.");
   module.def("is_order_hidden", is_order_hidden, "Whether it does not lie so yet.");
   module.def("settled_count", hidden_order::settled_count, "How many blocks were reordered.");
 });

@@ -173,6 +173,7 @@ const Bindings bindings([](py::module_& module) {
       .def(py::init<int>())
       .def("run", run_layer)
       .def("begin_step", begin_step, py::keep_alive<0, 1>())
+      .def("move_gradients_out", &Replays::move_gradients_out)
       .def("clear", &Replays::clear)
       .def("figures", [](const Replays& replays) {
         const Replays::Figures figures = replays.figures();

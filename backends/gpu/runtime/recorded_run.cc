@@ -74,10 +74,14 @@ RecordedRun::Attempt RecordedRun::record(Call& call, ReplayPool& pool, const Val
   return attempt;
 }
 
-Values RecordedRun::replay(Call& call, const Values& given) const {
+void RecordedRun::launch(Call& call, const Values& given) const {
   copy_in(call, given, inputs);
   drawn.draw_again(call);
   nodes.launch(call);
+}
+
+Values RecordedRun::replay(Call& call, const Values& given) const {
+  launch(call, given);
   Values results = copies_of(call, outputs);
   call.finish();
   return results;

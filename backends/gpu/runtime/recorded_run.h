@@ -20,6 +20,8 @@ struct RecordedRun {
   static Attempt record(Call& call, ReplayPool& pool, const Values& inputs,
                         const Values& parameters, const Program& program);
 
+  // The results are then in `outputs`.
+  void launch(Call& call, const Values& given) const;
   Values replay(Call& call, const Values& given) const;
 
   RecordedGraph nodes;

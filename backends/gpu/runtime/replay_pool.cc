@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/memory_limit.h"
@@ -15,18 +16,14 @@ namespace {
 constexpr size_t kLeastMebibytes = 1024, kShareOfDevice = 8;
 // But no more than this share of FLAGS_gpu_memory_limit_mb.
 constexpr size_t kShareOfLimit = 4;
-constexpr size_t kSmallestBlock = 4096, kSizesPerDoubling = 8;
-// An idle block serves for anything that fills this share of it.
-constexpr size_t kMostSlack = 2;
+constexpr size_t kAlignment = 256;
+// The first graph's blocks have just the sizes that it asks for. Later ones have at least this
+// share of all before them, since a large block can be cut for any shapes.
+constexpr size_t kShareOfGrowth = 4;
 
 std::atomic<int64_t> bytes_held{0};
 
-// Few sizes, so that runs of different shapes can use the same blocks.
-size_t block_size(size_t size) {
-  size_t step = kSmallestBlock;
-  while (2 * step * kSizesPerDoubling < size) step *= 2;
-  return std::max((size + step - 1) / step * step, kSmallestBlock);
-}
+size_t aligned(size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
 
 int64_t bound(int device) {
   const size_t share = device_properties(device).totalGlobalMem / kShareOfDevice >> 20;
@@ -37,69 +34,120 @@ int64_t bound(int device) {
 
 }  // namespace
 
-ReplayPool::~ReplayPool() { shrink_to(0); }
+ReplayPool::~ReplayPool() {
+  for (const auto& [start, block] : blocks_) bytes_held -= block.memory->size();
+}
 
 std::shared_ptr<phi::Allocation> ReplayPool::take(phi::Allocator& source, size_t size) {
-  size_t rounded = block_size(size);
+  const size_t wanted = aligned(std::max<size_t>(size, 1));
   const std::lock_guard lock(mutex_);
-  const auto end = idle_.upper_bound(kMostSlack * rounded);
-  const auto fitting = std::find_if(idle_.lower_bound(rounded), end,
-                                    [](const auto& entry) { return !entry.second.empty(); });
-  if (fitting != end) rounded = fitting->first;
-  std::vector<phi::Allocation*>& idle = idle_[rounded];
-  if (idle.empty()) {
-    if (bytes_held + static_cast<int64_t>(rounded) > bound(device_)) return nullptr;
-    try {
-      blocks_.push_back(source.Allocate(rounded));
-    } catch (const paddle::memory::allocation::BadAlloc&) {
-      return nullptr;
-    }
-    bytes_held += rounded;
-    idle.push_back(blocks_.back().get());
+  if (gaps_by_size_.lower_bound(wanted) == gaps_by_size_.end()) {
+    const size_t ample = aligned(kept_bytes_ / kShareOfGrowth);
+    if (!(ample > wanted && grow(source, ample)) && !grow(source, wanted)) return nullptr;
   }
-  phi::Allocation* const block = idle.back();
-  idle.pop_back();
-  ++lent_;
-  return {new phi::Allocation(block->ptr(), size, block->place()),
-          [pool = shared_from_this(), block, rounded](phi::Allocation* lent) {
-            delete lent;
-            const std::lock_guard lock(pool->mutex_);
-            pool->idle_[rounded].push_back(block);
-            --pool->lent_;
+  const auto [room, start] = *gaps_by_size_.lower_bound(wanted);
+  remove_gap(gaps_.find(start));
+  if (room > wanted) add_gap(start + wanted, room - wanted);
+  ++taken_;
+  return {new phi::Allocation(start, size, block_around(start, size)->memory->place()),
+          [pool = shared_from_this(), wanted](phi::Allocation* taken) {
+            pool->give_back(static_cast<char*>(taken->ptr()), wanted);
+            delete taken;
           }};
+}
+
+bool ReplayPool::grow(phi::Allocator& source, size_t size) {
+  if (bytes_held + static_cast<int64_t>(size) > bound(device_)) return false;
+  std::shared_ptr<phi::Allocation> memory;
+  try {
+    memory = source.Allocate(size);
+  } catch (const paddle::memory::allocation::BadAlloc&) {
+    return false;
+  }
+  char* const start = static_cast<char*>(memory->ptr());
+  bytes_held += memory->size();
+  add_gap(start, memory->size());
+  blocks_[start] = {std::move(memory)};
+  return true;
+}
+
+// Gaps are joined within a block, but not across two that happen to touch.
+void ReplayPool::give_back(char* start, size_t size) {
+  const std::lock_guard lock(mutex_);
+  --taken_;
+  const auto after = gaps_.find(start + size);
+  if (after != gaps_.end() && !blocks_.count(after->first)) {
+    size += after->second;
+    remove_gap(after);
+  }
+  auto before = gaps_.lower_bound(start);
+  if (before != gaps_.begin() && !blocks_.count(start)) {
+    --before;
+    if (before->first + before->second == start) {
+      start = before->first, size += before->second;
+      remove_gap(before);
+    }
+  }
+  add_gap(start, size);
+}
+
+void ReplayPool::add_gap(char* start, size_t size) {
+  gaps_[start] = size;
+  gaps_by_size_.emplace_hint(gaps_by_size_.lower_bound(size), size, start);
+}
+
+void ReplayPool::remove_gap(Gaps::iterator gap) {
+  auto entry = gaps_by_size_.lower_bound(gap->second);
+  while (entry->second != gap->first) ++entry;
+  gaps_by_size_.erase(entry);
+  gaps_.erase(gap);
+}
+
+const ReplayPool::Block* ReplayPool::block_around(const void* address, size_t size) const {
+  const char* const first = static_cast<const char*>(address);
+  const auto after = blocks_.upper_bound(first);
+  if (after == blocks_.begin()) return nullptr;
+  const auto& [start, block] = *std::prev(after);
+  return first + size <= start + block.memory->size() ? &block : nullptr;
+}
+
+std::shared_ptr<phi::Allocation> ReplayPool::block_at(const void* address) const {
+  const std::lock_guard lock(mutex_);
+  const Block* const block = block_around(address, 1);
+  return block ? block->memory : nullptr;
 }
 
 bool ReplayPool::covers(const void* address, size_t size) const {
   const std::lock_guard lock(mutex_);
-  return std::any_of(blocks_.begin(), blocks_.end(), [&](const auto& block) {
-    const char *const start = static_cast<char*>(block->ptr()),
-                      *at = static_cast<const char*>(address);
-    return at >= start && at + size <= start + block->size();
-  });
-}
-
-void ReplayPool::shrink_to(size_t count) {
-  const std::lock_guard lock(mutex_);
-  for (size_t at = blocks_.size(); at-- > count;) {
-    for (auto& [size, idle] : idle_) {
-      const auto found = std::find(idle.begin(), idle.end(), blocks_[at].get());
-      if (found == idle.end()) continue;
-      idle.erase(found);
-      blocks_.erase(blocks_.begin() + at);
-      bytes_held -= size;
-      break;
-    }
-  }
+  return block_around(address, size);
 }
 
 bool ReplayPool::is_idle() const {
   const std::lock_guard lock(mutex_);
-  return lent_ == 0;
+  return taken_ == 0;
 }
 
-size_t ReplayPool::block_count() const {
+void ReplayPool::keep_blocks() {
   const std::lock_guard lock(mutex_);
-  return blocks_.size();
+  for (auto& [start, block] : blocks_) {
+    if (!std::exchange(block.is_kept, true)) kept_bytes_ += block.memory->size();
+  }
+}
+
+void ReplayPool::shrink() {
+  const std::lock_guard lock(mutex_);
+  for (auto at = blocks_.begin(); at != blocks_.end();) {
+    const phi::Allocation& memory = *at->second.memory;
+    const auto gap =
+        at->second.is_kept ? gaps_.end() : gaps_.find(static_cast<char*>(memory.ptr()));
+    if (gap == gaps_.end() || gap->second != memory.size()) {
+      ++at;
+      continue;
+    }
+    remove_gap(gap);
+    bytes_held -= memory.size();
+    at = blocks_.erase(at);
+  }
 }
 
 int64_t ReplayPool::bytes_in_all_pools() { return bytes_held; }

@@ -58,7 +58,7 @@ Replays::Values Replays::run(const Values& inputs, const Tensors& parameters,
   RecordedRun::Attempt attempt = record(call, *key, inputs, values_of(parameters), program);
   if (attempt.run) keep(*key, std::move(*attempt.run), std::nullopt);
   const Values outputs = apart_from_graphs(call, std::move(attempt.outputs));
-  pool_->shrink_to(blocks_of_graphs_);
+  pool_->shrink();
   return outputs;
 }
 
@@ -82,7 +82,10 @@ Replays::Values Replays::Step::forward(const Values& inputs, const Program& prog
 
 Replays::Values Replays::Step::backward(const Values& gradients, const Program& program) {
   Call call = call_on(replays_.device_, "replay");
-  if (graph_) return graph_->backward->replay(call, gradients);
+  if (graph_) {
+    graph_->backward->launch(call, gradients);
+    return replays_.lend(call, graph_->backward->outputs);
+  }
   // Otherwise the two graphs would disagree on how the saved tensors lie.
   const bool is_undisturbed = settlings_ == hidden_order::general_settlings();
   const auto is_here = [&](const Tensor& gradient) { return lies_on(call.device, gradient); };
@@ -91,9 +94,11 @@ Replays::Values Replays::Step::backward(const Values& gradients, const Program& 
     return replays_.apart_from_graphs(call, program(gradients));
   }
   RecordedRun::Attempt attempt = replays_.record(call, key_, gradients, parameters_, program);
-  if (attempt.run) replays_.keep(key_, std::move(*forward_), std::move(attempt.run));
-  forward_.reset();
-  return replays_.apart_from_graphs(call, std::move(attempt.outputs));
+  std::optional<RecordedRun> forward = std::exchange(forward_, std::nullopt);
+  if (!attempt.run) return replays_.apart_from_graphs(call, std::move(attempt.outputs));
+  const Values results = replays_.lend(call, attempt.run->outputs);
+  replays_.keep(key_, std::move(*forward), std::move(attempt.run));
+  return results;
 }
 
 Replays::Step::~Step() {
@@ -102,7 +107,7 @@ Replays::Step::~Step() {
     replays_.obstacle_ = "no backward pass followed its forward pass";
     ++replays_.failures_;
   }
-  replays_.pool_->shrink_to(replays_.blocks_of_graphs_);
+  replays_.pool_->shrink();
 }
 
 bool Replays::is_available() const {
@@ -112,6 +117,7 @@ bool Replays::is_available() const {
 std::optional<Replays::Key> Replays::key_of(const Call& call, const Values& inputs,
                                             const Tensors& parameters, const Key& variant) {
   ++runs_;
+  lent_.move_out();
   if (!follow(call, parameters)) return std::nullopt;
   Key key{static_cast<int64_t>(variant.size())};
   key.insert(key.end(), variant.begin(), variant.end());
@@ -179,7 +185,7 @@ RecordedRun::Attempt Replays::record(Call& call, const Key& key, const Values& i
 void Replays::keep(const Key& key, RecordedRun forward, std::optional<RecordedRun> backward) {
   graphs_.emplace(key, Graph{std::move(forward), std::move(backward), runs_});
   sightings_.erase(key);
-  blocks_of_graphs_ = pool_->block_count();
+  pool_->keep_blocks();
 }
 
 // A program may hand out memory that it used in a recorded run.
@@ -199,11 +205,20 @@ Replays::Values Replays::apart_from_graphs(Call& call, Values outputs) const {
   return outputs;
 }
 
+Replays::Values Replays::lend(Call& call, const std::vector<View>& results) {
+  Values tensors;
+  for (const View& result : results) {
+    auto block = result.is_dense() ? pool_->block_at(result.data) : nullptr;
+    tensors.push_back(block ? lent_.lend(result, std::move(block)) : copies_of(call, {result})[0]);
+  }
+  call.finish();
+  return tensors;
+}
+
 void Replays::drop_all() {
   graphs_.clear();
   sightings_.clear();
   pool_ = std::make_shared<ReplayPool>(device_);
-  blocks_of_graphs_ = 0;
 }
 
 void Replays::clear() {

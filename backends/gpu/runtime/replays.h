@@ -7,6 +7,7 @@
 
 #include <map>
 
+#include "backends/gpu/runtime/lent_results.h"
 #include "backends/gpu/runtime/recorded_run.h"
 
 namespace nvgpu {
@@ -27,6 +28,10 @@ class Replays {
   // `variant` is whatever else the passes depend on, and is not empty.
   std::unique_ptr<Step> begin_step(const Values& inputs, const Tensors& parameters,
                                    const Key& variant);
+
+  // A step's gradients stay in the pool until this is called, which is best done when autograd
+  // has finished: it has then freed the gradients that they replace, and those that it added.
+  void move_gradients_out() { lent_.move_out(); }
 
   // Drops the graphs and their memory.
   void clear();
@@ -66,13 +71,13 @@ class Replays {
                               const Values& parameters, const Program& program);
   void keep(const Key& key, RecordedRun forward, std::optional<RecordedRun> backward);
   Values apart_from_graphs(Call& call, Values outputs) const;
+  Values lend(Call& call, const std::vector<View>& results);
   void drop_all();
 
   const int device_;
   bool is_claimed_ = false;
   std::shared_ptr<ReplayPool> pool_ = std::make_shared<ReplayPool>(device_);
-  // The pool's later blocks are those of attempts that failed.
-  size_t blocks_of_graphs_ = 0;
+  LentResults lent_;
   std::map<Key, Graph> graphs_;
   // How often each key has come. One that could not be recorded is negative.
   std::map<Key, int> sightings_;

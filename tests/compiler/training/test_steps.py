@@ -170,6 +170,35 @@ class TestLoops(StepCase):
 
         self.compare(loop)
 
+    def test_gradients_that_a_hook_keeps(self):
+        def loop(model, optimizer):
+            yield from self.plain_loop(model, optimizer)
+            kept = []
+            model.head.weight.register_hook(kept.append)
+            yield from self.plain_loop(model, optimizer)
+            model.head.weight.register_hook(lambda gradient: kept.append(gradient[1:]))
+            yield from self.plain_loop(model, optimizer)
+            exported = []
+            model.head.bias.register_hook(
+                lambda gradient: exported.append(gradient.detach().__dlpack__())
+            )
+            yield from self.plain_loop(model, optimizer)
+            yield from [*kept, *map(paddle.from_dlpack, exported)]
+
+        self.compare(loop)
+        self.assertEqual(self.replays(), 4 * STEPS - RECORDED_RUN)
+
+    def test_gradients_that_are_freed_in_each_step(self):
+        def loop(model, optimizer):
+            for step in range(2 * STEPS):
+                model(self.images()).square().mean().backward()
+                optimizer.step()
+                yield model.head.weight.grad.clone()
+                optimizer.clear_grad(set_to_zero=step % 2 == 0)
+
+        self.compare(loop)
+        self.assertEqual(self.replays(), 2 * STEPS - RECORDED_RUN)
+
     def test_accumulation_over_batches_of_different_sizes(self):
         def loop(model, _):
             for count in (2, 3, 2, 4):
@@ -285,6 +314,28 @@ class TestMemory(StepCase):
         self.assertEqual(native.kernels_loaded(), kernels)
         self.assertLessEqual(native.replay_bytes() - before, 2**21)
         self.assertEqual(self.modes()[0].replays.figures()[0], 32)
+
+    def test_a_replayed_step_takes_no_memory_for_gradients_that_exist(self):
+        model, x = static(nn.Linear(512, 512)), paddle.ones([2, 512])
+        for _ in range(STEPS):
+            model(x).sum().backward()
+        paddle.device.reset_max_memory_allocated()
+        before = paddle.device.memory_allocated()
+        model.clear_gradients()
+        for _ in range(2):
+            model(x).sum().backward()
+        self.assertLess(paddle.device.max_memory_allocated() - before, 512 * 512)
+        self.assert_near(model.weight.grad.numpy(), np.full([512, 512], 4))
+
+    def test_gradients_take_the_place_of_activations_of_other_sizes(self):
+        layers = [part for _ in range(8) for part in (nn.Linear(128, 128), nn.Tanh())]
+        model, x = static(nn.Sequential(*layers)), paddle.ones([512, 128])
+        gc.collect()
+        before = native.replay_bytes()
+        for _ in range(STEPS):
+            model(x).sum().backward()
+        activations = (native.replay_bytes() - before) / (4 * x.size)
+        self.assertLess(activations, 8 + 5)  # the staged ends, and the gradients on their way
 
     def test_the_switch(self):
         with environment(NVGPU_OPTIMIZE="0"):

@@ -99,5 +99,5 @@ class CompiledProgramLayer(PartialProgramLayer):
         learnt = [at for at in mode.with_gradients if not tensors[at].stop_gradient]
         if not learnt or not (replayed := mode.replays.begin_step(inputs, parameters, learnt)):
             return usual(inputs)
-        step = steps.Step(replayed, usual, inputs, learnt, mode.is_stopped)
+        step = steps.Step(mode.replays, replayed, usual, inputs, learnt, mode.is_stopped)
         return steps.run(step, parameters)

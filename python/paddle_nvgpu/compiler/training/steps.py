@@ -13,6 +13,7 @@ from paddle_nvgpu._backend import native
 
 @dataclass
 class Step:
+    replays: Any
     replayed: Any
     # Runs the forward pass as Paddle would.
     usual: Callable[[list[Any]], list[Any]]
@@ -50,6 +51,7 @@ class Step:
                 "retain_graph=True. Call it again, or add the losses and go backward once"
             )
         replayed, self.replayed = self.replayed, None
+        paddle.base.core.eager._add_backward_final_hook(self.replays.move_gradients_out)
         return replayed.backward(gradients, self._record_backward)
 
     def __del__(self) -> None:
