@@ -7,21 +7,26 @@ namespace {
 
 // It shares the tensor's memory and its history.
 py::object to_python(const paddle::Tensor& tensor) {
-  py::object object = py::module_::import("paddle").attr("Tensor")();
+  py::object object = new_tensor_object();
   *tensor_in(object) = tensor;
   return object;
 }
 
 void differentiate_linear_with(py::function rule) {
-  autograd::differentiate_linear_with([rule](auto& x, auto& weight, auto& dout, bool transposed) {
-    const py::gil_scoped_acquire gil;
-    try {
-      const py::tuple found = rule(to_python(x), to_python(weight), to_python(dout), transposed);
-      return std::array{*tensor_in(found[0]), *tensor_in(found[1]), *tensor_in(found[2])};
-    } catch (const py::error_already_set& error) {  // which Paddle's pybind11 would not know
-      PADDLE_THROW(common::errors::External("%s", error.what()));
-    }
-  });
+  autograd::differentiate_linear_with(
+      [rule](auto& x, auto& weight, auto& dout, bool transposed, auto& results) {
+        const py::gil_scoped_acquire gil;
+        try {
+          const py::tuple wanted = py::make_tuple(!!results[0], !!results[1], !!results[2]);
+          const py::tuple found =
+              rule(to_python(x), to_python(weight), to_python(dout), transposed, wanted);
+          for (size_t i = 0; i < results.size(); ++i) {
+            if (results[i]) *results[i] = *tensor_in(found[i]);
+          }
+        } catch (const py::error_already_set& error) {  // which Paddle's pybind11 would not know
+          PADDLE_THROW(common::errors::External("%s", error.what()));
+        }
+      });
 }
 
 const Bindings bindings([](py::module_& module) {

@@ -15,6 +15,12 @@ namespace py = pybind11;
 // Null unless `object` is a paddle.Tensor.
 inline paddle::Tensor* tensor_in(py::handle object) { return eager_tensor_in(object.ptr()); }
 
+// An empty paddle.Tensor. Its `__init__` would run an op.
+inline py::object new_tensor_object() {
+  static const py::handle type = py::object(py::module_::import("paddle").attr("Tensor")).release();
+  return type.attr("__new__")(type);
+}
+
 // What an instance of one of Paddle's other classes holds.
 template <class T>
 T& unwrap(py::handle object, const char* class_name) {

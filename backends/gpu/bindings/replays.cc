@@ -29,11 +29,9 @@ Values values_in(const py::iterable& objects) {
 }
 
 py::list as_objects(const Values& values) {
-  static const py::handle type = py::object(py::module_::import("paddle").attr("Tensor")).release();
   py::list objects;
   for (const Tensor& value : values) {
-    // Its `__init__` would run an op.
-    const py::object object = type.attr("__new__")(type);
+    const py::object object = new_tensor_object();
     tensor_in(object)->set_impl(std::make_shared<Tensor>(value));
     objects.append(object);
   }

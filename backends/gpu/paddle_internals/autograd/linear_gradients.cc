@@ -34,10 +34,7 @@ void compute(Input x, Input weight, Input bias, Input dout, bool transposed, Ten
   if (!is_creating_graph) {
     return call_kernel.original()(x, weight, bias, dout, transposed, dx, dweight, dbias);
   }
-  const std::array<Tensor, 3> found = (*rule)(x, weight, dout, transposed);
-  if (dx) *dx = found[0];
-  if (dweight) *dweight = found[1];
-  if (dbias) *dbias = found[2];
+  (*rule)(x, weight, dout, transposed, {dx, dweight, dbias});
 }
 
 const Trick trick("linear_gradients", "gives a fused linear layer its higher derivatives",

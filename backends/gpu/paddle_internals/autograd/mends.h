@@ -25,9 +25,10 @@ std::vector<bool> unwanted_gradients();
 void retain_softmax();
 
 // From x, the weight, the result's gradient and whether the weight is transposed, to the gradients
-// of x, the weight and the bias, computed by ops that autograd records.
-using LinearRule = std::function<std::array<paddle::Tensor, 3>(
-    const paddle::Tensor&, const paddle::Tensor&, const paddle::Tensor&, bool)>;
+// of x, the weight and the bias, computed by ops that autograd records. Unwanted ones are null.
+using LinearRule =
+    std::function<void(const paddle::Tensor&, const paddle::Tensor&, const paddle::Tensor&, bool,
+                       const std::array<paddle::Tensor*, 3>&)>;
 
 // `rule` stands for the kernel `linear_v2_grad` whenever a backward pass creates a graph.
 void differentiate_linear_with(LinearRule rule);

@@ -73,11 +73,16 @@ def _weight_gradient(x: Any, dout: Any, transposed: bool) -> Any:
     return paddle.matmul(_rows(left), _rows(right), transpose_x=True)
 
 
-def _gradients(x: Any, weight: Any, dout: Any, transposed: bool) -> tuple[Any, Any, Any]:
+def _gradients(x: Any, weight: Any, dout: Any, transposed: bool, wanted: Any) -> tuple[Any, ...]:
     """What `linear_v2_grad` computes, by ops that can be differentiated again."""
-    with paddle.amp.auto_cast(enable=False):
-        dx = paddle.matmul(dout, weight, transpose_y=not transposed)
-        return dx, _weight_gradient(x, dout, transposed), _rows(dout).sum(0)
+    if is_autocast_on():
+        with paddle.amp.auto_cast(enable=False):
+            return _gradients(x, weight, dout, transposed, wanted)
+    return (
+        _C_ops.matmul(dout, weight, False, not transposed) if wanted[0] else None,
+        _weight_gradient(x, dout, transposed) if wanted[1] else None,
+        _rows(dout).sum(0) if wanted[2] else None,
+    )
 
 
 @fix.setup()
