@@ -72,7 +72,8 @@ target_link_libraries(bindings PRIVATE
 target_compile_options(bindings PRIVATE -O1)
 target_precompile_headers(bindings PRIVATE backends/gpu/bindings/python_tensors.h)
 
-set(LIBRARY_PATHS paddle/base paddle/libs paddle_nvgpu nvidia/cu13/lib nvidia/cudnn/lib nvidia/nccl/lib)
+probe(WHEEL_FOLDERS library-folders)
+set(LIBRARY_PATHS paddle/base paddle/libs paddle_nvgpu ${WHEEL_FOLDERS})
 list(TRANSFORM LIBRARY_PATHS PREPEND $ORIGIN/../)
 
 # Each build is both the plugin that the loader opens and a Python module.
@@ -82,7 +83,8 @@ function(add_module target module)
   target_link_libraries(${target} PRIVATE
     common paddle_glue bindings ${ARGN} paddle::phi pybind11::headers Python::Module)
   target_link_options(${target} PRIVATE
-    LINKER:--exclude-libs,libcudart_static.a LINKER:-Bsymbolic-functions LINKER:--gc-sections)
+    LINKER:--exclude-libs,libcudart_static.a LINKER:-Bsymbolic-functions LINKER:--gc-sections
+    LINKER:--disable-new-dtags) # so that the wheels come before LD_LIBRARY_PATH
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${module} SUFFIX ${MODULE_SUFFIX} LINKER_LANGUAGE CXX
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${LIBRARY_PATHS}")

@@ -30,10 +30,10 @@ test: build lint
 test-alias: build
 	NVGPU_ALIAS_GPU=1 $(PY) -m pytest -q -n auto --maxprocesses 16
 
-# The tests of the kernels that depend on the card, on the emulator's likenesses of other cards.
-test-cards: build-emulator
-	for card in T4 RTX3060 RTX5070; do \
-	  NVGPU_EMULATE=1 NVGPU_EMULATED_CARD=$$card $(PY) -m pytest -q -n auto --maxprocesses 16 \
+# The tests of the kernels that depend on the card, with the GPU or the emulator passing for others.
+test-cards: build
+	for card in V100 T4 RTX3060 RTX5070; do \
+	  NVGPU_EMULATED_CARD=$$card $(PY) -m pytest -q -n auto --maxprocesses 16 \
 	    $(patsubst %,tests/nn/test_%.py,attention conv decoding) tests/math/test_matmul.py \
 	    tests/fusion/test_fused.py tests/compiler/test_half_precision.py || exit; done
 
@@ -124,7 +124,7 @@ wheel: $(VENV)/.requirements
 
 dist: $(VENV)/.requirements
 	$(PY) -m pip install -q --group dist
-	$(PY) tools/dist.py
+	$(PY) tools/dist.py $(DIST_OPTIONS)
 
 clean:
 	rm -rf build dist

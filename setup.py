@@ -50,13 +50,20 @@ class BuildWithCMake(build_ext):
             self.spawn([*install, "--component", component])
 
 
+# pip runs this file before it fetches NVIDIA's wheels, so a build that cannot work ends here.
+PROBE["architectures"](os.environ.get("NVGPU_ARCHS", ""))
+PROBE["check_compiler"]()
+EDITION = PROBE["edition"]()
+
 setup(
+    version=EDITION["version"],
+    setup_requires=[*PROBE["nvcc_requirements"](), *PROBE["oldest_libraries"]()],
     # Naming an extension makes the wheel specific to this platform and this Python.
     ext_modules=[Extension("paddle_nvgpu._cuda", sources=[])],
     cmdclass={"build_ext": BuildWithCMake},
     install_requires=[
         # Both distributions provide `paddle`, so asking for the other one would overwrite it.
         f"{PROBE['paddle_distribution']()}=={PROBE['PADDLE_VERSION']}",
-        *PROBE["libraries"](),
+        *EDITION["libraries"],
     ],
 )

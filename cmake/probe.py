@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import importlib.metadata
 import importlib.util
 import os
@@ -16,6 +17,7 @@ import sys
 import sysconfig
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -24,30 +26,52 @@ else:
 
 # The plugin uses Paddle's C++ ABI, so it fits one release only.
 PADDLE_VERSION = "3.3.1"
-ARCHITECTURES = (75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120)
-# The fewest that serve every card: sm_8x runs the code of 80, and later ones compile 90's PTX.
-ARCHITECTURES_WITHOUT_A_GPU = {75, 80, 90}
-LEAST_DRIVER_VERSION = 13000
-NVCC_WHEEL = "cuda-toolkit"
-NVIDIA_WHEELS = ("cu13", "cudnn", "nccl")
+PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+EDITIONS = {int(release): facts for release, facts in PROJECT["tool"]["nvgpu"]["cuda"].items()}
+LEAST_NVCC = (12, 8)
+ELSEWHERE = "To build for another machine, set NVGPU_ARCHS."
 CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76  # of CUdevice_attribute
 
 
 def build_requirements(prefix: str = "") -> list[str]:
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
-    return [each for each in project["build-system"]["requires"] if each.startswith(prefix)]
+    return [each for each in PROJECT["build-system"]["requires"] if each.startswith(prefix)]
 
 
-def libraries() -> list[str]:
-    """The wheels that the plugin opens at run time."""
-    return [each for each in build_requirements("nvidia-") if ">=" in each]
+def obstacle_to(release: int) -> str:
+    """Why this machine's GPUs, if it has any, could not run that edition."""
+    (version, capabilities), facts = local_capabilities(), EDITIONS[release]
+    least = facts["architectures"][0]
+    if capabilities and max(capabilities) < least:
+        return f"This GPU is sm_{max(capabilities)}, and CUDA {release} needs sm_{least}."
+    if capabilities and version < 1000 * release:
+        supported = f"The NVIDIA driver supports CUDA {version // 1000}.{version % 1000 // 10}"
+        return f"{supported}, and {release}.0 (driver {facts['driver']}) is needed."
+    return ""
+
+
+def cuda_release() -> int:
+    """The edition that NVGPU_CUDA names, or else the newest that runs here."""
+    if chosen := os.environ.get("NVGPU_CUDA"):
+        if chosen not in map(str, EDITIONS):
+            sys.exit(f"NVGPU_CUDA is '{chosen}', and must be 12 or 13.")
+        return int(chosen)
+    if os.environ.get("NVGPU_ARCHS"):
+        return max(EDITIONS)
+    return max((each for each in EDITIONS if not obstacle_to(each)), default=min(EDITIONS))
+
+
+def edition() -> Any:
+    return EDITIONS[cuda_release()]
+
+
+def oldest_libraries() -> list[str]:
+    """A build with these runs with any."""
+    return [each.replace(">=", "==") for each in edition()["libraries"]]
 
 
 def development_requirements() -> str:
-    """All but nvcc, which the system may have. A build with the oldest libraries runs with any."""
-    oldest = {each: each.replace(">=", "==") for each in libraries()}
-    wanted = [each for each in build_requirements() if not each.startswith(NVCC_WHEEL)]
-    return "\n".join(oldest.get(each, each) for each in wanted)
+    """All but nvcc, which the system may have."""
+    return "\n".join([*build_requirements(), *oldest_libraries()])
 
 
 def package_dirs(name: str) -> list[Path]:
@@ -86,30 +110,54 @@ def paddle_dir() -> Path:
     return package_dir("paddle")
 
 
-def cuda_13_dir(nvcc: str | Path) -> Path | None:
-    """The toolkit that `nvcc` belongs to, which may be a link or a wrapper script."""
+def toolkit_of(nvcc: str | Path) -> Path | None:
+    """None unless it fits the edition. `nvcc` may be a link or a wrapper script."""
     try:
         version = subprocess.run([nvcc, "--version"], capture_output=True, text=True).stdout
         steps = subprocess.run([nvcc, "--dryrun", "-c", "probe.cu"], capture_output=True, text=True)
     except OSError:
         return None
     top = re.search(r"^#\$ TOP=(.*)$", steps.stderr, re.MULTILINE)
-    return Path(top[1]).resolve() if top and "release 13." in version else None
+    release = re.search(r"release (\d+)\.(\d+)", version)
+    if not top or not release or (int(release[1]), int(release[2])) < LEAST_NVCC:
+        return None
+    return Path(top[1]).resolve() if int(release[1]) == cuda_release() else None
+
+
+def system_toolkit() -> Path | None:
+    if chosen := os.environ.get("CUDACXX"):
+        wanted = "CUDA 13" if cuda_release() == 13 else "CUDA 12.8 or 12.9"
+        return toolkit_of(chosen) or sys.exit(f"CUDACXX is {chosen}, not the nvcc of {wanted}.")
+    return toolkit_of("nvcc") or toolkit_of("/usr/local/cuda/bin/nvcc")
+
+
+def nvcc_requirements() -> list[str]:
+    if system_toolkit():
+        return []
+    return list(edition()["nvcc"]) or sys.exit(
+        "This build is for CUDA 12, and needs the nvcc of CUDA 12.8 or 12.9, which no wheel has. "
+        "Install one and name it in CUDACXX, or take the +cu12 wheel of a release."
+    )
 
 
 def cuda_dir() -> Path:
-    if chosen := os.environ.get("CUDACXX"):
-        return cuda_13_dir(chosen) or sys.exit(f"CUDACXX is {chosen}, which is not CUDA 13's nvcc.")
-    wheels = [folder / "cu13" / "bin" / "nvcc" for folder in package_dirs("nvidia")]
-    for nvcc in [shutil.which("nvcc") or "nvcc", "/usr/local/cuda/bin/nvcc", *wheels]:
-        if found := cuda_13_dir(str(nvcc)):
-            return found
-    sys.exit(f"The build needs CUDA 13. Run: pip install '{build_requirements(NVCC_WHEEL)[0]}'")
+    wheels = (toolkit_of(folder / "cu13" / "bin" / "nvcc") for folder in package_dirs("nvidia"))
+    found = system_toolkit() or next(filter(None, wheels), None)
+    return found or sys.exit(f"The build needs nvcc. Run: pip install '{nvcc_requirements()[0]}'")
+
+
+def check_compiler() -> None:
+    compiler = os.environ.get("CXX", "c++")
+    if not shutil.which(compiler.split()[0]):
+        sys.exit(f"The build needs a C++ compiler, and there is no {compiler}. Install g++.")
+    if not Path(sysconfig.get_path("include"), "Python.h").is_file():
+        sys.exit("The build needs Python's headers. Install python3-dev or python3-devel.")
 
 
 def library_include_dirs() -> str:
     """The headers of the NVIDIA wheels, whose libraries the plugin opens at run time."""
-    folders = [root / name / "include" for root in package_dirs("nvidia") for name in NVIDIA_WHEELS]
+    names = edition()["folders"]
+    folders = [root / name / "include" for root in package_dirs("nvidia") for name in names]
     return ";".join(str(folder) for folder in folders if folder.is_dir())
 
 
@@ -121,6 +169,7 @@ def cudnn_frontend_dir() -> str:
         sys.exit(f"The build needs cuDNN's front end. Run: pip install {wheel}")
 
 
+@functools.cache
 def local_capabilities() -> tuple[int, list[int]]:
     """The CUDA version of the driver, and each GPU's compute capability."""
     try:
@@ -141,36 +190,29 @@ def local_capabilities() -> tuple[int, list[int]]:
 
 def local_architectures() -> set[int]:
     """Stops the build if this machine has GPUs, and could not run the result."""
-    version, capabilities = local_capabilities()
-    elsewhere = "To build for another machine, set NVGPU_ARCHS."
-    usable = [each for each in capabilities if each >= ARCHITECTURES[0]]
-    if capabilities and not usable:
-        needs = f"CUDA 13 needs sm_{ARCHITECTURES[0]}"
-        sys.exit(f"This GPU is sm_{max(capabilities)}, and {needs}. {elsewhere}")
-    if capabilities and version < LEAST_DRIVER_VERSION:
-        sys.exit(
-            f"The NVIDIA driver supports CUDA {version // 1000}.{version % 1000 // 10}, "
-            f"and 13.0 (driver 580) is needed. {elsewhere}"
-        )
-    return {max(arch for arch in ARCHITECTURES if arch <= each) for each in usable}
+    if obstacle := obstacle_to(cuda_release()):
+        sys.exit(f"{obstacle} {ELSEWHERE}")
+    known = edition()["architectures"]
+    usable = [each for each in local_capabilities()[1] if each >= known[0]]
+    return {max(arch for arch in known if arch <= each) for each in usable}
 
 
 def architectures(setting: str = "") -> str:
     """Accepts 90, 9.0 and sm_90, separated by commas, semicolons or spaces."""
-    chosen = set()
+    chosen, known = set(), edition()["architectures"]
     for word in re.findall(r"[^,;\s]+", setting):
         digits = word.lower().removeprefix("sm_").replace(".", "")
-        if not digits.isdecimal() or int(digits) not in ARCHITECTURES:
-            known = ", ".join(map(str, ARCHITECTURES))
-            sys.exit(f"NVGPU_ARCHS names '{word}', which is not one of {known}.")
+        if not digits.isdecimal() or int(digits) not in known:
+            hint = " sm_70 needs NVGPU_CUDA=12." if digits == "70" else ""
+            names = ", ".join(map(str, known))
+            sys.exit(f"NVGPU_ARCHS names '{word}', which is not one of {names}.{hint}")
         chosen.add(int(digits))
-    chosen = chosen or local_architectures() or ARCHITECTURES_WITHOUT_A_GPU
-    return ";".join(map(str, sorted(chosen)))
+    return ";".join(map(str, sorted(chosen or local_architectures() or edition()["without-a-gpu"])))
 
 
 def development_architectures() -> str:
     """With no GPU, one is enough to show that the kernels compile."""
-    return " ".join(map(str, local_architectures() or {max(ARCHITECTURES_WITHOUT_A_GPU)}))
+    return " ".join(map(str, local_architectures() or {max(edition()["without-a-gpu"])}))
 
 
 QUESTIONS: dict[str, Callable[..., object]] = {
@@ -179,9 +221,11 @@ QUESTIONS: dict[str, Callable[..., object]] = {
     "cudnn-frontend-dir": cudnn_frontend_dir,
     "development-architectures": development_architectures,
     "development-requirements": development_requirements,
+    "library-folders": lambda: ";".join(f"nvidia/{each}/lib" for each in edition()["folders"]),
     "library-include-dirs": library_include_dirs,
     "module-suffix": lambda: sysconfig.get_config_var("EXT_SUFFIX"),
-    "nvcc-requirement": lambda: build_requirements(NVCC_WHEEL)[0],
+    "nvcc-requirement": lambda: nvcc_requirements()[0],
+    "oldest-libraries": lambda: "\n".join(oldest_libraries()),
     "package-dir": package_dir,
     "paddle-dir": paddle_dir,
     "paddle-distribution": paddle_distribution,

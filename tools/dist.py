@@ -1,11 +1,12 @@
 """Builds manylinux_2_28 wheels for every supported Python and GPU, into dist/.
 
-Run it with `make dist`. The compiler and the Pythons come from conda-forge, through micromamba.
-The wheels share one build folder, so the kernels are compiled once.
+Run it with `make dist`. The compilers and the Pythons come from conda-forge, through micromamba.
+An edition's wheels share one build folder, so its kernels are compiled once.
 """
 
 from __future__ import annotations
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -17,7 +18,14 @@ ROOT = Path(__file__).resolve().parents[1]
 WORK, DIST = ROOT / "build" / "dist", ROOT / "dist"
 
 PYTHONS = ("3.10", "3.11", "3.12", "3.13")
-ARCHITECTURES = "75 80 86 90 100 120"
+# By edition. A driver for CUDA 12 may be too old for any PTX, so each card has machine code.
+ARCHITECTURES = {"13": "75 80 86 90 100 120", "12": "70 75 80 86 90 100 120"}
+NVCC_12 = (
+    "cuda-nvcc-tools",
+    "cuda-nvcc-dev_linux-64",
+    "cuda-cudart-static_linux-64",
+    "cuda-nvvm-impl",
+)
 PLATFORM = "manylinux_2_28_x86_64"
 COMPILER = ("gxx_linux-64=12", "sysroot_linux-64=2.28")
 # It has exactly the symbols that the platform promises.
@@ -51,31 +59,54 @@ def toolchain() -> dict[str, str]:
     return {"CXX": compiler, "CUDAHOSTCXX": compiler, "NVGPU_LIBSTDCXX": f"{shared};{static}"}
 
 
-def build_wheel(version: str, settings: dict[str, str]) -> Path:
+def edition(release: str) -> dict[str, str]:
     """Each Python borrows this one's packages, of which the build imports only pure ones."""
+    settings = {"NVGPU_CUDA": release, "PYTHONPATH": sysconfig.get_path("platlib")}
+    if release == "13":
+        return settings
+    prefix = installed("cuda12", *(f"{package}=12.8" for package in NVCC_12))
+    probe = [sys.executable, ROOT / "cmake" / "probe.py", "oldest-libraries"]
+    libraries = subprocess.check_output(probe, env=os.environ | settings, text=True).split()
+    wheels = prefix / "wheels"
+    if not wheels.exists():
+        run(sys.executable, "-m", "pip", "install", "-q", f"--target={wheels}", *libraries)
+    settings["PYTHONPATH"] = os.pathsep.join([str(wheels), settings["PYTHONPATH"]])
+    return settings | {"CUDACXX": str(prefix / "bin" / "nvcc")}
+
+
+def build_wheel(version: str, settings: dict[str, str]) -> Path:
     python = installed(f"python{version}", f"python={version}") / "bin" / "python"
-    borrowed = {"PYTHONPATH": sysconfig.get_path("platlib")}
     folder = WORK / "wheel"
     shutil.rmtree(folder, ignore_errors=True)
     options = ["-v", "--no-build-isolation", "--no-deps", f"--wheel-dir={folder}"]
-    run(python, "-m", "pip", "wheel", *options, ".", environment=os.environ | settings | borrowed)
+    run(python, "-m", "pip", "wheel", *options, ".", environment=os.environ | settings)
     [wheel] = folder.iterdir()
     return wheel
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cuda", nargs="+", choices=ARCHITECTURES, default=ARCHITECTURES)
+    parser.add_argument("--python", nargs="+", choices=PYTHONS, default=PYTHONS)
+    parser.add_argument("--architectures", help="in place of every card's, for a quick trial")
+    chosen = parser.parse_args()
     if not shutil.which("micromamba"):
         sys.exit("make dist needs micromamba: see https://mamba.readthedocs.io")
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    settings = toolchain() | {
-        "NVGPU_ARCHS": ARCHITECTURES,
-        "NVGPU_BUILD_DIR": str(WORK / "cmake"),
-        "NVGPU_EMULATOR_ONLY": "0",
-    }
     repair = [sys.executable, "-m", "auditwheel", "repair", f"--plat={PLATFORM}", "--only-plat"]
     repair += [f"--wheel-dir={DIST}", *(f"--exclude={name}" for name in PADDLE_LIBRARIES)]
-    for version in PYTHONS:
-        run(*repair, build_wheel(version, settings))
+    for release in chosen.cuda:
+        settings = (
+            toolchain()
+            | edition(release)
+            | {
+                "NVGPU_ARCHS": chosen.architectures or ARCHITECTURES[release],
+                "NVGPU_BUILD_DIR": str(WORK / f"cmake{release}"),
+                "NVGPU_EMULATOR_ONLY": "0",
+            }
+        )
+        for version in chosen.python:
+            run(*repair, build_wheel(version, settings))
 
     wheels = sorted(DIST.glob(f"*{PLATFORM}.whl"))
     run(sys.executable, "-m", "twine", "check", "--strict", *wheels)

@@ -10,7 +10,10 @@ permissions:
 jobs:
   build:
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 180
+    strategy:
+      matrix:
+        cuda: ["12", "13"]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -19,10 +22,10 @@ jobs:
         with:
           python-version: "3.12"
       - uses: mamba-org/setup-micromamba@v2
-      - run: make dist
+      - run: make dist DIST_OPTIONS="--cuda ${{ matrix.cuda }}"
       - uses: actions/upload-artifact@v4
         with:
-          name: wheels
+          name: wheels-${{ matrix.cuda }}
           path: dist/*.whl
 
   check:
@@ -30,6 +33,7 @@ jobs:
     runs-on: ubuntu-24.04
     strategy:
       matrix:
+        cuda: ["12", "13"]
         python: ["3.10", "3.11", "3.12", "3.13"]
     steps:
       - uses: actions/setup-python@v5
@@ -37,7 +41,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - uses: actions/download-artifact@v4
         with:
-          name: wheels
+          name: wheels-${{ matrix.cuda }}
       - run: pip install ./*-cp"${VERSION/./}"-*.whl
         env:
           VERSION: ${{ matrix.python }}
@@ -51,7 +55,7 @@ jobs:
     steps:
       - uses: actions/download-artifact@v4
         with:
-          name: wheels
+          merge-multiple: true
       - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --verify-tag ./*.whl
         env:
           GH_TOKEN: ${{ github.token }}

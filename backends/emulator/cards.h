@@ -1,18 +1,16 @@
 #pragma once
 
-// The GPU that the emulator describes itself as. NVGPU_EMULATED_CARD chooses it.
+// The GPU that the emulator describes itself as. Its memory is shared by all devices.
 
-#include <cstddef>
+#include "backends/emulator/loaded_kernel.h"
+#include "kernels/primitives/base/cards.h"
 
 namespace nvgpu::emulator {
 
-struct Card {
-  const char* name;
-  int architecture, multiprocessors, threads_per_multiprocessor;
-  size_t shared_bytes;
-  size_t memory_bytes;  // shared by all devices
-};
-
-const Card& card();
+inline const Card& card() {
+  // With so few multiprocessors, small tensors already reach the paths that split work among them.
+  static constexpr Card kUsual{"", 90, 4, 2048, kMostSharedBytes, size_t{16} << 30};
+  return imitated_card() ? *imitated_card() : kUsual;
+}
 
 }  // namespace nvgpu::emulator

@@ -4,6 +4,10 @@
 #include <memory>
 #include <vector>
 
+#if CUDART_VERSION < 13000
+#define cudaGraphAddDependencies cudaGraphAddDependencies_v2
+#endif
+
 struct CUgraph_st {
   std::vector<std::function<void()>> nodes;
   bool is_spoilt = false;

@@ -1,13 +1,18 @@
 // Device memory is the host's, so copies and fills are libc's.
 
 #include <cuda_runtime_api.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <vector>
 
 #include "backends/emulator/cards.h"
 #include "backends/emulator/devices.h"
@@ -28,6 +33,7 @@ struct Block {
   size_t size;
   int device;
   bool is_guarded;
+  std::vector<std::shared_ptr<FILE>> copies = {};  // for other processes
 };
 // By falling address. Never destroyed, since Paddle frees its memory at exit.
 auto& blocks = *new std::map<uintptr_t, Block, std::greater<>>;
@@ -72,6 +78,33 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   attributes->device = below->second.device;
   return cudaSuccess;
 }
+// Another process gets a copy of the block, from the address on, and does not share it.
+cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* pointer) {
+  const std::lock_guard lock(blocks_mutex);
+  const auto address = reinterpret_cast<uintptr_t>(pointer);
+  const auto below = blocks.lower_bound(address);
+  if (below == blocks.end() || address - below->first >= below->second.size)
+    return cudaErrorInvalidValue;
+  const std::shared_ptr<FILE> copy(std::tmpfile(), std::fclose);
+  const DeviceAccess access;
+  std::fwrite(pointer, 1, below->first + below->second.size - address, copy.get());
+  std::fflush(copy.get());
+  below->second.copies.push_back(copy);
+  *handle = {};
+  std::snprintf(handle->reserved, sizeof handle->reserved, "/proc/%d/fd/%d", getpid(),
+                fileno(copy.get()));
+  return cudaSuccess;
+}
+cudaError_t cudaIpcOpenMemHandle(void** pointer, cudaIpcMemHandle_t handle, unsigned) {
+  std::ifstream copy(std::string(handle.reserved, sizeof handle.reserved).c_str(), std::ios::ate);
+  if (!copy) return cudaErrorInvalidResourceHandle;
+  const size_t size = copy.tellg();
+  if (const cudaError_t failure = cudaMalloc(pointer, size)) return failure;
+  const DeviceAccess access;
+  copy.seekg(0).read(static_cast<char*>(*pointer), size);
+  return cudaSuccess;
+}
+cudaError_t cudaIpcCloseMemHandle(void* pointer) { return cudaFree(pointer); }
 cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned) {
   if (const cudaError_t failure = planned_failure()) return failure;
   use_current_device();

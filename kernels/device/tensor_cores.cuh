@@ -55,6 +55,8 @@ __device__ void multiply_add([[maybe_unused]] Sums& sums, [[maybe_unused]] const
   if constexpr (std::is_same_v<T, float>) NVGPU_MMA("m16n8k8", "tf32");
   if constexpr (std::is_same_v<T, float16>) NVGPU_MMA("m16n8k16", "f16");
   if constexpr (std::is_same_v<T, bfloat16>) NVGPU_MMA("m16n8k16", "bf16");
+#elif __CUDA_ARCH__ < 750
+  __trap();
 #else
   if constexpr (!std::is_same_v<T, float16>) __trap();
 #pragma unroll

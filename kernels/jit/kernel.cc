@@ -48,7 +48,7 @@ void report_failure(const char* cause) {
 Counts counts;
 
 Kernel::Kernel(const Source& source, int device)
-    : source_(source), architecture_(architecture_of(device)) {}
+    : source_(source), architecture_(true_architecture_of(device)) {}
 
 const Kernel& Kernel::later(const Source& source, int device) {
   static std::mutex mutex;

@@ -16,7 +16,7 @@
 namespace nvgpu::jit::nvrtc {
 namespace {
 
-SharedLibrary library("libnvrtc.so.13", "nvidia-cuda-nvrtc");
+SharedLibrary& library = libraries::nvrtc;
 
 // NVRTC or the prelude has what kernels take from these, so they are given as empty files.
 constexpr const char* kStandardHeaders[] = {
@@ -34,11 +34,7 @@ std::string version() {
   return describe(major, ".", minor);
 }
 
-std::string path_of_library() {
-  Dl_info info;
-  dladdr(library.symbol("nvrtcVersion"), &info);
-  return info.dli_fname;
-}
+std::string path_of_library() { return library.path("nvrtcVersion"); }
 
 // The newest architecture that NVRTC knows and that a GPU of `architecture` can run.
 int nearest_known(int architecture) {

@@ -16,7 +16,7 @@
 namespace nvgpu::cublaslt {
 namespace {
 
-SharedLibrary library("libcublasLt.so.13", "nvidia-cublas<14");
+SharedLibrary& library = libraries::cublaslt;
 
 #define CUBLASLT(name, ...) check(NVGPU_FUNCTION(library, name)(__VA_ARGS__), #name)
 
@@ -29,8 +29,8 @@ constexpr uintptr_t kMostAlignment = 16;
 
 void check(cublasStatus_t status, const char* function) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  fail(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorKind::kOutOfMemory : ErrorKind::kDevice,
-       function, " failed: ", NVGPU_FUNCTION(library, cublasLtGetStatusString)(status));
+  fail(kind_of_library_failure(status == CUBLAS_STATUS_ALLOC_FAILED), function,
+       " failed: ", NVGPU_FUNCTION(library, cublasLtGetStatusString)(status));
 }
 
 cublasLtHandle_t handle_of(int device) {
@@ -38,7 +38,7 @@ cublasLtHandle_t handle_of(int device) {
   static auto& handles = *new std::map<int, cublasLtHandle_t>;
   const std::lock_guard lock(mutex);
   cublasLtHandle_t& handle = handles[device];
-  if (!handle) CUBLASLT(cublasLtCreate, &handle), await_library_setup();
+  if (!handle) make_room_for_library(), CUBLASLT(cublasLtCreate, &handle), await_library_setup();
   return handle;
 }
 
@@ -128,6 +128,8 @@ class Plan {
     }
     choose_kernel(problem);
   }
+
+  explicit operator bool() const { return found_ != 0; }
 
   bool run(Context& ctx, const void* first, const void* second, const void* bias, void* out,
            const GemmOptions& options) {

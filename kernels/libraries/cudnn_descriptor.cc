@@ -39,6 +39,7 @@ class ThreadHandles {
     const std::lock_guard lock(spare().mutex);
     if (const auto left = spare().by_device.extract(device)) return left.mapped();
     cudnnHandle_t handle;
+    make_room_for_library();
     check(cudnnCreate(&handle), "start");
     await_library_setup();
     return handle;
@@ -53,8 +54,7 @@ void check(cudnnStatus_t status, const char* action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   char detail[512] = "";
   cudnnGetLastErrorString(detail, sizeof detail);
-  fail(status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED ? ErrorKind::kOutOfMemory
-                                                                      : ErrorKind::kDevice,
+  fail(kind_of_library_failure(status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED),
        "cuDNN could not ", action, ": ", cudnnGetErrorString(status), " ",
        static_cast<const char*>(detail));
 }

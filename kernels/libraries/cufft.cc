@@ -14,7 +14,7 @@
 namespace nvgpu::cufft {
 namespace {
 
-SharedLibrary library("libcufft.so.12", "nvidia-cufft<13");
+SharedLibrary& library = libraries::cufft;
 
 #define CUFFT(name, ...) check(NVGPU_FUNCTION(library, name)(__VA_ARGS__), #name)
 
@@ -23,8 +23,8 @@ constexpr size_t kMostPlans = 256;
 
 void check(cufftResult status, const char* function) {
   if (status == CUFFT_SUCCESS) return;
-  fail(status == CUFFT_ALLOC_FAILED ? ErrorKind::kOutOfMemory : ErrorKind::kDevice, function,
-       " failed with cufftResult ", static_cast<int>(status));
+  fail(kind_of_library_failure(status == CUFFT_ALLOC_FAILED), function, " failed with cufftResult ",
+       static_cast<int>(status));
 }
 
 // The library's account of strides: each signal is a corner of a larger dense array, whose

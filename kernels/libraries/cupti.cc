@@ -19,7 +19,10 @@
 namespace nvgpu::cupti {
 namespace {
 
-SharedLibrary library("libcupti.so.13", "nvidia-cuda-cupti<14");
+SharedLibrary& library = libraries::cupti;
+
+// Later releases only add fields at its end.
+using KernelRecord = CUpti_ActivityKernel9;
 #define CUPTI(name) NVGPU_FUNCTION(library, name)
 
 // cuBLAS and cuDNN launch through the driver's API as well as the runtime's.
@@ -104,7 +107,7 @@ DeviceWork work_of(const Record& record, DeviceWork::Kind kind, std::string name
           record.correlationId};
 }
 
-DeviceWork kernel_of(const CUpti_ActivityKernel10& record) {
+DeviceWork kernel_of(const KernelRecord& record) {
   DeviceWork work = work_of(record, DeviceWork::Kind::kKernel, readable_name(record.name));
   work.grid = {record.gridX, record.gridY, record.gridZ};
   work.block = {record.blockX, record.blockY, record.blockZ};
@@ -145,7 +148,7 @@ const Record& as(const CUpti_Activity& record) {
 void add(Trace& trace, const CUpti_Activity& record) {
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-      return trace.work.push_back(kernel_of(as<CUpti_ActivityKernel10>(record)));
+      return trace.work.push_back(kernel_of(as<KernelRecord>(record)));
     case CUPTI_ACTIVITY_KIND_MEMCPY:
       return trace.work.push_back(copy_of(as<CUpti_ActivityMemcpy6>(record)));
     case CUPTI_ACTIVITY_KIND_MEMSET:

@@ -18,8 +18,8 @@
 namespace nvgpu::cusolver {
 namespace {
 
-SharedLibrary solver_library("libcusolver.so.12", "nvidia-cusolver<13");
-SharedLibrary blas_library("libcublas.so.13", "nvidia-cublas<14");
+SharedLibrary& solver_library = libraries::cusolver;
+SharedLibrary& blas_library = libraries::cublas;
 
 // A batched routine gives each matrix one block, so a few large ones are faster one by one.
 constexpr int64_t kMostRowsPerBatchedMatrix = 96;
@@ -33,14 +33,14 @@ constexpr double kRoundingUnits = 4;
 
 void check(cusolverStatus_t status, const char* function) {
   if (status == CUSOLVER_STATUS_SUCCESS) return;
-  fail(status == CUSOLVER_STATUS_ALLOC_FAILED ? ErrorKind::kOutOfMemory : ErrorKind::kDevice,
-       function, " failed with cuSOLVER's status ", static_cast<int>(status));
+  fail(kind_of_library_failure(status == CUSOLVER_STATUS_ALLOC_FAILED), function,
+       " failed with cuSOLVER's status ", static_cast<int>(status));
 }
 
 void check(cublasStatus_t status, const char* function) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  fail(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorKind::kOutOfMemory : ErrorKind::kDevice,
-       function, " failed: ", NVGPU_FUNCTION(blas_library, cublasGetStatusString)(status));
+  fail(kind_of_library_failure(status == CUBLAS_STATUS_ALLOC_FAILED), function,
+       " failed: ", NVGPU_FUNCTION(blas_library, cublasGetStatusString)(status));
 }
 
 #define CUSOLVER(name, ...) check(NVGPU_FUNCTION(solver_library, name)(__VA_ARGS__), #name)
@@ -71,7 +71,8 @@ class Handles {
   }
 
   cusolverDnHandle_t solver() {
-    if (!own_.solver) CUSOLVER(cusolverDnCreate, &own_.solver), await_library_setup();
+    if (!own_.solver)
+      make_room_for_library(), CUSOLVER(cusolverDnCreate, &own_.solver), await_library_setup();
     CUSOLVER(cusolverDnSetStream, own_.solver, stream_);
     return own_.solver;
   }
@@ -82,7 +83,8 @@ class Handles {
   }
 
   cublasHandle_t blas() {
-    if (!own_.blas) CUBLAS(cublasCreate_v2, &own_.blas), await_library_setup();
+    if (!own_.blas)
+      make_room_for_library(), CUBLAS(cublasCreate_v2, &own_.blas), await_library_setup();
     CUBLAS(cublasSetStream_v2, own_.blas, stream_);
     return own_.blas;
   }

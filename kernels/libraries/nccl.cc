@@ -17,7 +17,7 @@ namespace {
 
 static_assert(sizeof(ncclUniqueId) == kIdBytes);
 
-SharedLibrary library(kEmulated ? "libemulated_nccl.so" : "libnccl.so.2", "nvidia-nccl-cu13<3");
+SharedLibrary& library = libraries::nccl;
 
 #define NCCL(name, ...) check(NVGPU_FUNCTION(library, name)(__VA_ARGS__), #name)
 

@@ -4,7 +4,10 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <vector>
+
+#include "kernels/libraries/shared_library.h"
 
 namespace nvgpu {
 
@@ -24,12 +27,16 @@ class PlanCache {
   }
 
   // The plan for `key`, from make() if there is none yet. It lasts until the next call.
+  // A refusal is a plan that is false. One that a full device may have caused is not remembered.
   template <class Make>
   Plan& get(const Key& key, Make make) {
     if (const auto found = index_.find(key); found != index_.end()) {
       entries_.splice(entries_.begin(), entries_, found->second);
     } else {
-      entries_.emplace_front(key, make());
+      const bool has_room = make_room_for_library();
+      Plan plan = make();
+      if (!plan && !has_room) return passing_refusal_.emplace(std::move(plan));
+      entries_.emplace_front(key, std::move(plan));
       index_[key] = entries_.begin();
     }
     if (entries_.size() > kCapacity) {
@@ -42,6 +49,7 @@ class PlanCache {
  private:
   using Entries = std::list<std::pair<Key, Plan>>;
   Entries entries_;
+  std::optional<Plan> passing_refusal_;
   std::map<Key, typename Entries::iterator> index_;
 };
 

@@ -5,6 +5,8 @@
 
 #include <atomic>
 
+#include "headers/error.h"
+
 namespace nvgpu {
 
 class SharedLibrary {
@@ -14,12 +16,27 @@ class SharedLibrary {
 
   // Throws if the library or the symbol is missing.
   void* symbol(const char* name);
+  // Of the file that was opened.
+  std::string path(const char* any_symbol);
 
  private:
   const char* file_;
   const char* package_;
   std::atomic<void*> handle_{nullptr};
 };
+
+namespace libraries {
+extern SharedLibrary driver, cublas, cublaslt, cudnn, cufft, cupti, cusolver, nccl, nvrtc;
+}
+
+// A library's handles, plans and code lie outside the framework's cache, which may hold all of the
+// device's memory. This empties the cache if little is free, and is false if that remains so.
+bool make_room_for_library();
+// What empties it. It returns at once where that cannot be done.
+inline void (*release_framework_cache)() = [] {};
+
+// Libraries report a lack of memory as all sorts of error.
+ErrorKind kind_of_library_failure(bool says_out_of_memory);
 
 // A library fills the tables of a new handle or plan through CUDA's default stream, which our
 // streams do not wait for. On a busy GPU the first kernel could overtake that copy.

@@ -9,6 +9,7 @@
 #include "headers/tensor/creation_kernel.h"
 #include "kernels/linalg/scaling.h"
 #include "kernels/linalg/small_matrices/paths.h"
+#include "kernels/primitives/base/architecture.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing.h"
 #include "kernels/primitives/sort.h"
@@ -43,7 +44,11 @@ bool suits_a_thread(const Matrices& a) {
 }
 
 bool suits_a_block(const Matrices& a) {
-  const int64_t side_by_side = std::min<int64_t>(a.batch().product(), a.context().sm_count);
+  // Where float64 is slow, one block on a large matrix could outlast a display's watchdog.
+  const bool is_slow =
+      real_dtype(a.view().dtype) == DType::kFloat64 && !is_data_centre_chip(a.context());
+  const int64_t side_by_side =
+      is_slow ? 1 : std::min<int64_t>(a.batch().product(), a.context().sm_count);
   const int64_t elements = a.height() * std::min(a.height(), a.width());
   return kEmulated || (work_in(a) <= kMostWorkPerBlock * side_by_side &&
                        elements <= kMostElementsPerBlock * side_by_side);

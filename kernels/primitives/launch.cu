@@ -1,3 +1,4 @@
+#include "kernels/primitives/base/cards.h"
 #include "kernels/primitives/base/recording.h"
 #include "kernels/primitives/launch.cuh"
 
@@ -14,6 +15,9 @@ void prepare(const void* kernel, const LaunchShape& shape) {
          INT32_MAX);
   }
   if (shape.shared_bytes > kMaxSharedBytes) {
+    if (imitated_card() && shape.shared_bytes > imitated_card()->shared_bytes) {
+      throw_cuda_error(cudaErrorInvalidValue, "reserve shared memory");
+    }
     check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                     static_cast<int>(shape.shared_bytes)),
                "reserve shared memory");
@@ -54,8 +58,9 @@ const void* driver_function(Context& ctx, const void* kernel) {
 bool try_driver_launch(Context& ctx, const void* function, const LaunchShape& shape,
                        void** arguments) {
   static const auto launch_function = [] {
+    constexpr unsigned kOldestDriver = 12000;
     void* found = nullptr;
-    cudaGetDriverEntryPointByVersion("cuLaunchKernel", &found, CUDA_VERSION, cudaEnableDefault);
+    cudaGetDriverEntryPointByVersion("cuLaunchKernel", &found, kOldestDriver, cudaEnableDefault);
     return reinterpret_cast<decltype(&cuLaunchKernel)>(found);
   }();
   return launch_function && function &&

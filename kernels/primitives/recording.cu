@@ -3,8 +3,14 @@
 #include <mutex>
 #include <utility>
 
+#include "kernels/primitives/base/architecture.h"
 #include "kernels/primitives/base/recording.h"
 #include "kernels/primitives/for_range.cuh"
+
+#if CUDART_VERSION < 13000  // which gave the plain names to the forms that take edges
+#define cudaGraphAddDependencies cudaGraphAddDependencies_v2
+#define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
+#endif
 
 namespace nvgpu {
 namespace {
@@ -25,6 +31,12 @@ bool succeeds(cudaError_t status) {
   cudaGetLastError();
   Recording::spoil(describe("CUDA refused it: ", cudaGetErrorString(status)).c_str());
   return false;
+}
+
+// Edges that let a kernel start early, and capture into a graph that exists, came together.
+bool has_graph_edges() {
+  constexpr int kFirstThatDoes = 12030;
+  return driver_version() >= kFirstThatDoes;
 }
 
 }  // namespace
@@ -66,16 +78,17 @@ void Recording::add_kernel(const Context& ctx, const void* kernel, const LaunchS
   launch.blockDim = block_of(shape);
   launch.sharedMemBytes = static_cast<unsigned>(shape.shared_bytes);
   launch.kernelParams = arguments;
+  const bool starts_early = shape.starts_early && self->last_is_kernel_ && has_graph_edges();
+  const std::vector<cudaGraphNode_t>& last = self->last_;
   cudaGraphNode_t node;
-  if (!succeeds(cudaGraphAddKernelNode(&node, self->graph_, nullptr, 0, &launch))) return;
-
-  cudaGraphEdgeData edge{};
-  if (shape.starts_early && self->last_is_kernel_) {
+  if (!succeeds(cudaGraphAddKernelNode(&node, self->graph_, last.data(),
+                                       starts_early ? 0 : last.size(), &launch)))
+    return;
+  if (starts_early) {
+    cudaGraphEdgeData edge{};
     edge.type = cudaGraphDependencyTypeProgrammatic;
     edge.from_port = cudaGraphKernelNodePortProgrammatic;
-  }
-  for (const cudaGraphNode_t earlier : self->last_) {
-    if (!succeeds(cudaGraphAddDependencies(self->graph_, &earlier, &node, &edge, 1))) return;
+    if (!succeeds(cudaGraphAddDependencies(self->graph_, last.data(), &node, &edge, 1))) return;
   }
   self->last_ = {node};
   self->last_is_kernel_ = true;
@@ -93,10 +106,13 @@ void Recording::add_library_call(Context& ctx, [[maybe_unused]] const std::funct
   if (!succeeds(cudaStreamCreateWithFlags(&aside, cudaStreamNonBlocking))) return;
   const std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> owned(aside, cudaStreamDestroy);
   const std::lock_guard lock(captures);
-  if (!succeeds(cudaStreamBeginCaptureToGraph(aside, self->graph_, self->last_.data(), nullptr,
-                                              self->last_.size(), cudaStreamCaptureModeRelaxed))) {
+  constexpr auto kMode = cudaStreamCaptureModeRelaxed;
+  std::vector<cudaGraphNode_t>& earlier = self->last_;
+  if (!succeeds(has_graph_edges()
+                    ? cudaStreamBeginCaptureToGraph(aside, self->graph_, earlier.data(), nullptr,
+                                                    earlier.size(), kMode)
+                    : cudaStreamBeginCapture(aside, kMode)))
     return;
-  }
   ctx.stream = aside;
   try {
     repeat();
@@ -105,12 +121,22 @@ void Recording::add_library_call(Context& ctx, [[maybe_unused]] const std::funct
   }
   ctx.stream = self->stream_;
 
+  if (!has_graph_edges()) {
+    cudaGraph_t part;
+    cudaGraphNode_t node;
+    if (!succeeds(cudaStreamEndCapture(aside, &part))) return;
+    if (succeeds(
+            cudaGraphAddChildGraphNode(&node, self->graph_, earlier.data(), earlier.size(), part)))
+      earlier = {node};
+    cudaGraphDestroy(part);
+    return;
+  }
   cudaStreamCaptureStatus status;
   const cudaGraphNode_t* last = nullptr;
   size_t count = 0;
   if (succeeds(
           cudaStreamGetCaptureInfo(aside, &status, nullptr, nullptr, &last, nullptr, &count))) {
-    self->last_.assign(last, last + count);
+    earlier.assign(last, last + count);
   }
   // CUDA destroys a graph whose capture has failed.
   if (!succeeds(cudaStreamEndCapture(aside, &self->graph_))) self->graph_ = nullptr;

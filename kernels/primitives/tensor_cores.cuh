@@ -11,9 +11,10 @@ namespace nvgpu::mma {
 // Asks what the kernel was compiled for, since a new GPU may be running an old one's PTX.
 template <auto kernel>
 bool can_run(const Context& ctx, DType dtype) {
-  if (dtype == DType::kFloat16) return true;
+  const int needed = dtype == DType::kFloat16 ? kTuring : kAmpere;
+  if (architecture_of(ctx.device) < needed) return false;
 #ifdef NVGPU_EMULATOR
-  return architecture_of(ctx.device) >= kAmpere;
+  return true;
 #else
   thread_local int known_device = -1, version = 0;
   if (known_device != ctx.device) {
@@ -22,7 +23,7 @@ bool can_run(const Context& ctx, DType dtype) {
                "describe a kernel");
     known_device = ctx.device, version = attributes.ptxVersion;
   }
-  return version >= kAmpere;
+  return version >= needed;
 #endif
 }
 

@@ -53,3 +53,14 @@ def has_gpu() -> bool:
     count = ctypes.c_int()
     started = driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0
     return started and count.value > 0
+
+
+def cuda_release() -> int:
+    """12 or 13, which is the edition."""
+    return int(native().cuda_version // 1000)
+
+
+def wheel_of(library: str) -> str:
+    """The distribution that has one of NVIDIA's libraries, such as "cublas"."""
+    names_release = cuda_release() == 12 or library in ("cudnn", "nccl")
+    return f"nvidia-{library}-cu{cuda_release()}" if names_release else f"nvidia-{library}"

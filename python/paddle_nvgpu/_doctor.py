@@ -19,12 +19,13 @@ from paddle_nvgpu._fixing import FAILED, ON
 
 # From the loader's reason for declining to the remedy.
 REMEDIES = {
+    "CUDA 12 edition": "Install the wheel whose version ends in +cu12, or build with NVGPU_CUDA=12.",
     "no NVIDIA driver": "Install NVIDIA's driver, version 580 or later. In a container, add "
     "--gpus all. To try the plugin without a GPU, set NVGPU_EMULATE=1.",
     "driver supports CUDA": "Update NVIDIA's driver to version 580 or later.",
     "driver did not start": "Check that nvidia-smi works; a driver update needs a restart.",
     "sees no GPU": "Check nvidia-smi, and that CUDA_VISIBLE_DEVICES does not hide the GPU.",
-    "CUDA 13 needs": "Use a GPU of the Turing generation or later.",
+    "this GPU is": "Use a V100, or a GPU of the Turing generation or later.",
     "no code for": "Reinstall paddle-nvgpu from source on this machine.",
     "it was built for": "Install the Paddle that it was built for, or rebuild paddle-nvgpu.",
     "NVGPU_EMULATE": "Set NVGPU_EMULATE to 0 or 1, or unset it.",
@@ -34,7 +35,8 @@ REMEDIES = {
 }
 REINSTALL = "Reinstall paddle-nvgpu. In a checkout, run: make build"
 SUBJECT_WIDTH, LINE_WIDTH = 18, 100
-LEAST_FOR_FUSED_ATTENTION = 80
+TURING, LEAST_FOR_FUSED_ATTENTION = 75, 80
+FIRST_CUDNN_WITHOUT_VOLTA = [9, 11]
 # Distributions that install the same files, which pip allows without a word.
 RIVALS = (
     ("paddlepaddle", "paddlepaddle-gpu"),
@@ -98,7 +100,7 @@ def _attempt(subject: str, op: Callable[[], Any], expected: float, library: str 
     """Every element of the result of `op` should be `expected`."""
     remedy = "Check with nvidia-smi that the GPU has free memory, then reinstall from source."
     if library:
-        remedy = f"Reinstall {library}, and take other CUDA libraries out of LD_LIBRARY_PATH."
+        remedy = f"Reinstall {_backend.wheel_of(library)}."
     try:
         is_right = (abs(op().numpy() - expected) < 1e-3 * expected).all()
     except Exception as error:
@@ -114,12 +116,10 @@ def _kernels(paddle: Any) -> Iterator[Finding]:
     n = 64  # small matrices would not reach the libraries
     image, weights = [2, n, 8, 8], [n, n, 3, 3]
     yield _attempt("kernel", lambda: ones([n]) + ones([n]), 2)
-    yield _attempt("matrix product", lambda: ones([n, n]) @ ones([n, n]), n, "nvidia-cublas")
-    yield _attempt(
-        "convolution", lambda: conv2d(ones(image), ones(weights)), 9 * n, "nvidia-cudnn-cu13"
-    )
-    yield _attempt("Cholesky", lambda: linalg.cholesky(9 * eye(n)).sum(0), 3, "nvidia-cusolver")
-    yield _attempt("FFT", lambda: paddle.fft.fft(eye(n)).abs(), 1, "nvidia-cufft")
+    yield _attempt("matrix product", lambda: ones([n, n]) @ ones([n, n]), n, "cublas")
+    yield _attempt("convolution", lambda: conv2d(ones(image), ones(weights)), 9 * n, "cudnn")
+    yield _attempt("Cholesky", lambda: linalg.cholesky(9 * eye(n)).sum(0), 3, "cusolver")
+    yield _attempt("FFT", lambda: paddle.fft.fft(eye(n)).abs(), 1, "cufft")
     yield _attention(paddle)
 
 
@@ -128,11 +128,11 @@ def _attention(paddle: Any) -> Finding:
     native, x = _backend.native(), paddle.ones([1, 256, 2, 64], "float16")
     before = native.cudnn_attention_runs()
     attend = paddle.nn.functional.scaled_dot_product_attention
-    finding = _attempt("attention", lambda: attend(x, x, x), 1, "nvidia-cudnn-cu13")
+    finding = _attempt("attention", lambda: attend(x, x, x), 1, "cudnn")
     is_fused = _compat.fixes().state("attention") == ON and not native.emulated
     is_able = native.devices()[0]["capability"] >= LEAST_FOR_FUSED_ATTENTION
     if is_fused and is_able and not finding.remedy and native.cudnn_attention_runs() == before:
-        remedy = "Reinstall nvidia-cuda-nvrtc and nvidia-cudnn-cu13."
+        remedy = f"Reinstall {_backend.wheel_of('cuda-nvrtc')} and {_backend.wheel_of('cudnn')}."
         return Finding("attention", "right, but slow: cuDNN's fused kernel did not run", remedy)
     return finding
 
@@ -166,6 +166,15 @@ def _tricks() -> Iterator[Finding]:
             )
 
 
+def _cudnn_for_volta() -> Iterator[Finding]:
+    wheel = _backend.wheel_of("cudnn")
+    version = installed_version(wheel) or "0"
+    is_volta = any(gpu["capability"] < TURING for gpu in _backend.native().devices())
+    if is_volta and _release(version) >= FIRST_CUDNN_WITHOUT_VOLTA:
+        state = f"{version}, which has no kernels for a V100"
+        yield Finding(wheel, state, f"Run: pip install '{wheel}<9.11'")
+
+
 def _device(paddle: Any) -> Iterator[Finding]:
     if not _backend.loaded_backend():
         reason = _backend.absence_reason()
@@ -176,6 +185,7 @@ def _device(paddle: Any) -> Iterator[Finding]:
         memory = gpu["memory"] / 2**30
         place = f"{_backend.DEVICE}:{number}"
         yield Finding(place, f"{gpu['name']}, sm_{gpu['capability']}, {memory:.0f} GiB")
+    yield from _cudnn_for_volta()
     yield from _fixes()
     yield from _tricks()
     yield from _kernels(paddle)

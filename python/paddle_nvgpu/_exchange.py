@@ -39,14 +39,14 @@ DLPACK_TYPES = {
 _loans: dict[int, object] = {}
 
 
-def _dtype_name(dtype: Any) -> str:
+def dtype_name(dtype: Any) -> str:
     return str(dtype).removeprefix("paddle.")
 
 
 def _capsule(tensor: Any, versioned: bool = False, is_copy: bool = False) -> object:
     if tensor.size and not tensor._is_initialized():
         raise BufferError("the tensor has no data to share")
-    code, _ = DLPACK_TYPES[_dtype_name(tensor.dtype)]
+    code, _ = DLPACK_TYPES[dtype_name(tensor.dtype)]
     return native().lend(tensor.get_tensor(), code, versioned, is_copy)
 
 
@@ -97,7 +97,7 @@ def dlpack(
 def array_interface(tensor: Any) -> dict[str, Any]:
     if refusal := _refusal(tensor):
         raise (RuntimeError if tensor.is_dense() else AttributeError)(refusal)
-    dtype = _dtype_name(tensor.dtype)
+    dtype = dtype_name(tensor.dtype)
     if dtype.startswith(("bfloat", "float8")):
         raise AttributeError(f"__cuda_array_interface__ has no type for {dtype}; use DLPack")
     address = tensor.data_ptr() if tensor.size else 0
@@ -120,7 +120,7 @@ def array_interface(tensor: Any) -> dict[str, Any]:
     }
 
 
-def _borrow(
+def borrow(
     owner: object,
     device: int,
     address: int,
@@ -173,7 +173,7 @@ def from_capsule(capsule: object, copy: bool | None, ordered: bool = False) -> A
         found["strides"] = [_signed(stride, bits // 8) for stride in found["strides"]]
     if not ordered:
         native().order_all_streams(found["device"])
-    return _borrow(dtype=names[0], copy=copy, **found)
+    return borrow(dtype=names[0], copy=copy, **found)
 
 
 def from_producer(producer: Any, device: int, copy: bool | None) -> Any:
@@ -198,4 +198,4 @@ def from_array_interface(array: Any, interface: dict[str, Any]) -> Any:
     device = _places.index_of() if 0 in shape else native().device_holding(address)
     # PyTorch names no stream, even when it has work queued.
     native().order_all_streams(device)
-    return _borrow(array, device, address, dtype.name, shape, steps, read_only, copy=None)
+    return borrow(array, device, address, dtype.name, shape, steps, read_only, copy=None)

@@ -89,8 +89,27 @@ class TestPlaces(DeviceCase):
             paddle.tensor([1.0, 1.0], pin_memory=True),
             paddle.to_tensor([1.0, 1.0], place=paddle.CUDAPinnedPlace()),
         ):
-            self.assertTrue(pinned.place.is_cpu_place())
+            self.assertTrue(pinned.place.is_cpu_place() and pinned.is_pinned())
             self.assert_close(pinned.cuda(blocking=False), [1, 1])
+        self.assertFalse(x.cpu().is_pinned())
+
+    def test_an_upload_outlives_its_pinned_source(self):
+        paddle.set_device("gpu")
+        uploads, source = [], paddle.zeros([2**20], device="cpu")
+        for number in range(6):
+            pinned = (source + number).pin_memory()
+            uploads.append(pinned.to("gpu", non_blocking=True))
+            uploads.append(paddle.empty([2**20]).copy_(pinned, False))
+        self.assertEqual(
+            [(x.min().item(), x.max().item()) for x in uploads],
+            [(n // 2, n // 2) for n in range(12)],
+        )
+        self.assertFalse(source.is_pinned())
+
+    def test_kernels_read_a_mapped_array(self):
+        paddle.set_device("gpu")
+        mapped = paddle.base.core.eager.to_uva_tensor(np.arange(4.0), 0)
+        self.assert_close(mapped * 2, [0, 2, 4, 6])
 
     def test_a_static_program(self):
         paddle.enable_static()

@@ -25,7 +25,7 @@ TILE_PRODUCT = """
 
 
 def run_on(card, program):
-    return run_python(program, NVGPU_EMULATE="1", NVGPU_EMULATED_CARD=card)
+    return run_python(program, NVGPU_EMULATED_CARD=card)
 
 
 def warnings_of(done):
@@ -33,7 +33,7 @@ def warnings_of(done):
 
 
 class TestCards(unittest.TestCase):
-    def test_the_emulator_describes_the_card(self):
+    def test_the_device_describes_the_card(self):
         self.assertEqual(run_on("T4", DESCRIBE).stdout, "7 5 40 15\n")
         self.assertIn("'T5', and must be one of T4, ", run_on("T5", DESCRIBE).stderr)
 
@@ -51,3 +51,7 @@ class TestCards(unittest.TestCase):
     def test_turings_own_instructions_assemble(self):
         code = native.KernelSource(TILE_PRODUCT, "product").compile_with_nvrtc(75)
         self.assertEqual(code[:4], b"\x7fELF")
+
+    def test_a_v100_attends_without_our_tensor_core_kernels(self):
+        done = run_on("V100", ATTEND_TWICE.format(length=64, dtype="float16"))
+        self.assertEqual(done.stdout, "1.0\n1.0\n", done.stderr)

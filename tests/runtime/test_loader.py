@@ -44,7 +44,12 @@ class TestLoader(unittest.TestCase):
         self.assert_declines("no NVIDIA driver", LD_LIBRARY_PATH=str(self.folder))
 
     def test_an_old_driver(self):
-        self.assert_declines(r"CUDA 12\.4", **self.with_driver(version=12040))
+        self.assert_declines(r"CUDA 11\.8, .* is needed\.", **self.with_driver(version=11080))
+
+    @unittest.skipIf(_backend.cuda_release() == 12, "this edition runs there")
+    def test_the_edition_that_fits_is_named(self):
+        self.assert_declines(r"CUDA 12\.4.*CUDA 12 edition", **self.with_driver(version=12040))
+        self.assert_declines("sm_70.*CUDA 12 edition", **self.with_driver(digit=7, minor=0))
 
     def test_no_gpu(self):
         self.assert_declines("sees no GPU", **self.with_driver(status=100))

@@ -13,11 +13,16 @@ from .command import ROOT
 PROBE = ROOT / "cmake" / "probe.py"
 
 
-def architectures(setting, **driver):
-    command = [sys.executable, PROBE, "architectures", setting]
+def ask(*question, settings=None, **driver):
     with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | fake_driver(folder, **driver)
+        environment = os.environ | fake_driver(folder, **driver) | (settings or {})
+        command = [sys.executable, PROBE, *question]
         return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+def architectures(setting, release="", **driver):
+    settings = {"NVGPU_ARCHS": setting, "NVGPU_CUDA": release}
+    return ask("architectures", setting, settings=settings, **driver)
 
 
 class TestArchitectures(unittest.TestCase):
@@ -28,6 +33,8 @@ class TestArchitectures(unittest.TestCase):
         done = architectures("70")
         self.assertEqual(done.returncode, 1)
         self.assertIn("'70', which is not one of 75,", done.stderr)
+        self.assertIn("NVGPU_CUDA=12", done.stderr)
+        self.assertEqual(architectures("70", "12").stdout, "70\n")
 
     def test_with_no_gpu_every_card_is_served(self):
         self.assertEqual(architectures("", status=100).stdout, "75;80;90\n")
@@ -36,8 +43,22 @@ class TestArchitectures(unittest.TestCase):
         self.assertEqual(architectures("", digit=7).stdout, "75\n")
 
     def test_a_build_that_could_not_run_here_stops_unless_it_names_its_cards(self):
-        for driver, cause in (({"digit": 6}, "sm_66"), ({"version": 12040}, "supports CUDA 12.4")):
+        for driver, cause in (({"digit": 6}, "sm_66"), ({"version": 11080}, "supports CUDA 11.8")):
             done = architectures("", **driver)
             self.assertEqual(done.returncode, 1)
             self.assertIn(cause, done.stderr)
             self.assertEqual(architectures("80", **driver).stdout, "80\n")
+
+
+class TestEditions(unittest.TestCase):
+    def test_an_older_driver_or_a_v100_gets_cuda_12(self):
+        for driver, release in (({}, 13), ({"version": 12040}, 12), ({"digit": 7, "minor": 0}, 12)):
+            self.assertIn(f"nvidia-cudnn-cu{release}==", ask("oldest-libraries", **driver).stdout)
+
+    def test_an_edition_that_was_asked_for_and_could_not_run_here(self):
+        self.assertIn("driver 580", architectures("", "13", version=12040).stderr)
+        self.assertIn("must be 12 or 13", architectures("", "11").stderr)
+
+    def test_cuda_12_with_another_nvcc_stops(self):
+        done = ask("cuda-dir", settings={"NVGPU_CUDA": "12", "CUDACXX": "true"})
+        self.assertIn("not the nvcc of CUDA 12.8 or 12.9", done.stderr)

@@ -1,6 +1,7 @@
 // The only library that Paddle opens itself. It uses no Paddle or CUDA symbol, since one that did
 // not resolve would end the process. It opens the real plugin, or says in one line why not.
 
+#include <cuda.h>
 #include <dlfcn.h>
 #include <link.h>
 
@@ -17,9 +18,14 @@ namespace fs = std::filesystem;
 using std::to_string;
 
 constexpr int kArchitectures[] = {NVGPU_ARCHITECTURES};  // ascending; the last also has PTX
-constexpr int kLeastDriverVersion = 13000, kLeastCapability = 75;  // both are CUDA 13's
-constexpr int kNoDevice = 100;                                     // CUDA_ERROR_NO_DEVICE
-constexpr int kMajorAttribute = 75, kMinorAttribute = 76;          // of CUdevice_attribute
+struct Edition {
+  int release, driver, least_capability;
+};
+constexpr Edition kCuda12{12, 525, 70}, kCuda13{13, 580, 75};
+constexpr Edition kEdition = CUDA_VERSION / 1000 == kCuda13.release ? kCuda13 : kCuda12;
+constexpr const char* kOtherEditionFits = "; the CUDA 12 edition of paddle-nvgpu runs here";
+constexpr int kNoDevice = 100;                             // CUDA_ERROR_NO_DEVICE
+constexpr int kMajorAttribute = 75, kMinorAttribute = 76;  // of CUdevice_attribute
 
 struct Unavailable : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -85,9 +91,10 @@ void check_architectures(void* driver, int count) {
     if (has_code_for(capability)) return;
   }
   const std::string gpu = "sm_" + to_string(capability);
-  if (capability < kLeastCapability) {
-    throw Unavailable("this GPU is " + gpu + ", and CUDA 13 needs sm_" +
-                      to_string(kLeastCapability));
+  if (capability < kEdition.least_capability) {
+    throw Unavailable("this GPU is " + gpu + ", and CUDA " + to_string(kEdition.release) +
+                      " needs sm_" + to_string(kEdition.least_capability) +
+                      (capability >= kCuda12.least_capability ? kOtherEditionFits : ""));
   }
   throw Unavailable("this build has no code for " + gpu +
                     "; reinstall with NVGPU_ARCHS=" + to_string(capability));
@@ -98,9 +105,11 @@ void check_gpu() {
   if (!driver) throw Unavailable("no NVIDIA driver was found (libcuda.so.1)");
   int version = 0, count = 0;
   call_driver(driver, "cuDriverGetVersion", &version);
-  if (version < kLeastDriverVersion) {
+  if (version / 1000 < kEdition.release) {
     throw Unavailable("the NVIDIA driver supports CUDA " + to_string(version / 1000) + "." +
-                      to_string(version % 1000 / 10) + ", and 13.0 (driver 580) is needed");
+                      to_string(version % 1000 / 10) + ", and " + to_string(kEdition.release) +
+                      ".0 (driver " + to_string(kEdition.driver) + ") is needed" +
+                      (version / 1000 >= kCuda12.release ? kOtherEditionFits : ""));
   }
   const int status = call_driver(driver, "cuInit", 0u);
   if (status != 0 && status != kNoDevice) {

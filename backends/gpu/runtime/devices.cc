@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "headers/error.h"
+#include "kernels/primitives/base/cards.h"
 #include "kernels/primitives/base/cuda_status.h"
 
 namespace nvgpu {
@@ -20,6 +21,14 @@ Device& device_at(int device) {
   require(device >= 0 && device < device_count(), "there is no device ", device,
           "; the devices are 0 to ", device_count() - 1);
   return devices[device];
+}
+
+void pass_for(const Card& card, cudaDeviceProp& properties) {
+  properties.major = card.architecture / 10;
+  properties.minor = card.architecture % 10;
+  properties.multiProcessorCount = card.multiprocessors;
+  properties.maxThreadsPerMultiProcessor = card.threads_per_multiprocessor;
+  properties.totalGlobalMem = card.memory_bytes;
 }
 
 // cudaSetDevice puts a context of hundreds of megabytes on the GPU. Every thread starts on device 0
@@ -50,6 +59,7 @@ const cudaDeviceProp& device_properties(int device) {
   Device& state = device_at(device);
   std::call_once(state.properties_read, [&] {
     check_cuda(cudaGetDeviceProperties(&state.properties, device), "read a device's properties");
+    if (const Card* const card = imitated_card()) pass_for(*card, state.properties);
   });
   return state.properties;
 }

@@ -1,6 +1,8 @@
 #include "backends/gpu/runtime/errors.h"
 
 #include "backends/gpu/runtime/devices.h"
+#include "kernels/libraries/shared_library.h"
+#include "kernels/primitives/base/capture.h"
 #include "paddle/common/enforce.h"
 #include "paddle/phi/core/memory/malloc.h"
 
@@ -23,6 +25,10 @@ std::string free_memory() {
   if (cudaMemGetInfo(&free, &total) != cudaSuccess) return "";
   return describe(". With the cache released, ", free >> 20, " of ", total >> 20, " MiB are free");
 }
+
+[[maybe_unused]] const bool is_hooked = (release_framework_cache = [] {
+  if (!Capture::captured_stream()) release_cached_memory();
+});
 
 }  // namespace
 

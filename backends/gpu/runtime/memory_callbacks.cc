@@ -21,11 +21,21 @@ constexpr size_t kWordBytes = 4;
 // this much. Left to itself, it takes 92% of the card for the first tensor.
 constexpr size_t kChunkBytes = 64 << 20;
 
+// Under WSL2, cudaMalloc goes on in the host's memory when the card is full. Refusing once makes
+// Paddle empty its cache first.
+bool is_first_to_overflow(size_t size) {
+  thread_local size_t refused = 0;
+  size_t free = 0, total = 0;
+  check_cuda(cudaMemGetInfo(&free, &total), "report free memory");
+  refused = size > free && refused != size ? size : 0;
+  return refused != 0;
+}
+
 // Given a null pointer, Paddle empties its cache, tries again, and then raises MemoryError.
 void allocate(C_Device device, void** pointer, size_t size) {
   const DeviceScope scope(device->id);
   *pointer = nullptr;
-  if (!memory_limit::try_take(device->id, size)) return;
+  if (is_first_to_overflow(size) || !memory_limit::try_take(device->id, size)) return;
   const size_t padding = (kWordBytes - size % kWordBytes) % kWordBytes;
   const cudaError_t status = cudaMalloc(pointer, size + padding);
   if (status != cudaSuccess) memory_limit::give_back(device->id, size);
@@ -107,8 +117,7 @@ void copy_between(C_Device to, C_Device from, void* target, const void* source, 
 void copy_between_async(C_Device to, C_Device from, C_Stream stream, void* target,
                         const void* source, size_t size) {
   const cudaStream_t named = cuda_stream(stream);
-  int home = 0;
-  check_cuda(cudaStreamGetDevice(named, &home), "find a stream's device");
+  const int home = device_of_stream(named);
   for (const int device : {from->id, to->id}) order_streams(device, current_stream(device), named);
   queue_copy(named, target, source, size);
   for (const int device : {from->id, to->id}) order_streams(home, named, current_stream(device));

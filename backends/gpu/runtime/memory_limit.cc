@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backends/gpu/runtime/devices.h"
+#include "kernels/primitives/base/cards.h"
 #include "kernels/primitives/base/cuda_status.h"
 #include "paddle/common/flags.h"
 
@@ -17,10 +18,12 @@ namespace {
 std::mutex& mutex = *new std::mutex;
 auto& taken = *new std::map<int, size_t>;
 
-size_t room_on(int device) {
-  const size_t limit = in_bytes().value_or(SIZE_MAX);
-  return limit - std::min(limit, taken[device]);
+size_t most_bytes() {
+  const size_t card = imitated_card() ? imitated_card()->memory_bytes : SIZE_MAX;
+  return std::min(in_bytes().value_or(SIZE_MAX), card);
 }
+
+size_t room_on(int device) { return most_bytes() - std::min(most_bytes(), taken[device]); }
 
 }  // namespace
 
@@ -45,8 +48,7 @@ Figures figures(int device) {
   Figures card{};
   check_cuda(cudaMemGetInfo(&card.free, &card.total), "report free memory");
   const std::lock_guard lock(mutex);
-  return {std::min(card.free, room_on(device)),
-          std::min(card.total, in_bytes().value_or(SIZE_MAX))};
+  return {std::min(card.free, room_on(device)), std::min(card.total, most_bytes())};
 }
 
 }  // namespace nvgpu::memory_limit

@@ -1,11 +1,13 @@
 #pragma once
 
 // Ordering work across streams, be they Paddle's or another library's. None of these makes the
-// host wait.
+// host wait, except that the last two do on a driver that is older than CUDA 12.5.
 
 #include <cuda_runtime_api.h>
 
 namespace nvgpu {
+
+int device_of_stream(cudaStream_t stream);
 
 // What is queued on `later` from now on runs after what has been queued on `earlier`, which
 // must be a stream of `device`.

@@ -23,6 +23,7 @@ struct Block {
   size_t size;
   bool is_taken = true;
   bool is_pinned = true;
+  bool is_tensors = false;
   cudaEvent_t last_read = nullptr;
 };
 
@@ -30,7 +31,7 @@ struct Pool {
   const pid_t process = getpid();
   std::mutex mutex;
   std::map<char*, Block> blocks;
-  size_t bytes = 0;
+  size_t bytes = 0;  // without those of tensors
 };
 
 Pool& pool = *new Pool;
@@ -78,6 +79,7 @@ void unpin_before_fork() {
   if (getpid() != pool.process) return;
   release_idle_while([](const Block&) { return true; });
   for (auto& [start, block] : pool.blocks) {
+    if (block.is_tensors) await_readers(block);
     if (std::exchange(block.is_pinned, false)) cudaHostUnregister(start);
   }
 }
@@ -97,12 +99,64 @@ char* best_idle_block(size_t size) {
   return best;
 }
 
+size_t most_bytes() { return environment_mebibytes("NVGPU_PINNED_MIB", kDefaultMebibytes); }
+
+void follow_forks() {
+  [[maybe_unused]] static const int once =
+      pthread_atfork(unpin_before_fork, after_fork, after_fork);
+}
+
+auto block_around(const void* address) {
+  char* const at = static_cast<char*>(const_cast<void*>(address));
+  const auto next = pool.blocks.upper_bound(at);
+  if (next == pool.blocks.begin()) return pool.blocks.end();
+  const auto found = std::prev(next);
+  return at < found->first + found->second.size ? found : pool.blocks.end();
+}
+
 }  // namespace
 
+void* take_for_tensor(size_t size) {
+  follow_forks();
+  const size_t page = sysconf(_SC_PAGESIZE), rounded = (size + page - 1) / page * page;
+  const std::lock_guard lock(pool.mutex);
+  if (getpid() != pool.process) return nullptr;
+  char* const idle = best_idle_block(rounded);
+  release_idle_while([&](const Block& block) {
+    return pool.bytes > most_bytes() && (!idle || &block != &pool.blocks.at(idle));
+  });
+  char* const start = idle ? idle : add_block(rounded);
+  if (!start) return nullptr;
+  Block& block = pool.blocks.at(start);
+  await_readers(block);
+  block.is_taken = block.is_tensors = true;
+  pool.bytes -= block.size;
+  return start;
+}
+
+bool upload(cudaStream_t stream, void* target, const void* source, size_t size) {
+  const std::lock_guard lock(pool.mutex);
+  const auto found = block_around(source);
+  if (found == pool.blocks.end() || !found->second.is_tensors) return false;
+  auto& [start, block] = *found;
+  if (!block.is_pinned) {  // since a fork
+    if (cudaHostRegister(start, block.size, cudaHostRegisterPortable) != cudaSuccess)
+      return cudaGetLastError(), false;
+    block.is_pinned = true;
+  }
+  if (block.last_read) {  // perhaps on another stream
+    check_cuda(cudaStreamWaitEvent(stream, block.last_read, 0), "make a stream wait for an event");
+    cudaEventDestroy(std::exchange(block.last_read, nullptr));
+  }
+  check_cuda(cudaMemcpyAsync(target, source, size, cudaMemcpyDefault, stream), "copy memory");
+  check_cuda(cudaEventCreate(&block.last_read), "create an event");
+  check_cuda(cudaEventRecord(block.last_read, stream), "record an event");
+  return true;
+}
+
 void* take(size_t size) {
-  [[maybe_unused]] static const int follows_forks =
-      pthread_atfork(unpin_before_fork, after_fork, after_fork);
-  const size_t bound = environment_mebibytes("NVGPU_PINNED_MIB", kDefaultMebibytes);
+  follow_forks();
+  const size_t bound = most_bytes();
   size_t rounded = kSmallestWorthPinning;
   while (rounded < size) rounded *= 2;
   if (rounded > bound) return nullptr;
@@ -126,8 +180,10 @@ void* take(size_t size) {
 bool give_back(void* block) {
   const std::lock_guard lock(pool.mutex);
   const auto found = pool.blocks.find(static_cast<char*>(block));
-  if (found != pool.blocks.end()) found->second.is_taken = false;
-  return found != pool.blocks.end();
+  if (found == pool.blocks.end()) return false;
+  if (std::exchange(found->second.is_tensors, false)) pool.bytes += found->second.size;
+  found->second.is_taken = false;
+  return true;
 }
 
 void give_back_after(void* block, cudaStream_t stream) {
@@ -142,12 +198,9 @@ void give_back_after(void* block, cudaStream_t stream) {
 }
 
 size_t block_size_at(const void* address) {
-  char* const at = static_cast<char*>(const_cast<void*>(address));
   const std::lock_guard lock(pool.mutex);
-  const auto next = pool.blocks.upper_bound(at);
-  if (next == pool.blocks.begin()) return 0;
-  const auto& [start, block] = *std::prev(next);
-  return at < start + block.size ? block.size : 0;
+  const auto found = block_around(address);
+  return found == pool.blocks.end() ? 0 : found->second.size;
 }
 
 size_t bytes_held() {

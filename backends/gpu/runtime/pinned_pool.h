@@ -15,6 +15,13 @@ constexpr size_t kSmallestWorthPinning = 256 << 10;
 // Null if the pool may not grow, or the system pins no more.
 void* take(size_t size);
 
+// For a tensor that the program asked to have pinned, which the bound does not count.
+void* take_for_tensor(size_t size);
+
+// Queues a copy from such a block, which is not given out again until that is done. False, and
+// nothing is queued, for any other source.
+bool upload(CUstream_st* stream, void* target, const void* source, size_t size);
+
 // Returns false for memory that is not the pool's. Any thread may call it, and a forked child too.
 bool give_back(void* block);
 

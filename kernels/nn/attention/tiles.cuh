@@ -140,7 +140,7 @@ class Tile : public SharedRows<T, kWidth> {
   __device__ mma::Words<4> square(int row, int column) const {
     const T* const corner = this->data_ + row * Base::kPitch + column;
     mma::Words<4> words;
-#ifdef __CUDA_ARCH__
+#if __CUDA_ARCH__ >= 750
     const int lane = threadIdx.x % kWarpSize;
     const auto address = static_cast<uint32_t>(
         __cvta_generic_to_shared(corner + lane % 16 * Base::kPitch + lane / 16 * 8));

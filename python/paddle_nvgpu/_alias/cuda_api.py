@@ -118,7 +118,7 @@ def _pop_range() -> None:
 
 @fix.defines("paddle.base.libpaddle._ipc_collect")
 def _collect_shared_memory() -> None:
-    """No tensor is shared between processes."""
+    """Shared memory is freed as soon as its last user has let go."""
 
 
 for _name in TAKING_A_DEVICE:

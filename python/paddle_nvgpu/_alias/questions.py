@@ -71,7 +71,7 @@ def _cuda_version() -> str:
 
 
 def _cudnn_version() -> str:
-    return ".".join(importlib.metadata.version("nvidia-cudnn-cu13").split(".")[:3])
+    return ".".join(importlib.metadata.version(_backend.wheel_of("cudnn")).split(".")[:3])
 
 
 def _cudnn_number() -> int:

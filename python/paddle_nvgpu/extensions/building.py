@@ -56,6 +56,7 @@ def prepare(extension: Any, workshop: Path) -> Path:
     headers.write_into(workshop)
     extension.include_dirs = [
         str(workshop),
+        str(workshop / "backends" / "extension" / "glibc"),
         *extension.include_dirs,
         *map(str, cuda.include_folders()),
     ]

@@ -8,8 +8,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from paddle_nvgpu import _backend
+
 ADVICE = "Run: pip install 'paddle-nvgpu[nvcc]'"
-WHEELS = ("cu13", "cudnn", "nccl")
 USUAL_HOME = Path("/usr/local/cuda")
 # Paddle's own headers include these.
 NEEDED_HEADERS = ("cuda_runtime.h", "crt/host_config.h", "thrust/complex.h", "curand.h")
@@ -18,7 +19,11 @@ NEEDED_HEADERS = ("cuda_runtime.h", "crt/host_config.h", "thrust/complex.h", "cu
 def _wheel_folders() -> list[Path]:
     spec = importlib.util.find_spec("nvidia")
     roots = (spec and spec.submodule_search_locations) or []
-    return [Path(root, wheel) for root in roots for wheel in WHEELS]
+    folders = sorted(folder for root in roots for folder in Path(root).iterdir())
+    is_13 = _backend.cuda_release() == 13  # which has one folder for most libraries
+    return [
+        each for each in folders if each.name in ("cudnn", "nccl") or (each.name == "cu13") == is_13
+    ]
 
 
 def _candidates() -> list[Path]:

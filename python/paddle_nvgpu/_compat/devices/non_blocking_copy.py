@@ -25,10 +25,13 @@ SPELLINGS: list[tuple[tuple[bool, ...], dict[str, bool]]] = [
 ]
 
 
+def is_non_blocking(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    return bool(args) and (args[1:], kwargs) in SPELLINGS
+
+
 @fix.around("paddle.Tensor.copy_")
 def _copy(original: Callable[..., Any], self: paddle.Tensor, *args: Any, **kwargs: Any) -> Any:
-    non_blocking = (args[1:], kwargs) in SPELLINGS
-    if args and non_blocking and _backend.native().copy_alike(self, args[0]):
+    if is_non_blocking(args, kwargs) and _backend.native().copy_alike(self, args[0]):
         return self
     return original(self, *args, **kwargs)
 

@@ -1,8 +1,5 @@
 """Stops DataLoader workers from crashing.
 
-A worker queues a reference to each tensor's storage and then drops the tensor. If it starts the
-next batch before the queue's thread has run, that thread reads freed memory.
-
 A fork that collects its parent's garbage frees streams and executors, which only the parent may.
 So a fork's collector ignores all that it inherits.
 
@@ -16,7 +13,6 @@ import gc
 import multiprocessing
 import os
 import signal
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -25,15 +21,8 @@ from paddle.io.dataloader import worker
 
 from paddle_nvgpu._compat._probing import mentions
 from paddle_nvgpu._fix import Fix, Kind
-from paddle_nvgpu._patching import wrapping
 
 fix = Fix(__name__, Kind.FAULT)
-
-
-def _storage_that_holds_its_tensor(original: Callable[..., Any], tensor: paddle.Tensor) -> Any:
-    storage = original(tensor)
-    weakref.finalize(storage, id, tensor)  # a finalizer holds its arguments until it runs
-    return storage
 
 
 @fix.around("paddle.io.dataloader.dataloader_iter._DataLoaderIterMultiProcess._init_workers")
@@ -50,7 +39,6 @@ def _start_workers(original: Callable[..., None], self: Any) -> None:
 def _work(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
     paddle.base.core._set_process_signal_handler()
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
-    paddle.Tensor.get_tensor = wrapping(_storage_that_holds_its_tensor, paddle.Tensor.get_tensor)
     original(*args, **kwargs)
 
 
@@ -61,4 +49,4 @@ def _freeze_in_forks() -> None:
 
 @fix.probe
 def _is_needed() -> bool:
-    return mentions(worker._worker_loop, "else b.get_tensor()")
+    return not mentions(worker._worker_loop, "gc.freeze")
