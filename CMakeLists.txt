@@ -35,6 +35,10 @@ target_compile_options(common INTERFACE
 
 add_library(cuda_kernels OBJECT ${DEVICE_SOURCES})
 target_link_libraries(cuda_kernels PRIVATE common)
+if(90 IN_LIST ARCHITECTURES AND NOT GENCODE) # wgmma exists only in the variant for Hopper alone
+  set_source_files_properties(kernels/nn/attention/hopper.cu PROPERTIES
+    COMPILE_OPTIONS -gencode=arch=compute_90a,code=sm_90a)
+endif()
 add_subdirectory(backends/emulator)
 
 add_library(host OBJECT ${HOST_SOURCES} ${EMBEDDED_SOURCE})

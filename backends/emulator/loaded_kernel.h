@@ -7,8 +7,8 @@
 
 namespace nvgpu::emulator {
 
-// The least of the GPUs from sm_80 on. Kernels that also serve sm_75 must keep to 64 KiB.
-constexpr size_t kMostSharedBytes = 99 * 1024;
+// Hopper's. The other cards that the emulator can pass for have less.
+constexpr size_t kMostSharedBytes = 227 * 1024;
 
 struct Services {
   const uint3 *thread, *block;

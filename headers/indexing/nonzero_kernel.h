@@ -4,8 +4,8 @@
 
 namespace nvgpu::ops {
 
-// One row of coordinates for each element that is not zero.
-void nonzero(Context& ctx, const View& x, const LateOutput& out);
+// One row of coordinates for each element that is not zero. It waits unless their count is given.
+void nonzero(Context& ctx, const View& x, const LateOutput& out, std::optional<int64_t> count = {});
 
 // `x` and `mask` broadcast together.
 void masked_select(Context& ctx, const View& x, const View& mask, const LateOutput& out);

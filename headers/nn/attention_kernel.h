@@ -5,14 +5,34 @@
 
 namespace nvgpu {
 
-// dropout(softmax(q k' / sqrt(width) + mask)) v. A query that sees no key gives zeros.
+// How keys lie in a cache that is being decoded from, where strides do not tell it all.
+struct KeyCache {
+  // int32 [batch, pages], if axis 0 of k and v counts pages. A page's length is a power of two.
+  OptionalView pages;
+  // From one 16 bytes of a key to the next, in elements.
+  int64_t pack_stride;
+  // No query has more keys.
+  int64_t most_keys;
+};
+
+// dropout(softmax(q k' * scale + mask)) v. A query that sees no key gives zeros.
 struct Attention {
   // [batch, length, heads, width]. Consecutive heads of `q` may share one of `k` and `v`.
   View q, k, v;
   // Broadcasts to [batch, heads, queries, keys]. If it is bool, false hides a key.
   OptionalView mask;
+  // Whether its gradient may be asked for.
+  bool is_mask_learnt = false;
   // Query i sees keys 0 to i.
   bool causal = false;
+  // int32 [batch, planes, keys, 4], dense: for each key, two spans [start, end) of queries that do
+  // not see it. Consecutive heads share a plane. attention_spans_kernel.h makes them.
+  OptionalView spans;
+  // int32 [batch]. Later positions may hold anything, and `spans` or `cache` hide them.
+  OptionalView query_counts, key_counts;
+  std::optional<KeyCache> cache;
+  // 1 / sqrt(width) unless given.
+  std::optional<double> given_scale;
   double dropout = 0;
   // From ops::draw_dropout_seed, if `dropout` is not 0.
   OptionalView dropout_seed;
@@ -21,15 +41,17 @@ struct Attention {
   int64_t batch() const { return q.shape[0]; }
   int64_t heads() const { return q.shape[2]; }
   int64_t queries() const { return q.shape[1]; }
-  int64_t keys() const { return k.shape[1]; }
+  int64_t keys() const { return cache ? cache->most_keys : k.shape[1]; }
   int64_t group_size() const { return heads() / k.shape[2]; }
   Dims scores_shape() const { return {batch(), heads(), queries(), keys()}; }
+  Dims log_sums_shape() const { return {batch(), heads(), queries()}; }
   double scale() const;
 };
 
-// Dense, and of the shapes of q, k and v.
+// Dense, and of the shapes of q, k, v and the mask before it was broadcast.
 struct AttentionGradients {
   View dq, dk, dv;
+  OptionalView dmask = std::nullopt;
 };
 
 namespace ops {
@@ -37,7 +59,9 @@ namespace ops {
 // Writes two int64 values that decide what is dropped, so that the gradient can drop the same.
 void draw_dropout_seed(Context& ctx, RandomStream random, const View& seed);
 
-// `out` is dense. `stats` is float32, and stays empty unless attention_grad needs it.
+// `out` is dense, and `stats` is float32. Without a mask it is the logarithm of each query's sum of
+// exponentials, [batch, heads, queries], and attention_grad weighs by the one that it is given, as
+// attention over a ring of devices needs. With a mask it serves attention_grad alone.
 void attention(Context& ctx, const Attention& problem, const View& out, const LateOutput& stats);
 void attention_grad(Context& ctx, const Attention& problem, const View& out, const View& stats,
                     const View& dout, const AttentionGradients& gradients);

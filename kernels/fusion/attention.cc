@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "headers/math/arithmetic_kernel.h"
 #include "kernels/fusion/source.h"
 #include "kernels/nn/attention/paths.h"
 #include "kernels/primitives/base/architecture.h"
 #include "kernels/primitives/copy.h"
+#include "kernels/primitives/scratch_output.h"
 
 namespace nvgpu::fusion {
 namespace {
@@ -88,19 +88,16 @@ void attend(const Job& job) {
     const View stored = converted(ctx, operand.without_broadcast(), dtype);
     return stored.broadcast_to(operand.shape).transpose(1, 2);
   };
-  Attention problem{by_position(0), by_position(1), by_position(2), {}, false, 0, {}, false};
+  Attention problem;
+  problem.q = by_position(0), problem.k = by_position(1), problem.v = by_position(2);
+  problem.given_scale = job.group.anchor.scale;
   if (job.operands.size() > 3) problem.mask = by_position(3).transpose(1, 2);
-  const double ratio = job.group.anchor.scale / problem.scale();
-  if (std::abs(ratio - 1) > 0x1p-22) {
-    const View scaled = ctx.scratch(dtype, problem.q.shape);
-    ops::multiply(ctx, problem.q, nvgpu::constant(ctx, ratio, dtype), scaled);
-    problem.q = scaled;
-  }
   const bool is_direct = job.out.dtype == dtype && job.out.is_dense();
   const View out = is_direct ? job.out : ctx.scratch(dtype, job.out.shape);
-  if (!try_decoding_attention(ctx, problem, out) &&
-      !try_tiled_attention(ctx, problem, out, ScratchOutput(ctx))) {
-    plain_attention(ctx, problem, out);
+  const ScratchOutput stats(ctx);
+  if (!try_decoding_attention(ctx, problem, out, stats)) {
+    (suits_tiled_attention(ctx, problem) ? tiled_attention : plain_attention)(ctx, problem, out,
+                                                                              stats);
   }
   if (!is_direct) copy(ctx, out, job.out);
 }

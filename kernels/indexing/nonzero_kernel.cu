@@ -29,8 +29,9 @@ struct Unravel {
 
 }  // namespace
 
-void ops::nonzero(Context& ctx, const View& x, const LateOutput& out) {
-  const View positions = nonzero_positions(ctx, x);
+void ops::nonzero(Context& ctx, const View& x, const LateOutput& out,
+                  std::optional<int64_t> count) {
+  const View positions = nonzero_positions(ctx, x, count);
   const View coordinates = out.allocate({positions.numel(), x.rank()});
   if (coordinates.empty()) return;
   Unravel unravel{positions.as<int64_t>(), coordinates.as<int64_t>(), x.rank(), {}};

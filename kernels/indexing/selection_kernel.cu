@@ -9,6 +9,7 @@
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/for_each.cuh"
 #include "kernels/primitives/indexing/indexing.cuh"
+#include "kernels/primitives/scratch_output.h"
 #include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
@@ -47,15 +48,6 @@ struct MergePair {
     position = origin;
     if (!axes.advance(position, first, second)) position = table_length;
   }
-};
-
-// Receives the result of an op that allocates its own.
-struct ScratchOutput final : LateOutput {
-  Context& ctx;
-  mutable View view;
-
-  ScratchOutput(Context& ctx, DType dtype) : ctx(ctx), view{nullptr, dtype, {}, {}} {}
-  View allocate(const Dims& shape) const override { return view = ctx.scratch(view.dtype, shape); }
 };
 
 View wide_index(Context& ctx, const Selection& selection, int i) {

@@ -51,6 +51,7 @@ cudaDataType_t cuda_dtype(DType dtype) {
     case DType::kBFloat16: return CUDA_R_16BF;
     case DType::kFloat32: return CUDA_R_32F;
     case DType::kFloat64: return CUDA_R_64F;
+    case DType::kFloat8E4M3: return CUDA_R_8F_E4M3;
     case DType::kComplex64: return CUDA_C_32F;
     default: return CUDA_C_64F;
   }
@@ -118,7 +119,7 @@ class Plan {
         out_(make_layout(problem.out, static_cast<DType>(problem.out_dtype), problem.batches)) {
     cublasLtMatmulDesc_t operation;
     CUBLASLT(cublasLtMatmulDescCreate, &operation, compute_type(dtype_, problem.uses_tf32),
-             cuda_dtype(compute_dtype(dtype_)));
+             cuda_dtype(compute_dtype(static_cast<DType>(problem.out_dtype))));
     operation_.reset(operation);
     set(CUBLASLT_MATMUL_DESC_TRANSA, problem.first.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, problem.second.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);

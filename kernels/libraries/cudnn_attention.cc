@@ -93,6 +93,13 @@ class Builder {
   const AttentionCall& call_;
 };
 
+// A deterministic gradient may want room for all the scores, where our own kernels need none.
+int64_t workspace_allowance(const AttentionCall& call) {
+  constexpr int64_t kAlways = 64 << 20, kBytesPerElement = 16;
+  const View &q = *call.tensors[kQ], &k = *call.tensors[kK];
+  return kAlways + kBytesPerElement * q.numel() / q.shape[2] * (q.shape[2] + k.shape[2]);
+}
+
 // Null if cuDNN has no kernel for the call. CUDNN_FRONTEND_LOG_INFO=1 makes it say why.
 std::shared_ptr<Plan> build(cudnnHandle_t handle, const AttentionCall& call) {
   jit::nvrtc::load();
@@ -103,7 +110,7 @@ std::shared_ptr<Plan> build(cudnnHandle_t handle, const AttentionCall& call) {
     call.tensors[kDOut] ? builder.backward() : builder.forward();
     const bool built = plan->graph.build(handle, {fe::HeurMode_t::A}).is_good() &&
                        plan->graph.get_workspace_size(plan->workspace_bytes).is_good();
-    return built ? plan : nullptr;
+    return built && plan->workspace_bytes <= workspace_allowance(call) ? plan : nullptr;
   } catch (const fe::cudnnException&) {
     return nullptr;
   }

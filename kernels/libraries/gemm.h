@@ -17,7 +17,7 @@ struct GemmOptions {
 
 // out[..., m, n] = a[..., m, k] @ b[..., k, n], for views of one dtype and at least two dimensions.
 // Batch dimensions broadcast to those of `out`. To transpose, transpose the view.
-// With no options, `out` may be float32 where the factors have a half type.
+// With no bias, `out` may be float32 where the factors have a half type.
 void gemm(Context& ctx, const View& a, const View& b, const View& out,
           const GemmOptions& options = {});
 

@@ -44,7 +44,7 @@ bool has_no_terms(const Attention& problem) {
   return problem.scores_shape().product() == 0 || problem.v.empty() || problem.dropout == 1;
 }
 
-// The plain path computes in float32, which only the half types lose by.
+// The wider types lose little by the plain path.
 void warn_if_unfused(const Context& ctx, const Attention& problem) {
   if (!is_half(problem.q.dtype)) return;
   const int64_t width = problem.q.shape[3];
@@ -55,7 +55,9 @@ void warn_if_unfused(const Context& ctx, const Attention& problem) {
 
 }  // namespace
 
-double Attention::scale() const { return 1 / std::sqrt(std::max<double>(q.shape[3], 1)); }
+double Attention::scale() const {
+  return given_scale.value_or(1 / std::sqrt(std::max<double>(q.shape[3], 1)));
+}
 
 View with_aligned_rows(Context& ctx, const View& view) {
   const int last = view.rank() - 1;
@@ -85,27 +87,47 @@ void ops::attention(Context& ctx, const Attention& problem, const View& out,
                     const LateOutput& stats) {
   if (has_no_terms(problem)) {
     fill(ctx, 0, out);
-  } else if (!try_decoding_attention(ctx, problem, out) &&
-             !try_fused_attention(ctx, problem, out, stats) &&
-             !try_tiled_attention(ctx, problem, out, stats)) {
-    warn_if_unfused(ctx, problem);
-    plain_attention(ctx, problem, out);
+    if (!problem.mask)
+      fill(ctx, -std::numeric_limits<double>::infinity(), stats.allocate(problem.log_sums_shape()));
+    return;
   }
+  if (try_decoding_attention(ctx, problem, out, stats)) return;
+  if (problem.cache) {
+    fail(ErrorKind::kUnsupported, "no kernel decodes from a cache of ", problem.q.dtype,
+         " heads of width ", problem.q.shape[3]);
+  }
+  if (try_fused_attention(ctx, problem, out, stats)) return;
+  if (suits_hopper_attention(ctx, problem)) return hopper_attention(ctx, problem, out, stats);
+  // The two drop different weights, and only the plain path has a mask's gradient.
+  if (suits_tiled_attention(ctx, problem) && !(problem.is_mask_learnt && problem.dropout > 0)) {
+    return tiled_attention(ctx, problem, out, stats);
+  }
+  warn_if_unfused(ctx, problem);
+  plain_attention(ctx, problem, out, stats);
 }
 
 void ops::attention_grad(Context& ctx, const Attention& problem, const View& out, const View& stats,
                          const View& dout, const AttentionGradients& gradients) {
   if (has_no_terms(problem)) {
     for (const View& gradient : {gradients.dq, gradients.dk, gradients.dv}) fill(ctx, 0, gradient);
+    if (gradients.dmask) fill(ctx, 0, *gradients.dmask);
     return;
   }
-  if (!stats.empty()) {
-    if (is_from_tiled_attention(stats))
-      return tiled_attention_grad(ctx, problem, out, stats, dout, gradients);
-    if (try_fused_attention_grad(ctx, problem, out, stats, dout, gradients)) return;
+  require(
+      problem.mask || (stats.shape == problem.log_sums_shape() && stats.dtype == DType::kFloat32),
+      "softmax_lse must be float32 ", problem.log_sums_shape(), ", but is ", stats.dtype, " ",
+      stats.shape);
+  const View saved = densified(ctx, stats);
+  if (!gradients.dmask) {
+    if (try_fused_attention_grad(ctx, problem, out, saved, dout, gradients)) return;
+    if (suits_hopper_attention(ctx, problem))
+      return hopper_attention_grad(ctx, problem, out, saved, dout, gradients);
+    if (suits_tiled_attention(ctx, problem) && has_tiled_stats(problem, saved)) {
+      return tiled_attention_grad(ctx, problem, out, saved, dout, gradients);
+    }
   }
   warn_if_unfused(ctx, problem);
-  plain_attention_grad(ctx, problem, dout, gradients);
+  plain_attention_grad(ctx, problem, out, saved, dout, gradients);
 }
 
 void ops::masked_softmax(Context& ctx, const View& x, const View& mask, const View& out) {

@@ -231,3 +231,34 @@ class TestCudaModules(DeviceCase):
         roots = profiler.profiler_result.get_data().values()
         steps = [step for root in roots for step in root.children_node]
         self.assertIn("a range", [node.name for step in steps for node in step.children_node])
+
+
+@needs_alias
+class TestLanguageModels(DeviceCase):
+    def test_the_op_aligns_the_last_query_with_the_last_key(self):
+        q, k = paddle.ones([1, 2, 1, 8]), paddle.zeros([1, 4, 1, 8])
+        v = paddle.arange(4.0).reshape([1, 4, 1, 1]).tile([8])
+        out, _, sums, seed = paddle._C_ops.flash_attn(
+            q, k, v, None, None, 0.0, True, False, True, ""
+        )
+        self.assert_close(out[0, :, 0, 0], [1, 1.5])
+        dv = paddle._C_ops.flash_attn_grad(q, k, v, out, sums, seed, None, q, 0.0, True)[2]
+        self.assert_close(dv[0, :, 0, 0], [7 / 12, 7 / 12, 7 / 12, 1 / 4])
+
+    def test_questions_about_the_build(self):
+        self.assertEqual(paddle.version.cuda_archs(), [native.devices()[0]["capability"]])
+        stream = paddle.device.Stream()
+        with paddle.device.stream_guard(stream):
+            self.assertEqual(paddle._C._cuda_getCurrentRawStream(0), stream.cuda_stream)
+
+    def test_offloading(self):
+        from paddle.incubate.tensor import manipulation
+
+        loader, x = manipulation.create_async_load(), paddle.arange(4.0)
+        parked, task = manipulation.async_offload(x, loader)
+        task.cpu_wait()
+        self.assertTrue(parked.is_pinned() and task.is_completed())
+        manipulation.async_offload_with_offset(x, parked, 2, 0, 2, loader).cpu_wait()
+        back, task = manipulation.async_reload(parked, loader)
+        task.cuda_wait()
+        self.assert_close(back, [2, 3, 2, 3])

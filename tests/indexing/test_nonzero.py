@@ -1,6 +1,7 @@
 import numpy as np
 import paddle
 
+from tests.support.device import DeviceCase, never_waiting, to_device
 from tests.support.inputs import Input, mask, normal
 from tests.support.op_case import OpCase
 
@@ -30,3 +31,11 @@ class TestMaskedSelect(OpCase):
 
     def test_gradient_when_nothing_is_chosen(self):
         self.check_gradients([(np.ones(4), "float64"), (np.zeros(4, bool), "bool")], {})
+
+
+class TestKnownCount(DeviceCase):
+    def test_it_does_not_wait(self):
+        x = to_device([[0, 2], [3, 0]])
+        with never_waiting():
+            out = paddle._C_ops.restrict_nonzero(x, 2)
+        self.assert_close(out, [[0, 1], [1, 0]])

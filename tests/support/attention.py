@@ -32,3 +32,13 @@ def attention_gradients(q, k, v, dout, mask=None, causal=False, kept=1):
         for each in (dscores.swapaxes(2, 3) @ q, (weights * kept).swapaxes(2, 3) @ dout)
     )
     return [each.transpose(0, 2, 1, 3) for each in (dscores @ k, dk, dv)]
+
+
+def turned(x, angles, neighbours):
+    """Each pair of features is a complex number."""
+    half = x.shape[-1] // 2
+    real, imaginary = (np.s_[0::2], np.s_[1::2]) if neighbours else (np.s_[:half], np.s_[half:])
+    z = (x[..., real] + 1j * x[..., imaginary]) * np.exp(1j * angles[..., None, :])
+    out = np.empty_like(x)
+    out[..., real], out[..., imaginary] = z.real, z.imag
+    return out

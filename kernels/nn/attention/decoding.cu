@@ -24,8 +24,8 @@ __global__ void __launch_bounds__(kMostThreads)
   const int head = row % job.heads, query = row / job.heads % job.q.length;
   const int batch = row / job.heads / job.q.length, key_head = head / job.group_size;
   const int lane = threadIdx.x % lanes, group = threadIdx.x / lanes, groups = blockDim.x / lanes;
-  const int visible = job.keys_seen_by(query);
-  const int start = part * job.keys_per_part, end = min(visible, start + job.keys_per_part);
+  const int visible = job.keys_for(batch, query), per_part = job.keys_per_part(visible);
+  const int start = part * per_part, end = min(visible, start + per_part);
   // Lanes past the width repeat the first pack, and add nothing.
   const bool is_idle = lane * N >= job.q.width;
   const int column = is_idle ? 0 : lane * N;
@@ -38,8 +38,8 @@ __global__ void __launch_bounds__(kMostThreads)
 #pragma unroll
     for (int step = 0; step < kKeysPerGroup; ++step) {
       const int wanted = first + step * groups + group, key = min(wanted, end - 1);
-      k[step] = load_pack<N>(job.k.at(batch, key, key_head) + column);
-      v[step] = load_pack<N>(job.v.at(batch, key, key_head) + column);
+      k[step] = load_pack<N>(job.key_at(batch, key, key_head, column));
+      v[step] = load_pack<N>(job.value_at(batch, key, key_head, column));
       scores[step] = job.mask.term(batch, head, query, key);
       if (wanted >= end) v[step] = {}, scores[step] = -infinity<float>();
     }
@@ -104,13 +104,13 @@ __global__ void __launch_bounds__(kBlockSize)
 }
 
 template <class T>
-void decode(Context& ctx, const Attention& problem, const View& out) {
-  Decoding<T> job(ctx, problem, out);
+void decode(Context& ctx, const Attention& problem, const View& out, const LateOutput& stats) {
+  Decoding<T> job(ctx, problem, out, stats);
   const int64_t rows = job.elements / job.q.width;
   if (problem.keys() > kLongCache) job.cut_cache(ctx, rows);
   const int lanes = power_of_two_covering(job.q.width / kLanesOf<T>, kWarpSize);
-  const int threads =
-      power_of_two_covering(ceil_div(job.keys_per_part, kKeysPerGroup) * lanes, kMostThreads);
+  const int threads = power_of_two_covering(
+      ceil_div(job.keys_per_part(job.most_keys), kKeysPerGroup) * lanes, kMostThreads);
   launch(ctx, decode_kernel<T>, {rows * job.parts, std::max(threads, kWarpSize)}, job, lanes);
   merge_parts(ctx, job);
 }
@@ -128,16 +128,17 @@ template void merge_parts(Context&, const Decoding<bfloat16>&);
 
 }  // namespace attending
 
-bool try_decoding_attention(Context& ctx, const Attention& problem, const View& out) {
+bool try_decoding_attention(Context& ctx, const Attention& problem, const View& out,
+                            const LateOutput& stats) {
   const int widest = kWarpSize * kPackBytes / size_of(out.dtype);
-  if (problem.queries() > attending::kMostQueries || problem.dropout > 0 ||
+  if (problem.queries() > attending::kMostQueries || problem.dropout > 0 || problem.spans ||
       out.dtype == DType::kFloat64 || problem.q.shape[3] != problem.v.shape[3] ||
       !attending::suits_kernels(problem, widest)) {
     return false;
   }
-  if (attending::try_decoding_together(ctx, problem, out)) return true;
+  if (attending::try_decoding_together(ctx, problem, out, stats)) return true;
   dispatch<Types<float, bfloat16, float16>>(
-      out.dtype, [&](auto zero) { attending::decode<decltype(zero)>(ctx, problem, out); });
+      out.dtype, [&](auto zero) { attending::decode<decltype(zero)>(ctx, problem, out, stats); });
   return true;
 }
 

@@ -2,30 +2,23 @@
 // turns at 16 keys, which go from device memory straight into the operands of the tensor cores.
 
 #include "kernels/nn/attention/decoding.cuh"
-#include "kernels/primitives/tensor_cores.cuh"
+#include "kernels/nn/attention/tiles.cuh"
 
 namespace nvgpu::attending {
 namespace {
 
-using mma::member, mma::quad, mma::Sums, mma::Words;
+using mma::Words;
 
 constexpr int kWarps = 4, kReaders = mma::kColumns, kKeysPerWarp = 16, kWidest = 128;
 constexpr int N = kLanesOf<float16>;
 // Below this, a second launch costs more than cutting the cache saves.
 constexpr int64_t kLongSharedCache = 512;
 
-// Zeros past the last position and past the width.
-template <class T>
-__device__ Words<4> load_or_zeros(const Rows<T>& rows, int batch, int position, int head,
-                                  int column, int end) {
-  if (position >= end || column >= rows.width) return {};
-  return bit_cast<Words<4>>(load_words<N>(rows.at(batch, position, head) + column));
+template <class Address>
+__device__ Words<4> load_if(bool exists, Address address) {
+  return exists ? bit_cast<Words<4>>(load_words<N>(address())) : Words<4>{};
 }
 
-template <class T>
-__device__ uint32_t paired(float first, float second) {
-  return bit_cast<uint32_t>(Pack<T, 2>{{convert<T>(first), convert<T>(second)}});
-}
 __device__ uint32_t first_halves(uint32_t a, uint32_t b) { return (a & 0xffff) | b << 16; }
 __device__ uint32_t second_halves(uint32_t a, uint32_t b) { return a >> 16 | (b & 0xffff0000); }
 
@@ -47,14 +40,15 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
   };
   // Quads past the last reader repeat it.
   const int query = query_of(min(quad(), readers - 1)), head = head_of(min(quad(), readers - 1));
-  const int visible = job.keys_seen_by(job.q.length - 1);
-  const int start = part * job.keys_per_part, end = min(visible, start + job.keys_per_part);
-  const int own_end = min(end, job.keys_seen_by(query));
+  const int visible = job.keys_for(batch, job.q.length - 1), per_part = job.keys_per_part(visible);
+  const int start = part * per_part, end = min(visible, start + per_part);
+  const int own_end = min(end, job.keys_for(batch, query));
 
   Words<4> q[kKeyPacks];
 #pragma unroll
   for (int p = 0; p < kKeyPacks; ++p) {
-    q[p] = load_or_zeros(job.q, batch, query, head, p * kKeySpan + member() * N, job.q.length);
+    const int column = p * kKeySpan + member() * N;
+    q[p] = load_if(column < job.q.width, [&] { return job.q.at(batch, query, head) + column; });
   }
   float peak = kLowestPeak, total = 0;
   Sums sums[kValuePacks][4] = {};
@@ -64,16 +58,18 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
 #pragma unroll
     for (int i = 0; i < 2 * kKeyPacks; ++i) {
       const int eight = i / kKeyPacks, p = i % kKeyPacks;
-      k[eight][p] = load_or_zeros(job.k, batch, first + 8 * eight + quad(), key_head,
-                                  p * kKeySpan + member() * N, end);
+      const int key = first + 8 * eight + quad(), column = p * kKeySpan + member() * N;
+      k[eight][p] = load_if(key < end && column < job.k.width,
+                            [&] { return job.key_at(batch, key, key_head, column); });
     }
     float scores[4];
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
 #pragma unroll
       for (int p = 0; p < kValuePacks; ++p) {
-        v[i][p] =
-            load_or_zeros(job.v, batch, own_key(i), key_head, p * kValueSpan + quad() * N, end);
+        const int key = own_key(i), column = p * kValueSpan + quad() * N;
+        v[i][p] = load_if(key < end && column < job.v.width,
+                          [&] { return job.value_at(batch, key, key_head, column); });
       }
       scores[i] =
           own_key(i) < own_end ? job.mask.term(batch, head, query, own_key(i)) : -infinity<float>();
@@ -140,7 +136,8 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
 
 }  // namespace
 
-bool try_decoding_together(Context& ctx, const Attention& problem, const View& out) {
+bool try_decoding_together(Context& ctx, const Attention& problem, const View& out,
+                           const LateOutput& stats) {
   const int64_t readers = problem.queries() * problem.group_size(), width = problem.q.shape[3];
   if (!is_half(out.dtype) || readers == 1 || width > kWidest ||
       !mma::can_run<together_kernel<float16, kWidest>>(ctx, out.dtype)) {
@@ -148,7 +145,7 @@ bool try_decoding_together(Context& ctx, const Attention& problem, const View& o
   }
   dispatch<Halves>(out.dtype, [&](auto zero) {
     using T = decltype(zero);
-    Decoding<T> job(ctx, problem, out);
+    Decoding<T> job(ctx, problem, out, stats);
     const int64_t teams = ceil_div(readers, kReaders);
     const int64_t blocks = problem.batch() * problem.k.shape[2] * teams;
     if (problem.keys() > kLongSharedCache) job.cut_cache(ctx, blocks);

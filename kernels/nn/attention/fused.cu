@@ -7,6 +7,8 @@
 
 #include "kernels/libraries/cudnn_attention.h"
 #include "kernels/nn/attention/paths.h"
+#include "kernels/primitives/base/architecture.h"
+#include "kernels/primitives/base/cards.h"
 #include "kernels/primitives/rows.cuh"
 
 namespace nvgpu {
@@ -55,16 +57,17 @@ struct CentreMask {
   }
 };
 
-bool may_fuse(const Attention& problem) {
+bool may_fuse(const Context& ctx, const Attention& problem) {
   const auto fits = [](const View& tensor) {
     const int64_t width = tensor.shape[3];
     return width > 0 && width % kHalvesPerPack == 0 && width <= kMostWidth &&
            tensor.numel() <= INT32_MAX;
   };
   // cuDNN's dropout gives four neighbouring lanes the same random numbers, whatever the seed.
-  return !kEmulated && problem.dropout == 0 && is_half(problem.q.dtype) &&
-         problem.batch() <= kMostBatches && problem.queries() > 1 && problem.keys() > 1 &&
-         fits(problem.q) && fits(problem.k) && fits(problem.v);
+  return !kEmulated && architecture_of(ctx.device) >= kAmpere && !problem.spans &&
+         problem.dropout == 0 && is_half(problem.q.dtype) && problem.batch() <= kMostBatches &&
+         problem.queries() > 1 && problem.keys() > 1 && fits(problem.q) && fits(problem.k) &&
+         fits(problem.v);
 }
 
 // One run of a cuDNN graph.
@@ -114,6 +117,12 @@ class FusedCall {
   }
 
   bool is_supported() const { return supports(ctx_, call_); }
+
+  // Stands for the log-sum-exp where the queries are padded.
+  View padded_stats() const {
+    const View stats = ctx_.scratch(DType::kFloat32, stats_shape().range(0, 3));
+    return fill(ctx_, 0, stats), stats;
+  }
 
   bool run(const View& stats) {
     call_.tensors[kStats]->data = stats.data;
@@ -178,21 +187,28 @@ class FusedCall {
 
 bool try_fused_attention(Context& ctx, const Attention& problem, const View& out,
                          const LateOutput& stats) {
-  if (!may_fuse(problem)) return false;
+  if (!may_fuse(ctx, problem)) return false;
   FusedCall call(ctx, problem);
   call.write(kOut, out);
   if (!call.is_supported()) return false;
-  const View saved = stats.allocate(call.stats_shape());
-  if (call.is_padded()) fill(ctx, 0, saved);
-  return call.run(saved);
+  const View saved = stats.allocate(problem.mask ? call.stats_shape() : problem.log_sums_shape());
+  if (saved.shape[2] == call.stats_shape()[2]) {
+    if (call.is_padded()) fill(ctx, 0, saved);
+    return call.run(saved);
+  }
+  const View padded = call.padded_stats();
+  return call.run(padded) && (copy(ctx, padded.slice(2, 0, problem.queries()), saved), true);
 }
 
 bool try_fused_attention_grad(Context& ctx, const Attention& problem, const View& out,
                               const View& stats, const View& dout,
                               const AttentionGradients& gradients) {
+  constexpr int64_t kMostWidthOffHopper = 128;  // which cuDNN says itself, on the real card
+  const bool is_too_wide = architecture_of(ctx.device) != kHopper &&
+                           std::max(problem.q.shape[3], problem.v.shape[3]) > kMostWidthOffHopper;
+  if (!may_fuse(ctx, problem) || (is_too_wide && imitated_card())) return false;
   FusedCall call(ctx, problem);
-  require(stats.shape == call.stats_shape() && stats.dtype == DType::kFloat32,
-          "softmax_lse is not the one that the forward pass gave");
+  if (problem.mask && stats.shape != call.stats_shape()) return false;
   call.hide_rest_of_last_tile();
   // cuDNN reads the two with one set of strides.
   call.read(kOut, densified(ctx, out));
@@ -200,7 +216,11 @@ bool try_fused_attention_grad(Context& ctx, const Attention& problem, const View
   call.write(kDQ, gradients.dq);
   call.write(kDK, gradients.dk);
   call.write(kDV, gradients.dv);
-  return call.run(stats);
+  if (!call.is_supported()) return false;
+  if (stats.shape[2] == call.stats_shape()[2]) return call.run(stats);
+  const View padded = call.padded_stats();
+  copy(ctx, stats, padded.slice(2, 0, problem.queries()));
+  return call.run(padded);
 }
 
 }  // namespace nvgpu

@@ -19,15 +19,21 @@ struct Rows {
   T* data;
   int64_t batch_stride, position_stride, head_stride;
   int length, width;
+  const int* counts;
 
-  Rows(Context& ctx, const View& tensor) : Rows(with_aligned_rows(ctx, tensor)) {}
-  explicit Rows(const View& aligned)
+  Rows(Context& ctx, const View& tensor, const OptionalView& counts = {})
+      : Rows(with_aligned_rows(ctx, tensor), counts) {}
+  explicit Rows(const View& aligned, const OptionalView& counts = {})
       : data(aligned.as<T>()),
         batch_stride(aligned.strides[0]),
         position_stride(aligned.strides[1]),
         head_stride(aligned.strides[2]),
         length(aligned.shape[1]),
-        width(aligned.shape[3]) {}
+        width(aligned.shape[3]),
+        counts(counts ? counts->as<int>() : nullptr) {}
+
+  // Later rows are read as zeros.
+  __device__ int present(int batch) const { return counts ? counts[batch] : length; }
 
   __device__ T* at(int batch, int position, int head) const {
     return data + batch * batch_stride + position * position_stride + head * head_stride;
@@ -92,9 +98,9 @@ struct Inputs {
   float scale;
 
   Inputs(Context& ctx, const Attention& problem)
-      : q(ctx, problem.q),
-        k(ctx, problem.k),
-        v(ctx, problem.v),
+      : q(ctx, problem.q, problem.query_counts),
+        k(problem.cache ? problem.k : with_aligned_rows(ctx, problem.k), problem.key_counts),
+        v(ctx, problem.v, problem.key_counts),
         mask(ctx, problem),
         heads(problem.heads()),
         group_size(problem.group_size()),
@@ -116,6 +122,9 @@ inline bool suits_kernels(const Attention& problem, int widest) {
   };
   return suits(problem.q) && suits(problem.v);
 }
+
+// -infinity for a query that sees no key.
+__device__ inline float log_sum(float peak, float total) { return peak + logf(total); }
 
 // A running softmax starts from this peak, since -infinity would give NaN for a hidden key.
 constexpr float kLowestPeak = std::numeric_limits<float>::lowest();

@@ -6,7 +6,10 @@
 #include "headers/nn/softmax_kernel.h"
 #include "kernels/libraries/gemm.h"
 #include "kernels/nn/attention/paths.h"
+#include "kernels/primitives/base/architecture.h"
+#include "kernels/primitives/for_each.cuh"
 #include "kernels/primitives/rows.cuh"
+#include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace {
@@ -20,11 +23,17 @@ constexpr int64_t kMostCausalScores = 1 << 24, kLeastCausalRun = 128;
 struct VisibleSoftmax {
   bool causal;
   int64_t first_query, queries, group_size;
+  // [batch and key head, head of the group, query], or null. They are read if `are_given`.
+  float* log_sums;
+  bool are_given;
+  int64_t all_queries;
 
   template <class Row>
   __device__ void operator()(Row& row) const {
     using A = typename Row::Value;
-    const int64_t last = causal ? first_query + row.index() / group_size % queries : row.length();
+    const int64_t query = first_query + row.index() / group_size % queries;
+    const int64_t head = row.index() / group_size / queries * group_size + row.index() % group_size;
+    const int64_t last = causal ? query : row.length(), own = head * all_queries + query;
     const auto seen = [=](int64_t key, A score, auto... mask) {
       return key <= last ? (score + ... + mask) : -infinity<A>();
     };
@@ -33,8 +42,35 @@ struct VisibleSoftmax {
       return fast_exp(seen(key, terms...) - peak);
     };
     const A total = row.reduce(Plus{}, weight);
-    const A share = total == 0 ? 0 : 1 / total;
+    const bool is_scaled = are_given && total != 0;
+    const A share = total == 0 ? 0 : is_scaled ? exp(peak - log_sums[own]) : 1 / total;
+    if (log_sums && !are_given && row.is_leader()) log_sums[own] = peak + log(total);
     row.write([=](int64_t key, auto... terms) { return weight(key, terms...) * share; });
+  }
+};
+
+struct HideSpans {
+  template <class A>
+  __device__ void operator()(A& score, int64_t query, const int32_t* spans) const {
+    if ((query + first_query >= spans[0] && query + first_query < spans[1]) ||
+        (query + first_query >= spans[2] && query + first_query < spans[3])) {
+      score = -infinity<A>();
+    }
+  }
+  int64_t first_query;
+};
+
+struct ZeroIfAbsent {
+  template <class A>
+  __device__ void operator()(A& value, int64_t position, int32_t count) const {
+    if (position >= count) value = 0;
+  }
+};
+
+struct SlopeOfScore {
+  template <class A>
+  __device__ void operator()(A& slope, A weight, A mean_slope) const {
+    slope = weight * (slope - mean_slope);
   }
 };
 
@@ -47,16 +83,26 @@ class Matrices {
   Matrices(Context& ctx, const Attention& problem)
       : ctx_(ctx),
         problem_(problem),
-        dtype_(compute_dtype(problem.q.dtype)),
+        dtype_(is_foreign_to_gpu(ctx, problem.q.dtype) ? DType::kFloat32 : problem.q.dtype),
         count_(problem.batch() * problem.k.shape[2]) {}
 
-  View like(const View& tensor) const { return ctx_.scratch(dtype_, shape_of(tensor)); }
-  View from(const View& tensor) const {
+  // For sums, where `from` gives factors, which may have a half type.
+  View like(const View& tensor) const {
+    return ctx_.scratch(compute_dtype(dtype_), shape_of(tensor));
+  }
+  View from(const View& tensor, const OptionalView& counts) const {
     const View source = grouped(tensor);
-    if (tensor.dtype == dtype_ && source.is_dense()) return source.reshape(shape_of(tensor));
-    const View matrices = like(tensor);
-    copy(ctx_, source, matrices.reshape(source.shape));
-    return matrices;
+    if (tensor.dtype == dtype_ && source.is_dense() && !counts)
+      return source.reshape(shape_of(tensor));
+    const View values = ctx_.scratch(dtype_, source.shape);
+    copy(ctx_, source, values);
+    if (counts) {
+      dispatch<Floats>(dtype_, [&](auto zero) {
+        for_each(ctx_, ZeroIfAbsent{}, update<decltype(zero)>(values), coordinate(values.shape, 2),
+                 read<int32_t>(counts->reshape({values.shape[0], 1, 1, 1, 1})));
+      });
+    }
+    return values.reshape(shape_of(tensor));
   }
   void store(const View& matrices, const View& tensor) const {
     const View target = grouped(tensor);
@@ -94,8 +140,15 @@ struct Run {
 
 class Weights {
  public:
-  Weights(Context& ctx, const Attention& problem, const Matrices& matrices)
-      : q(matrices.from(problem.q)), k(matrices.from(problem.k)), ctx_(ctx), problem_(problem) {
+  Weights(Context& ctx, const Attention& problem, const Matrices& matrices, float* log_sums,
+          bool are_given)
+      : q(matrices.from(problem.q, problem.query_counts)),
+        k(matrices.from(problem.k, problem.key_counts)),
+        ctx_(ctx),
+        problem_(problem),
+        log_sums_(log_sums),
+        are_given_(are_given) {
+    const DType wide = compute_dtype(q.dtype);
     const int64_t per_query = problem.batch() * problem.heads() * problem.keys();
     run_length_ = std::clamp<int64_t>(std::min(kMostScores, narrow_index_limit()) / per_query, 1,
                                       problem.queries());
@@ -104,12 +157,13 @@ class Weights {
           std::min(run_length_, round_up(ceil_div(kMostCausalScores, per_query), kLeastCausalRun));
     }
     capacity_ = run_length_ * per_query;
-    weights_ = buffer(q.dtype);
+    weights_ = buffer(wide);
+    if (wide != q.dtype) narrowed_ = buffer(q.dtype);
     if (problem.dropout > 0) kept_ = buffer(DType::kUInt8);
     if (problem.mask) {
       const View stored = problem.mask->without_broadcast();
-      mask_ = stored.dtype == q.dtype ? stored : ctx.scratch(q.dtype, stored.shape);
-      if (stored.dtype != q.dtype) write_mask_terms(ctx, stored, *mask_);
+      mask_ = stored.dtype == wide ? stored : ctx.scratch(wide, stored.shape);
+      if (stored.dtype != wide) write_mask_terms(ctx, stored, *mask_);
     }
   }
 
@@ -134,16 +188,10 @@ class Weights {
     const View scores = scores_in(weights_, run);
     gemm(ctx_, run.rows_of(q), transposed(run.keys_of(k)), scores,
          {std::nullopt, false, problem_.scale()});
-    OptionalView terms;
-    if (mask_) {
-      terms = mask_->broadcast_to(problem_.scores_shape())
-                  .reshape({problem_.batch(), problem_.k.shape[2], run.group_size,
-                            problem_.queries(), problem_.keys()})
-                  .transpose(2, 3)
-                  .slice(2, run.first, run.queries)
-                  .slice(4, 0, run.keys);
-    }
-    const VisibleSoftmax softmax{problem_.causal, run.first, run.queries, run.group_size};
+    if (problem_.spans) hide_spans(run, scores);
+    const OptionalView terms = mask_ ? OptionalView(part_of(*mask_, run)) : std::nullopt;
+    const VisibleSoftmax softmax{problem_.causal, run.first,  run.queries,       run.group_size,
+                                 log_sums_,       are_given_, problem_.queries()};
     dispatch<WideFloats>(scores.dtype, [&](auto zero) {
       using A = decltype(zero);
       if (!terms) return for_each_row<A>(ctx_, softmax, 2, scores, scores);
@@ -163,53 +211,113 @@ class Weights {
     return out;
   }
 
+  // As a factor of a product, until the next call.
+  View narrowed(const Run& run, const View& scores) const {
+    if (!narrowed_) return scores;
+    const View narrow = scores_in(*narrowed_, run);
+    return copy(ctx_, scores, narrow), narrow;
+  }
+
+  // Of a tensor that broadcasts to all scores: [batch, key head, query, head of the group, key].
+  View part_of(const View& tensor, const Run& run) const {
+    return tensor.broadcast_to(problem_.scores_shape())
+        .reshape({problem_.batch(), problem_.k.shape[2], run.group_size, problem_.queries(),
+                  problem_.keys()})
+        .transpose(2, 3)
+        .slice(2, run.first, run.queries)
+        .slice(4, 0, run.keys);
+  }
+
   const View q, k;
 
  private:
+  void hide_spans(const Run& run, const View& scores) const {
+    const View starts = problem_.spans->select(3, 0).slice(2, 0, run.keys);
+    const int64_t key_heads = problem_.k.shape[2], planes = starts.shape[1];
+    const View spans = starts.reshape(
+        {problem_.batch(), std::min(planes, key_heads), 1, ceil_div(planes, key_heads), run.keys});
+    const View split =
+        scores.reshape({problem_.batch(), key_heads, run.queries, run.group_size, run.keys});
+    dispatch<WideFloats>(scores.dtype, [&](auto zero) {
+      for_each(ctx_, HideSpans{run.first}, update<decltype(zero)>(split),
+               coordinate(split.shape, 2), address<int32_t>(spans));
+    });
+  }
+
   Context& ctx_;
   const Attention& problem_;
+  float* log_sums_;
+  bool are_given_;
   int64_t run_length_, capacity_;
   View weights_;
-  OptionalView kept_, mask_;
+  OptionalView narrowed_, kept_, mask_;
 };
 
 }  // namespace
 
-void plain_attention(Context& ctx, const Attention& problem, const View& out) {
+void plain_attention(Context& ctx, const Attention& problem, const View& out,
+                     const LateOutput& stats) {
   const Matrices matrices(ctx, problem);
-  const Weights weights(ctx, problem, matrices);
-  const View v = matrices.from(problem.v), result = matrices.like(out);
+  float* const log_sums =
+      problem.mask ? nullptr : stats.allocate(problem.log_sums_shape()).as<float>();
+  const Weights weights(ctx, problem, matrices, log_sums, false);
+  const View v = matrices.from(problem.v, problem.key_counts), result = matrices.like(out);
   weights.for_each_run([&](const Run& run) {
     const View all = weights.before_dropout(run);
-    gemm(ctx, weights.drop(run, all, all), run.keys_of(v), run.rows_of(result));
+    gemm(ctx, weights.narrowed(run, weights.drop(run, all, all)), run.keys_of(v),
+         run.rows_of(result));
   });
   matrices.store(result, out);
 }
 
-void plain_attention_grad(Context& ctx, const Attention& problem, const View& dout,
+void plain_attention_grad(Context& ctx, const Attention& problem, const View& out,
+                          const View& stats, const View& dout,
                           const AttentionGradients& gradients) {
   const Matrices matrices(ctx, problem);
-  const Weights weights(ctx, problem, matrices);
-  const View v = matrices.from(problem.v), incoming = matrices.from(dout);
+  // In the wider types, what is found anew is more exact than what was kept.
+  const bool trusts_stats = !problem.mask && is_half(out.dtype);
+  const Weights weights(ctx, problem, matrices, trusts_stats ? stats.as<float>() : nullptr,
+                        trusts_stats);
+  const View v = matrices.from(problem.v, problem.key_counts),
+             incoming = matrices.from(dout, problem.query_counts);
   const View dq = matrices.like(problem.q), dk = matrices.like(problem.k);
-  const View dv = matrices.like(problem.v), spare = weights.buffer(v.dtype);
+  const View dv = matrices.like(problem.v), spare = weights.buffer(dv.dtype);
+  OptionalView mean_slopes, dmask;
+  if (trusts_stats) {
+    mean_slopes = ctx.scratch(dv.dtype, incoming.shape.with(2, 1));
+    sum_products_to(ctx, converted(ctx, incoming, dv.dtype),
+                    converted(ctx, matrices.from(out, {}), dv.dtype), *mean_slopes);
+  }
+  if (gradients.dmask) fill(ctx, 0, *(dmask = ctx.scratch(dv.dtype, problem.scores_shape())));
   // A causal run leaves out some keys, so there the first cannot stand for the zeros.
   if (problem.causal) fill(ctx, 0, dk), fill(ctx, 0, dv);
   weights.for_each_run([&](const Run& run) {
     const bool accumulate = problem.causal || run.first > 0;
     const View all = weights.before_dropout(run), slopes = weights.scores_in(spare, run);
-    gemm(ctx, transposed(weights.drop(run, all, slopes)), run.rows_of(incoming), run.keys_of(dv),
-         {std::nullopt, accumulate});
+    gemm(ctx, transposed(weights.narrowed(run, weights.drop(run, all, slopes))),
+         run.rows_of(incoming), run.keys_of(dv), {std::nullopt, accumulate});
     gemm(ctx, run.rows_of(incoming), transposed(run.keys_of(v)), slopes);
-    ops::softmax_grad(ctx, all, weights.drop(run, slopes, slopes), -1, slopes);
-    gemm(ctx, slopes, run.keys_of(weights.k), run.rows_of(dq),
+    weights.drop(run, slopes, slopes);
+    if (mean_slopes) {
+      for_each(ctx, SlopeOfScore{}, update<float>(slopes), read<float>(all),
+               read<float>(run.rows_of(*mean_slopes)));
+    } else {
+      ops::softmax_grad(ctx, all, slopes, -1, slopes);
+    }
+    if (dmask) {
+      const View part = weights.part_of(*dmask, run);
+      copy(ctx, slopes.reshape(part.shape), part);
+    }
+    const View factor = weights.narrowed(run, slopes);
+    gemm(ctx, factor, run.keys_of(weights.k), run.rows_of(dq),
          {std::nullopt, false, problem.scale()});
-    gemm(ctx, transposed(slopes), run.rows_of(weights.q), run.keys_of(dk),
+    gemm(ctx, transposed(factor), run.rows_of(weights.q), run.keys_of(dk),
          {std::nullopt, accumulate, problem.scale()});
   });
   matrices.store(dq, gradients.dq);
   matrices.store(dk, gradients.dk);
   matrices.store(dv, gradients.dv);
+  if (dmask) sum_to(ctx, *dmask, *gradients.dmask);
 }
 
 }  // namespace nvgpu

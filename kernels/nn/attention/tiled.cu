@@ -24,17 +24,21 @@ __global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<T, kWidth>))
   const int first = (tiles - 1 - blockIdx.x % tiles) * kOwnRows;
   const int head = blockIdx.x / tiles % job.heads, batch = blockIdx.x / tiles / job.heads;
   const int key_head = head / job.group_size, warp_row = threadIdx.x / kWarpSize * mma::kRows;
-  const int end = job.keys_seen_by(first + kOwnRows - 1);
+  const SpanPlane plane = job.spans.of(batch, head);
+  const Span own{first, min(first + kOwnRows, job.q.length)};
+  const Span seen = plane ? plane.keys_for(own) : Span{0, job.k.length};
+  const int end = min(seen.end, job.keys_seen_by(own.end - 1));
   const bool is_busy = first + warp_row < job.q.length;
 
   const Tile<T, kWidth> q(dynamic_shared<T>(), 0), k = q.from_row(kOwnRows), v = k.from_row(kKeys);
   q.template fetch<kOwnRows>(job.q, batch, first, head);
-  k.template fetch<kKeys>(job.k, batch, 0, key_head);
+  k.template fetch<kKeys>(job.k, batch, seen.start, key_head);
 
   const RandomStream random = job.dropout.stream();
   float peaks[2] = {kLowestPeak, kLowestPeak}, totals[2] = {};
   typename Tile<T, kWidth>::Wide sums = {};
-  for (int first_key = 0; first_key < end; first_key += kKeys) {
+  for (int first_key = seen.start, next; first_key < end; first_key = next) {
+    next = plane.next_key(first_key + kKeys, kKeys, end, own);
     await_tiles();
     v.template fetch<kKeys>(job.v, batch, first_key, key_head);
     Sums weights[kSums] = {};
@@ -67,10 +71,11 @@ __global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<T, kWidth>))
       }
     }
     await_tiles();
-    if (first_key + kKeys < end) k.template fetch<kKeys>(job.k, batch, first_key + kKeys, key_head);
+    if (next < end) k.template fetch<kKeys>(job.k, batch, next, key_head);
     if (is_busy) v.add_weighted_rows(weights, sums);
   }
 
+  if (seen.start >= end) await_tiles();  // no copy may outlive the block
   float shares[2];
 #pragma unroll
   for (int row = 0; row < 2; ++row) {
@@ -78,7 +83,7 @@ __global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<T, kWidth>))
     shares[row] = total == 0 ? 0 : 1 / total;
     const int query = first + warp_row + row_of(2 * row);
     if (member() == 0 && query < job.q.length) {
-      job.normalizers[job.row_number(batch, query, head)] = {peaks[row], shares[row]};
+      job.keep(job.row_number(batch, query, head), peaks[row], total);
     }
   }
   Tile<T, kWidth>::store(sums, shares, out, batch, first + warp_row, head);
@@ -87,13 +92,19 @@ __global__ void __launch_bounds__(kTileThreads, (kResidentBlocks<T, kWidth>))
 }  // namespace
 }  // namespace attending
 
-bool try_tiled_attention(Context& ctx, const Attention& problem, const View& out,
-                         const LateOutput& stats) {
+bool suits_tiled_attention(const Context& ctx, const Attention& problem) {
   using namespace attending;
-  if (compute_dtype(out.dtype) != DType::kFloat32 || !suits_kernels(problem, kWidestTile) ||
-      !mma::can_run<forward_kernel<float, kWidestTile>>(ctx, out.dtype)) {
-    return false;
-  }
+  const DType dtype = problem.q.dtype;
+  // Three TF32 products for one are then slower than cuBLAS's float32, and wide rows spill too.
+  const bool is_narrowed = dtype == DType::kFloat32 && !is_data_centre_chip(ctx) && !problem.spans;
+  return compute_dtype(dtype) == DType::kFloat32 &&
+         suits_kernels(problem, is_narrowed ? kWidestTile / 2 : kWidestTile) &&
+         mma::can_run<forward_kernel<float, kWidestTile>>(ctx, dtype);
+}
+
+void tiled_attention(Context& ctx, const Attention& problem, const View& out,
+                     const LateOutput& stats) {
+  using namespace attending;
   const View saved = stats.allocate(tiled_stats_shape(problem));
   const int64_t blocks = problem.batch() * problem.heads() * ceil_div(problem.queries(), kOwnRows);
   dispatch_tile(problem, [&](auto zero, auto width) {
@@ -102,7 +113,6 @@ bool try_tiled_attention(Context& ctx, const Attention& problem, const View& out
     launch(ctx, forward_kernel<T, width>, {blocks, kTileThreads, bytes},
            Tiled<T>(ctx, problem, saved), Rows<T>(out));
   });
-  return true;
 }
 
 }  // namespace nvgpu

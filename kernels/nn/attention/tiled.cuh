@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "kernels/nn/attention/spans.cuh"
 #include "kernels/nn/attention/tiles.cuh"
 #include "kernels/primitives/random.cuh"
 
@@ -26,13 +27,42 @@ struct Patch {
   __device__ int first_key() const { return kTransposed ? first_own : first_streamed; }
 };
 
-// What the gradient needs to find a query's weights again: exp(score - peak) * share. One
-// logarithm would not do, as a mask of -1e9 would round it away.
+// What the gradient needs to find a query's weights again: exp(score - peak) * share. With
+// a mask both are kept, as -1e9 would round one logarithm away.
 struct alignas(8) Normalizer {
   float peak, share;
 };
 
-inline Dims tiled_stats_shape(const Attention& problem) { return problem.q.shape.with(3, 2); }
+inline Dims tiled_stats_shape(const Attention& problem) {
+  return problem.mask ? join(problem.log_sums_shape(), {2}) : problem.log_sums_shape();
+}
+
+// Two neighbouring threads share the work: out . dout, for one query.
+template <class T>
+__device__ float mean_slope_of(const Rows<T>& out, const Rows<T>& dout, int batch, int query,
+                               int head) {
+  constexpr int N = kLanesOf<T>;
+  const int width = query < dout.present(batch) ? out.width : 0;
+  float sum = 0;
+  for (int column = threadIdx.x % 2 * N; column < width; column += 2 * N) {
+    const auto result = load_pack<N>(out.at(batch, query, head) + column);
+    const auto incoming = load_pack<N>(dout.at(batch, query, head) + column);
+#pragma unroll
+    for (int i = 0; i < N; ++i) sum += widen(result[i]) * widen(incoming[i]);
+  }
+  return warp_reduce(sum, 2, Plus{});
+}
+
+// Sets the scores that the spans hide to -infinity.
+template <bool kTransposed, int kSums>
+__device__ void hide(const SpanPlane& plane, const Patch<kTransposed>& patch,
+                     Sums (&scores)[kSums]) {
+#pragma unroll
+  for (int at = 0; at < 4 * kSums; ++at) {
+    const int n = at / 4, i = at % 4;
+    if (plane.of(patch.key(n, i)).from(patch.query(n, i))) scores[n][i] = -infinity<float>();
+  }
+}
 
 // Which weights are dropped, as a function of the seed and of their positions.
 class Dropout {
@@ -108,14 +138,28 @@ template <class T>
 struct Tiled : Inputs<T> {
   using Inputs<T>::q, Inputs<T>::k, Inputs<T>::heads, Inputs<T>::keys_seen_by;
 
-  Normalizer* normalizers;  // [batch, query, head]
+  float* stats;
+  bool keeps_normalizers;
   Dropout dropout;
+  SpanPlanes spans;
 
   Tiled(Context& ctx, const Attention& problem, const View& stats)
-      : Inputs<T>(ctx, problem), normalizers(stats.as<Normalizer>()), dropout(problem) {}
+      : Inputs<T>(ctx, problem),
+        stats(stats.as<float>()),
+        keeps_normalizers(problem.mask),
+        dropout(problem),
+        spans(ctx, problem) {}
 
   __device__ int64_t row_number(int batch, int query, int head) const {
-    return int64_t{batch} * q.length * heads + head + int64_t{query} * heads;
+    return (int64_t{batch} * heads + head) * q.length + query;
+  }
+  __device__ void keep(int64_t row, float peak, float total) const {
+    if (!keeps_normalizers) return void(stats[row] = log_sum(peak, total));
+    reinterpret_cast<Normalizer*>(stats)[row] = {peak, total == 0 ? 0 : 1 / total};
+  }
+  __device__ Normalizer normalizer(int64_t row) const {
+    if (keeps_normalizers) return reinterpret_cast<const Normalizer*>(stats)[row];
+    return stats[row] == -infinity<float>() ? Normalizer{0, 0} : Normalizer{stats[row], 1};
   }
 
   // From products to scores, which are -infinity where hidden and past the ends.
@@ -134,6 +178,10 @@ struct Tiled : Inputs<T> {
             term(min(patch.query(n, i), q.length - 1), min(patch.key(n, i), k.length - 1));
       }
     });
+    if (const SpanPlane plane = spans.of(patch.batch, patch.head)) {
+      const Span queries{patch.first_query(), last_query + 1};
+      if (plane.around(patch.first_key()).perhaps.from_any(queries)) hide(plane, patch, scores);
+    }
     if (last_query < q.length && last_key < keys_seen_by(patch.first_query())) return;
 #pragma unroll
     for (int at = 0; at < 4 * kSums; ++at) {

@@ -25,20 +25,7 @@ struct alignas(kPackBytes) QueryNote {
 template <class T>
 struct TiledGrad : Tiled<T> {
   Rows<T> out, dout, dq, dk, dv;
-  float* mean_slopes;  // [batch, query, head], which the first launch leaves for the second
-
-  // Two neighbouring threads share each query.
-  __device__ float find_mean_slope(int batch, int query, int head) const {
-    constexpr int N = kLanesOf<T>;
-    float sum = 0;
-    for (int column = threadIdx.x % 2 * N; column < out.width; column += 2 * N) {
-      const auto result = load_pack<N>(out.at(batch, query, head) + column);
-      const auto incoming = load_pack<N>(dout.at(batch, query, head) + column);
-#pragma unroll
-      for (int i = 0; i < N; ++i) sum += widen(result[i]) * widen(incoming[i]);
-    }
-    return warp_reduce(sum, 2, Plus{});
-  }
+  float* mean_slopes;  // [batch, head, query], which the first launch leaves for the second
 };
 
 template <class T, int kWidth, bool kForKeys>
@@ -54,8 +41,13 @@ __global__ void __launch_bounds__(kTileThreads, (kResidentGradBlocks<T, kWidth, 
   const int first = (kForKeys ? blockIdx.x % tiles : tiles - 1 - blockIdx.x % tiles) * kOwnRows;
   const int own_head = blockIdx.x / tiles % own_heads, batch = blockIdx.x / tiles / own_heads;
   const int warp_row = threadIdx.x / kWarpSize * mma::kRows;
-  const int start = job.causal && kForKeys ? first : 0;
-  const int end = kForKeys ? job.q.length : job.keys_seen_by(first + kOwnRows - 1);
+  const Span own_rows{first, min(first + kOwnRows, own.length)};
+  Span others{job.causal && kForKeys ? first : 0,
+              kForKeys ? job.q.length : job.keys_seen_by(own_rows.end - 1)};
+  if (const SpanPlane plane = kForKeys ? SpanPlane{} : job.spans.of(batch, own_head)) {
+    const Span seen = plane.keys_for(own_rows);
+    others = {seen.start, min(seen.end, others.end)};
+  }
 
   const Tile<T, kWidth> kept(dynamic_shared<T>(), 0), kept_second = kept.from_row(kOwnRows);
   const Tile<T, kWidth> passing = kept_second.from_row(kOwnRows);
@@ -66,7 +58,8 @@ __global__ void __launch_bounds__(kTileThreads, (kResidentGradBlocks<T, kWidth, 
   if constexpr (!kForKeys) {
     const int at = threadIdx.x / 2, query = min(first + at, job.q.length - 1);
     const int64_t row = job.row_number(batch, query, own_head);
-    const QueryNote note{job.normalizers[row], job.find_mean_slope(batch, query, own_head)};
+    const QueryNote note{job.normalizer(row),
+                         mean_slope_of(job.out, job.dout, batch, query, own_head)};
     if (threadIdx.x % 2 == 0) queries.template margin<QueryNote>(at) = note;
     if (threadIdx.x == 2u * (query - first)) job.mean_slopes[row] = note.mean_slope;
   }
@@ -76,14 +69,20 @@ __global__ void __launch_bounds__(kTileThreads, (kResidentGradBlocks<T, kWidth, 
   for (int reader = 0; reader < (kForKeys ? job.group_size : 1); ++reader) {
     const int head = kForKeys ? own_head * job.group_size + reader : own_head;
     const int other_head = kForKeys ? head : head / job.group_size;
-    for (int position = start; position < end; position += kStreamed) {
+    const SpanPlane plane = job.spans.of(batch, head);
+    const auto from = [&](int position) {
+      if (!kForKeys || !plane) return plane.next_key(position, kStreamed, others.end, own_rows);
+      return plane.around(first).surely.next_tile(position, kStreamed, others.end);
+    };
+    for (int position = from(others.start); position < others.end;
+         position = from(position + kStreamed)) {
       __syncthreads();
       passing.template fetch<kStreamed>(other, batch, position, other_head);
       passing_second.template fetch<kStreamed>(other_second, batch, position, other_head);
       if (kForKeys && threadIdx.x < kStreamed) {
         const int at = threadIdx.x;
         const int64_t row = job.row_number(batch, min(position + at, job.q.length - 1), head);
-        queries.template margin<QueryNote>(at) = {job.normalizers[row], job.mean_slopes[row]};
+        queries.template margin<QueryNote>(at) = {job.normalizer(row), job.mean_slopes[row]};
       }
       await_tiles();
       if (first + warp_row >= own.length) continue;
@@ -126,13 +125,11 @@ void tiled_attention_grad(Context& ctx, const Attention& problem, const View& ou
                           const View& stats, const View& dout,
                           const AttentionGradients& gradients) {
   using namespace attending;
-  require(stats.shape == tiled_stats_shape(problem) && stats.dtype == DType::kFloat32,
-          "softmax_lse is not the one that the forward pass gave");
   dispatch_tile(problem, [&](auto zero, auto width) {
     using T = decltype(zero);
     const TiledGrad<T> job{Tiled<T>(ctx, problem, stats),
                            Rows<T>(ctx, out),
-                           Rows<T>(ctx, dout),
+                           Rows<T>(ctx, dout, problem.query_counts),
                            Rows<T>(gradients.dq),
                            Rows<T>(gradients.dk),
                            Rows<T>(gradients.dv),
@@ -147,6 +144,8 @@ void tiled_attention_grad(Context& ctx, const Attention& problem, const View& ou
   });
 }
 
-bool is_from_tiled_attention(const View& stats) { return stats.rank() == 4 && stats.shape[3] == 2; }
+bool has_tiled_stats(const Attention& problem, const View& stats) {
+  return stats.shape == attending::tiled_stats_shape(problem);
+}
 
 }  // namespace nvgpu

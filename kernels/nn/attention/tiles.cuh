@@ -16,6 +16,42 @@ constexpr int kOwnRows = kTileWarps * mma::kRows, kWidestTile = 128;
 __device__ inline int row_of(int i) { return quad() + i / 2 * 8; }
 __device__ inline int column_of(int n, int i) { return n * mma::kColumns + 2 * member() + i % 2; }
 
+// Zeros unless it exists. The copy goes on in the background, until await_tiles.
+template <class T>
+__device__ void fetch_pack(T* target, const T* source, bool exists) {
+#if __CUDA_ARCH__ >= 800
+  const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(target));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(source),
+               "r"(exists ? kPackBytes : 0)
+               : "memory");
+#else
+  constexpr int N = kLanesOf<T>;
+  store_pack(target, exists ? load_pack<N>(source) : Pack<T, N>{});
+#endif
+}
+
+template <class T>
+__device__ uint32_t paired(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+  uint32_t pair;
+  if constexpr (std::is_same_v<T, float16>) {
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  } else {
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  }
+  return pair;
+#else
+  return bit_cast<uint32_t>(Pack<T, 2>{{convert<T>(low), convert<T>(high)}});
+#endif
+}
+
+// Two neighbouring Sums as the left factor of another product.
+template <class T>
+__device__ mma::Words<4> as_factor(const Sums& x, const Sums& y) {
+  return {
+      {paired<T>(x[0], x[1]), paired<T>(x[2], x[3]), paired<T>(y[0], y[1]), paired<T>(y[2], y[3])}};
+}
+
 // Filled up with zeros.
 template <class T, int kWidth>
 class SharedRows {
@@ -33,25 +69,15 @@ class SharedRows {
     return *reinterpret_cast<Note*>(data_ + row * kPitch + kWidth);
   }
 
-  // The copy goes on in the background, until await_tiles.
   template <int kRows>
   __device__ void fetch(const Rows<T>& rows, int batch, int first, int head) const {
     constexpr int N = kLanesOf<T>, kPacks = kWidth / N, kRowsPerPass = kTileThreads / kPacks;
     const int column = threadIdx.x % kPacks * N, top = threadIdx.x / kPacks;
-    const int rows_left = column < rows.width ? rows.length - first - top : 0;
+    const int rows_left = column < rows.width ? rows.present(batch) - first - top : 0;
     const T* source = rows.at(batch, first + top, head) + column;
 #pragma unroll
     for (int row = 0; row < kRows; row += kRowsPerPass) {
-      const bool exists = row < rows_left;
-      T* const target = data_ + (top + row) * kPitch + column;
-#if __CUDA_ARCH__ >= 800
-      const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(target));
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(source),
-                   "r"(exists ? kPackBytes : 0)
-                   : "memory");
-#else
-      store_pack(target, exists ? load_pack<N>(source) : Pack<T, N>{});
-#endif
+      fetch_pack(data_ + (top + row) * kPitch + column, source, row < rows_left);
       source += kRowsPerPass * rows.position_stride;
     }
   }
@@ -90,9 +116,7 @@ class Tile : public SharedRows<T, kWidth> {
   __device__ void add_weighted_rows(const Sums (&weights)[kSums], Wide& out) const {
 #pragma unroll
     for (int n = 0; n < kSums; n += 2) {
-      const Sums &x = weights[n], &y = weights[n + 1];
-      const mma::Words<4> a{
-          {word(x[0], x[1]), word(x[2], x[3]), word(y[0], y[1]), word(y[2], y[3])}};
+      const mma::Words<4> a = as_factor<T>(weights[n], weights[n + 1]);
 #pragma unroll
       for (int at = 0; at < kWidth / mma::kColumns; at += 2) {
         const mma::Words<4> b = square<true>(n * mma::kColumns, at * mma::kColumns);
@@ -112,27 +136,14 @@ class Tile : public SharedRows<T, kWidth> {
 #pragma unroll
       for (int n = 0; n < kWidth / mma::kColumns; ++n) {
         if (n * mma::kColumns >= rows.width) break;
-        const uint32_t pair = word(sums[n][i] * factors[i / 2], sums[n][i + 1] * factors[i / 2]);
+        const uint32_t pair =
+            paired<T>(sums[n][i] * factors[i / 2], sums[n][i + 1] * factors[i / 2]);
         store_pack(row + column_of(n, i), bit_cast<Pack<T, 2>>(pair));
       }
     }
   }
 
  private:
-  __device__ static uint32_t word(float low, float high) {
-#if __CUDA_ARCH__ >= 800
-    uint32_t pair;
-    if constexpr (std::is_same_v<T, float16>) {
-      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    } else {
-      asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    }
-    return pair;
-#else
-    return bit_cast<uint32_t>(Pack<T, 2>{{convert<T>(low), convert<T>(high)}});
-#endif
-  }
-
   // A lane's words of the four quarters of 16 x 16 elements, taken column by column. Each word
   // holds the elements [quad, 2 member] and [quad, 2 member + 1] of its quarter, or of its
   // transpose.

@@ -66,6 +66,11 @@ def _current_stream(device: Any = None) -> Stream:
     return Stream(stream_base=paddle.device.current_stream(_places.place_of(device)).stream_base)
 
 
+@fix.defines("paddle._C._get_current_raw_stream", "paddle._C._cuda_getCurrentRawStream")
+def _current_raw_stream(device_index: int = -1) -> int:
+    return int(_current_stream(None if device_index < 0 else device_index).cuda_stream)
+
+
 @fix.defines("paddle.device.cuda._set_current_stream")
 def _set_current_stream(stream: Any) -> Stream:
     if not isinstance(stream, paddle.device.Stream):

@@ -83,6 +83,11 @@ def _nccl_version() -> str:
     return str(_backend.native().nccl_version())
 
 
+def _architectures() -> list[int]:
+    """Those of the cards in sight, which the kernels run on or the plugin would not have loaded."""
+    return sorted({device["capability"] for device in _backend.native().devices()})
+
+
 def _lies_on_gpu(tensor: Any) -> bool:
     return _places.is_ours(tensor.place)
 
@@ -98,6 +103,7 @@ ANSWERS: dict[str, Callable[..., Any]] = {
     "paddle.base.core.is_compiled_with_cuda": lambda: True,
     "paddle.base.framework.is_compiled_with_cuda": lambda: True,
     "paddle.version.cuda": _cuda_version,
+    "paddle.version.cuda_archs": _architectures,
     "paddle.version.cudnn": _cudnn_version,
     "paddle.version.nccl": _nccl_version,
     "paddle.device.get_cudnn_version": _cudnn_number,

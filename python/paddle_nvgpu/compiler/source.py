@@ -22,7 +22,9 @@ PARAMETER = "builtin.parameter"
 SHAPE_READERS = frozenset({"shape", "shape64", "numel"})
 # They draw from the device's generator, which a replay does too.
 DRAWING = frozenset(
-    {"dropout", "flash_attn", "uniform", "gaussian", "randint", "bernoulli", "randperm"}
+    {"dropout", "uniform", "gaussian", "randint", "bernoulli", "randperm", "top_p_sampling"}
+    | {"flash_attn", "flash_attn_unpadded", "flash_attn_varlen_qkvpacked", "flashmask_attention"}
+    | {"memory_efficient_attention", "fused_dot_product_attention"}
 )
 # Their results may share memory with their inputs.
 ALIASING = frozenset(

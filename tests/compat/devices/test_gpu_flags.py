@@ -23,6 +23,12 @@ class TestGpuFlags(unittest.TestCase):
         paddle.set_flags(flags)
         self.assertEqual(paddle.get_flags(list(flags)), flags)
 
+    def test_numbers_and_text(self):
+        flags = {"FLAGS_flash_attn_version": 2, "FLAGS_selected_gpus": ""}
+        self.assertEqual(paddle.base.framework.get_flags(list(flags)), flags)
+        paddle.set_flags(flags := {"FLAGS_flash_attn_version": 3, "FLAGS_deny_cinn_ops": "add"})
+        self.assertEqual(paddle.get_flags(list(flags)), flags)
+
     def test_bad_names_and_values(self):
         with self.assertRaisesRegex(ValueError, "FLAGS_cudnn_deterministic takes a bool, not 'x'"):
             paddle.set_flags({"FLAGS_cudnn_deterministic": "x"})

@@ -1,4 +1,4 @@
-#include "backends/gpu/register/kernel.h"
+#include "backends/gpu/register/undeclared.h"
 #include "headers/indexing/nonzero_kernel.h"
 #include "paddle/phi/kernels/masked_select_grad_kernel.h"
 #include "paddle/phi/kernels/masked_select_kernel.h"
@@ -9,6 +9,11 @@ namespace {
 
 void NonZero(Call& call, const Tensor& x, Tensor* out) {
   ops::nonzero(call, view(x), call.allocate_later(out));
+}
+
+void RestrictNonZero(Call& call, const Tensor& x, int64_t count, Tensor* out) {
+  require(count >= 0, "total_true_num is ", count);
+  ops::nonzero(call, view(x), call.allocate_later(out), count);
 }
 
 void MaskedSelect(Call& call, const Tensor& x, const Tensor& mask, Tensor* out) {
@@ -26,6 +31,9 @@ void MaskedSelectGrad(Call& call, const Tensor& x, const Tensor& mask, const Ten
 
 NVGPU_VIEW_KERNEL(nonzero, NonZero, kAllTypes) {
   kernel->OutputAt(0).SetDataType(phi::DataType::INT64);
+}
+NVGPU_UNDECLARED_VIEW_KERNEL(restrict_nonzero, RestrictNonZero, kAllTypes) {
+  outputs_are(kernel, phi::DataType::INT64, {0});
 }
 NVGPU_VIEW_KERNEL(masked_select, MaskedSelect, kAllTypes) {
   kernel->InputAt(1).SetDataType(phi::DataType::BOOL);

@@ -1,4 +1,5 @@
 #include "backends/gpu/register/nn/normalization.h"
+#include "backends/gpu/register/quantized/activations.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/nn/layer_norm_kernel.h"
 #include "headers/tensor/copy_kernel.h"
@@ -168,21 +169,18 @@ View with_residual(Call& call, const Rows& rows, const Tensor& x, const Optional
   return total;
 }
 
-void refuse_quantization(float scale) {
-  if (scale <= 0) return;
-  fail(ErrorKind::kUnsupported, "quant_scale is ", scale, ", but outputs cannot be quantised");
-}
-
 void RmsNormQuant(Call& call, const Tensor& x, const OptionalTensor& bias,
                   const OptionalTensor& residual, const Tensor& scale,
                   const OptionalTensor& norm_bias, float epsilon, int first_axis, float quant_scale,
-                  int /*quant_round_type*/, float /*quant_max*/, float /*quant_min*/, Tensor* out,
-                  Tensor* residual_out, Tensor* inverse_rms) {
-  refuse_quantization(quant_scale);
+                  int rounding, float largest, float least, Tensor* out, Tensor* residual_out,
+                  Tensor* inverse_rms) {
   const Rows rows(x, first_axis);
   const View input = with_residual(call, rows, x, bias, residual, 1, residual_out);
+  const QuantizedOutput result(call, out, shape_of(x), input.dtype,
+                               {quant_scale, rounding != 0, largest, least});
   ops::layer_norm(call, input, view(scale), view(norm_bias), epsilon,
-                  {{}, rows.statistic(call, inverse_rms, input)}, rows(call.allocate(out)));
+                  {{}, rows.statistic(call, inverse_rms, input)}, rows(result.target));
+  result.finish();
 }
 
 void RmsNormQuantGrad(Call& call, const Tensor& x, const OptionalTensor& bias,
@@ -202,19 +200,24 @@ void RmsNormQuantGrad(Call& call, const Tensor& x, const OptionalTensor& bias,
 void FusedLayerNorm(Call& call, const Tensor& x, const OptionalTensor& bias,
                     const OptionalTensor& residual, const OptionalTensor& scale,
                     const OptionalTensor& norm_bias, float epsilon, float residual_factor,
-                    int first_axis, float quant_scale, int /*quant_round_type*/,
-                    float /*quant_max*/, float /*quant_min*/, Tensor* out, Tensor* residual_out,
-                    Tensor* mean, Tensor* variance) {
-  refuse_quantization(quant_scale);
+                    int first_axis, float quant_scale, int rounding, float largest, float least,
+                    Tensor* out, Tensor* residual_out, Tensor* mean, Tensor* variance) {
   const Rows rows(x, first_axis);
   const View input = with_residual(call, rows, x, bias, residual, residual_factor, residual_out);
-  const View result = rows(call.allocate(out));
+  const QuantizedOutput output(call, out, shape_of(x), input.dtype,
+                               {quant_scale, rounding != 0, largest, least});
+  const View result = rows(output.target);
   // Without parameters, Paddle's op only adds.
-  if (residual && !scale && !norm_bias) return ops::assign(call, input, result);
+  if (residual && !scale && !norm_bias) return ops::assign(call, input, result), output.finish();
   ops::layer_norm(
       call, input, view(scale), view(norm_bias), epsilon,
       {rows.statistic(call, mean, input), rows.statistic(call, variance, input), Spread::kVariance},
       result);
+  output.finish();
+}
+
+void may_quantize(phi::Kernel* kernel) {
+  output_dtype_varies(kernel), later_output_dtypes_vary(kernel);
 }
 
 }  // namespace
@@ -233,6 +236,6 @@ NVGPU_NORM_KERNEL(fast_rms_norm, LastAxisRmsNorm)
 NVGPU_NORM_KERNEL(fast_rms_norm_grad, LastAxisRmsNormGrad)
 NVGPU_NORM_KERNEL(fused_rms_norm_ext, LastAxisRmsNorm)
 NVGPU_NORM_KERNEL(fused_rms_norm_ext_grad, LastAxisRmsNormGrad)
-NVGPU_NORM_KERNEL(fused_rms_norm_quant, RmsNormQuant)
 NVGPU_NORM_KERNEL(fused_rms_norm_quant_grad, RmsNormQuantGrad)
-NVGPU_NORM_KERNEL(fused_bias_residual_layernorm, FusedLayerNorm)
+NVGPU_KERNEL(fused_rms_norm_quant, RmsNormQuant, kFloats) { may_quantize(kernel); }
+NVGPU_KERNEL(fused_bias_residual_layernorm, FusedLayerNorm, kFloats) { may_quantize(kernel); }

@@ -19,6 +19,7 @@ fix = Fix(__name__, Kind.FEATURE)
 
 
 Original = Callable[..., Any]
+Value = bool | int | str
 
 OBEYED = {
     "FLAGS_conv_workspace_size_limit": 512,
@@ -27,25 +28,46 @@ OBEYED = {
     "FLAGS_cudnn_deterministic": False,
     "FLAGS_cudnn_exhaustive_search": False,
 }
-# These choose between kernels of Paddle's own, which the plugin does not use.
-IGNORED = {
+# Paddle's Python and applications choose among attention ops by the first. The rest concern
+# kernels, allocators and a compiler of Paddle's own, which the plugin does not use.
+KEPT: dict[str, Value] = {
+    "FLAGS_flash_attn_version": 2,
+    "FLAGS_allow_cinn_ops": "",
+    "FLAGS_batch_norm_use_miopen": False,
+    "FLAGS_benchmark_nccl": False,
+    "FLAGS_check_kernel_launch": False,
+    "FLAGS_cinn_compile_thread_num": -1,
+    "FLAGS_cinn_input_dynamic_dim_spec_file": "",
+    "FLAGS_cinn_specify_input_dynamic_dim": False,
     "FLAGS_conv2d_disable_cudnn": False,
+    "FLAGS_conv3d_disable_cudnn": False,
     "FLAGS_cublaslt_exhaustive_search_times": 0,
+    "FLAGS_cuda_memory_async_pool_release_threshold": 2**64 - 1,
     "FLAGS_cudnn_batchnorm_spatial_persistent": False,
+    "FLAGS_cudnn_cache_saturation_count": 1,
     "FLAGS_cudnn_exhaustive_search_times": -1,
+    "FLAGS_deny_cinn_ops": "",
     "FLAGS_embedding_deterministic": 0,
+    "FLAGS_enable_cinn_compile_cache": True,
     "FLAGS_enable_cublas_tensor_op_math": False,
+    "FLAGS_enable_cudnn_frontend": False,
+    "FLAGS_enable_gpu_memory_usage_log": False,
+    "FLAGS_enable_gpu_memory_usage_log_mb": True,
     "FLAGS_gemm_use_half_precision_compute_type": False,
+    "FLAGS_nccl_blocking_wait": False,
+    "FLAGS_selected_gpus": "",
     "FLAGS_sync_nccl_allreduce": True,
+    "FLAGS_use_cinn": False,
     "FLAGS_use_fast_math": False,
 }
-DEFAULTS: dict[str, bool | int] = {**OBEYED, **IGNORED}
+DEFAULTS: dict[str, Value] = {**OBEYED, **KEPT}
 
 
-def _value(name: str) -> bool | int:
-    if isinstance(DEFAULTS[name], bool):
-        return bool(_backend.native().environment_flag(name, DEFAULTS[name]))
-    return int(os.environ.get(name) or DEFAULTS[name])
+def _value(name: str) -> Value:
+    default = DEFAULTS[name]
+    if isinstance(default, bool):
+        return bool(_backend.native().environment_flag(name, default))
+    return type(default)(os.environ.get(name) or default)
 
 
 @fix.around("paddle.set_flags")
@@ -55,7 +77,9 @@ def _set_flags(original: Original, flags: Any) -> Any:
     for name, value in flags.items():
         if name not in DEFAULTS:
             original({name: value})
-        elif isinstance(value, int):
+        elif isinstance(value, str) and isinstance(DEFAULTS[name], str):
+            os.environ[name] = value
+        elif isinstance(value, int) and isinstance(DEFAULTS[name], int):
             os.environ[name] = str(int(bool(value) if isinstance(DEFAULTS[name], bool) else value))
         else:
             raise ValueError(f"{name} takes a {type(DEFAULTS[name]).__name__}, not {value!r}")

@@ -1,4 +1,4 @@
-"""Calling the fused attention kernel, on [batch, length, heads, width]."""
+"""Calling the fused attention kernels, on [batch, length, heads, width]."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ import importlib
 from typing import Any
 
 import paddle
+from paddle.base import core
 
 from paddle_nvgpu import _backend
 
 # As an attribute of its package, this name is a function.
 flash_module: Any = importlib.import_module("paddle.nn.functional.flash_attention")
+
+PAST_EVERY_QUERY = 2**31 - 1
 
 
 def scaled(query: Any, scale: float | None) -> Any:
@@ -33,23 +36,25 @@ def attend(
     rng_name: str = "",
     name: str | None = None,
 ) -> Any:
+    """With `causal`, query i sees keys 0 to i."""
     options = (dropout if training else 0.0, causal, False, False, rng_name)
     let_contiguous_borrow = _backend.native().let_contiguous_borrow
     # So that the parts of one projection are saved in place. The seed must be dense.
     previous = let_contiguous_borrow(fixed_seed_offset is None)
     try:
-        return paddle._C_ops.flash_attn(query, key, value, fixed_seed_offset, mask, *options)[0]
+        return core.pir.ops.flash_attn(query, key, value, fixed_seed_offset, mask, *options)[0]
     finally:
         let_contiguous_borrow(previous)
 
 
-def aligned_at_the_end(query: Any, key: Any, causal: bool) -> tuple[Any, bool]:
-    """The kernel's mask and `causal` for a CUDA build's rule: the last query sees the last key."""
-    queries, keys = query.shape[1], key.shape[1]
-    if not causal or queries == keys >= 0:
-        return None, causal
-    if queries == 1:
-        return None, False
-    if min(queries, keys) < 0:  # a graph's lengths may be unknown until it runs
-        queries, keys = paddle.shape(query)[1], paddle.shape(key)[1]
-    return paddle.arange(keys) <= paddle.arange(keys - queries, keys).unsqueeze(1), False
+def may_differ_in_length(query: Any, key: Any) -> bool:
+    """A graph's lengths may be unknown until it runs."""
+    return not query.shape[1] == key.shape[1] >= 0
+
+
+def hiding_nothing(key: Any) -> Any:
+    """Bounds with which causal FlashMask only aligns the last query with the last key."""
+    batch, keys = (
+        size if size >= 0 else paddle.shape(key)[axis] for axis, size in enumerate(key.shape[:2])
+    )
+    return paddle.full([batch, 1, keys, 1], PAST_EVERY_QUERY, "int32")

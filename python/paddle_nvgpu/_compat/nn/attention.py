@@ -19,7 +19,7 @@ from paddle.nn.layer.transformer import MultiHeadAttention, _convert_attention_m
 from paddle_nvgpu import _alias
 from paddle_nvgpu._compat._placement import is_autocast_on, runs_on_device
 from paddle_nvgpu._compat._probing import kernels_run
-from paddle_nvgpu._compat.nn._flash import aligned_at_the_end, attend, flash_module, scaled
+from paddle_nvgpu._compat.nn._flash import attend, flash_module, may_differ_in_length, scaled
 from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.SPEED)
@@ -100,18 +100,18 @@ def _flash_attention(
         return original(query, *arguments, softmax_scale=softmax_scale, **options)
     query = scaled(query, softmax_scale)  # Paddle's plain path ignores it
     if return_softmax or not (_may_fuse(query, None) and _fit_together(query, key, value)):
-        with sdpa_kernel(SDPBackend.MATH):  # the others read flags that only a CUDA build has
+        with sdpa_kernel(SDPBackend.MATH):
             return original(query, *arguments, **options)
-    mask = None
-    if os.environ.get(_alias.SWITCH) == "1":
-        mask, causal = aligned_at_the_end(query, key, causal)
-    elif causal and query.shape[1] != key.shape[1]:
+    if causal and os.environ.get(_alias.SWITCH) == "1" and may_differ_in_length(query, key):
+        options |= {"dropout": dropout, "causal": True}
+        return flash_module.flashmask_attention(query, key, value, **options), None
+    if causal and query.shape[1] != key.shape[1]:
         warnings.warn(
             "with causal=True query i sees keys 0 to i, as on the CPU, while paddlepaddle-gpu "
             "aligns the last query with the last key. For that, call paddle_nvgpu.alias_gpu()",
             stacklevel=3,
         )
-    return attend(query, key, value, mask, dropout, causal, **options), None
+    return attend(query, key, value, None, dropout, causal, **options), None
 
 
 @fix.around("paddle.nn.functional.flash_attention.flash_attn_qkvpacked")

@@ -1,4 +1,7 @@
-"""Composes the fused layers of `paddle.incubate` whose kernels only a CUDA build of Paddle has."""
+"""Sends the fused linear and residual layers of `paddle.incubate` to ops that `to_static` fuses.
+
+These also obey autocast and take any width, which `fused_gemm_epilogue` does not.
+"""
 
 from __future__ import annotations
 
@@ -81,7 +84,5 @@ def _bias_dropout_residual_layer_norm(
 
 @fix.probe
 def _is_needed() -> bool:
-    x = paddle.ones([2, 2])
-    return raises(
-        lambda: paddle.incubate.nn.functional.fused_matmul_bias(x, x, x[0]), "not registered"
-    )
+    x, fused = paddle.ones([2, 2]), paddle.incubate.nn.functional
+    return raises(lambda: fused.fused_bias_dropout_residual_layer_norm(x, x), "not registered")

@@ -12,6 +12,7 @@ LIKE_THEIR_INPUT = frozenset(
     {"cast", "scale", "assign", "share_data_", "dropout", "softmax", "log_softmax", "clip", "pow"}
     | {"layer_norm", "rms_norm", "batch_norm", "batch_norm_", "group_norm", "instance_norm"}
     | {"gelu", "relu6", "leaky_relu", "hardsigmoid", "mish", "square", "reciprocal", "flash_attn"}
+    | {"flashmask_attention", "flash_attn_unpadded", "fused_rotary_position_embedding"}
     | UNARY.keys()
 )
 BROADCASTING = frozenset({"where", *BINARY, *MIRRORED})

@@ -4,31 +4,23 @@ import numpy as np
 import paddle
 import paddle.incubate.nn.functional as fused
 
-from tests.support.device import DeviceCase, dtype_of, to_device
+from tests.support.attention import turned
+from tests.support.definitions import DefinitionCase
+from tests.support.device import dtype_of, to_device
 from tests.support.dtypes import rounded
 
 rotate = fused.fused_rotary_position_embedding
 
 
-def turned(x, angles, neighbours):
-    """Each pair of features is a complex number."""
-    half = x.shape[-1] // 2
-    real, imaginary = (np.s_[0::2], np.s_[1::2]) if neighbours else (np.s_[:half], np.s_[half:])
-    z = (x[..., real] + 1j * x[..., imaginary]) * np.exp(1j * angles[..., None, :])
-    out = np.empty_like(x)
-    out[..., real], out[..., imaginary] = z.real, z.imag
-    return out
-
-
-class TestRotary(DeviceCase):
+class TestRotary(DefinitionCase):
     def test_default_angles_and_gradient(self):
         angles = np.arange(5)[:, None] * 50.0 ** (-np.arange(4) / 4)
         for dtype in ("float16", "bfloat16", "float32", "float64"):
             x, dout = rounded(self.rng.normal(size=(2, 2, 5, 3, 8)), dtype)
             q = to_device(x, dtype, grad=True)
-            out, k, v = rotate(q, rotary_emb_base=50.0)
+            out = rotate(q, rotary_emb_base=50.0)[0]
             out.backward(to_device(dout, dtype))
-            self.assertEqual((dtype_of(out), k, v), (dtype, None, None))
+            self.assertEqual(dtype_of(out), dtype)
             self.assert_close(out, turned(x, angles, True), slack=2)
             self.assert_close(q.grad, turned(dout, -angles, True), slack=2)
 
@@ -58,3 +50,20 @@ class TestRotary(DeviceCase):
             rotate(paddle.ones([1, 2, 1, 3]))
         with self.assertRaisesRegex(ValueError, r"sin and cos .* \[2, 2\]"):
             rotate(paddle.ones([1, 2, 1, 4]), sin=paddle.ones([2, 2]), cos=paddle.ones([2, 2]))
+
+    def test_only_the_last_features(self):
+        angles = self.normal(5, 2)
+        cos, sin = (
+            to_device(f(np.tile(angles, 2))[None, :, None], "bfloat16") for f in (np.cos, np.sin)
+        )
+
+        def definition(x):
+            halves = np.concatenate([x[..., 6::2], x[..., 7::2]], -1)
+            return np.concatenate([x[..., :6], turned(halves, angles, False)], -1)
+
+        self.assert_is(
+            lambda x: fused.fused_partial_rope(x, cos, sin),
+            definition,
+            [self.normal(2, 5, 3, 10)],
+            "bfloat16",
+        )
