@@ -6,7 +6,22 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks import command, counts, gpt2, inference, load, ocr, ops, pages, training, transfers
+from benchmarks import (
+    command,
+    counts,
+    decoding,
+    gpt2,
+    inference,
+    load,
+    lora,
+    ocr,
+    ops,
+    pages,
+    quantized,
+    sparse,
+    training,
+    transfers,
+)
 from benchmarks.harness import Program
 
 # They time nothing, so the emulator can stand in for a GPU.
@@ -16,6 +31,7 @@ ANY_MACHINE = ("kernels", "docstrings")
 def counted(ocr_models: Path | None) -> dict[str, command.Count]:
     return {
         "pages": partial(pages.pages, ocr_models),
+        "lora": lora.lora,
         "scaling": load.scaling,
         "memory": load.memory,
         "kernels": counts.kernels,
@@ -29,6 +45,9 @@ def timed(ocr_models: Path | None) -> dict[str, Callable[[], list[Program]]]:
         "inference": inference.programs,
         "transfers": transfers.programs,
         "gpt2": gpt2.programs,
+        "decoding": decoding.programs,
+        "quantized": quantized.programs,
+        "sparse": sparse.programs,
         "ocr": partial(ocr.programs, ocr_models),
         **{suite: partial(ops.programs, suite) for suite in ops.SUITES},
     }

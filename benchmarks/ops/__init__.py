@@ -18,6 +18,7 @@ SUITES = {
     "math": 7,
     "layers": 5,
     "attention": 7,
+    "packed": 6,
     "updates": 18,
     "indexing": 5,
     "vision": 9,
@@ -25,7 +26,7 @@ SUITES = {
     "fft": 8,
 }
 # Suites in which torch.compile could only call the same library, or would add to the host's time.
-NOT_COMPILED = ("tiny", "attention", "linalg", "fft")
+NOT_COMPILED = ("tiny", "attention", "packed", "linalg", "fft")
 
 
 def _contenders(suite: str) -> Iterator[tuple[Key, Contender]]:

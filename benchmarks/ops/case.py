@@ -50,6 +50,7 @@ class Case:
     learnt: Sequence[int] = ()  # the operands whose gradients are computed too
     their_op: Op | None = None  # where PyTorch spells it differently
     compiles: bool = True
+    widens: bool = True  # whether PyTorch's op in float32 is the reference
 
     @property
     def title(self) -> str:
@@ -128,7 +129,7 @@ def contenders(case: Case) -> Iterator[tuple[str, Contender]]:
         return _contender(case, THEIRS, eager, wide).start()
 
     # PyTorch keeps some running totals in half precision, and ends several percent off.
-    if any(each.dtype in HALF_TYPES for each in theirs):
+    if case.widens and any(each.dtype in HALF_TYPES for each in theirs):
         yield REFERENCE, Contender(in_float32, framework=THEIRS)
     ours = [each.ours for each in case.operands]
     yield NVGPU, _contender(case, OURS, partial(case.op, paddle), ours)

@@ -295,6 +295,25 @@ void qr(Context& ctx, const View& a, const View& q) {
   }
 }
 
+void eig(Context& ctx, const View& a, const View& values, const OptionalView& vectors) {
+  Handles handles(ctx);
+  const int64_t n = a.shape[1];
+  const auto job = vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+  const View info = ctx.scratch(DType::kInt32, {a.shape[0]});
+  Workspace workspace(ctx);
+  for (int64_t i = 0; i < a.shape[0]; ++i) {
+    void* const right = vectors ? item(*vectors, i) : nullptr;
+    CUSOLVER(cusolverDnXgeev_bufferSize, handles.solver(), handles.settings(),
+             CUSOLVER_EIG_MODE_NOVECTOR, job, n, type_of(a), item(a, i), n, type_of(values),
+             item(values, i), type_of(a), nullptr, n, type_of(a), right, n, type_of(a),
+             ASK_FOR(workspace));
+    CUSOLVER(cusolverDnXgeev, handles.solver(), handles.settings(), CUSOLVER_EIG_MODE_NOVECTOR, job,
+             n, type_of(a), item(a, i), n, type_of(values), item(values, i), type_of(a), nullptr, n,
+             type_of(a), right, n, type_of(a), USING(workspace), item<int>(info, i));
+    require_convergence(ctx, info.slice(0, i, 1));  // whose wait also frees the host's workspace
+  }
+}
+
 void eigh(Context& ctx, const View& a, bool vectors, const View& values) {
   Handles handles(ctx);
   const int64_t batch = a.shape[0], n = a.shape[1];

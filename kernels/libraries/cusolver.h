@@ -31,6 +31,9 @@ void qr(Context& ctx, const View& a, const View& q);
 // Reads the lower triangle. With `vectors`, they replace `a`. It waits for the device.
 void eigh(Context& ctx, const View& a, bool vectors, const View& values);
 
+// It destroys `a`, which is finite, and waits. `values` is complex, and `vectors` is as LAPACK's.
+void eig(Context& ctx, const View& a, const View& values, const OptionalView& vectors);
+
 // It destroys `a`, which is finite and not wide, and waits for the device.
 void svd(Context& ctx, const View& a, const View& u, const View& values, const View& v);
 

@@ -29,7 +29,9 @@ SharedLibrary cudnn("libcudnn.so.9", "nvidia-cudnn-cu13<10");
 SharedLibrary cufft("libcufft.so.12", "nvidia-cufft<13");
 SharedLibrary cupti("libcupti.so.13", "nvidia-cuda-cupti<14");
 SharedLibrary cusolver("libcusolver.so.12", "nvidia-cusolver<13");
+SharedLibrary cusparse("libcusparse.so.12", "nvidia-cusparse<13");
 SharedLibrary nccl(kEmulated ? "libemulated_nccl.so" : "libnccl.so.2", "nvidia-nccl-cu13<3");
+SharedLibrary nvjpeg("libnvjpeg.so.13", "nvidia-nvjpeg<14");
 SharedLibrary nvrtc("libnvrtc.so.13", "nvidia-cuda-nvrtc<14");
 #else
 SharedLibrary cublas("libcublas.so.12", "nvidia-cublas-cu12");
@@ -38,7 +40,9 @@ SharedLibrary cudnn("libcudnn.so.9", "nvidia-cudnn-cu12<10");
 SharedLibrary cufft("libcufft.so.11", "nvidia-cufft-cu12");
 SharedLibrary cupti("libcupti.so.12", "nvidia-cuda-cupti-cu12");
 SharedLibrary cusolver("libcusolver.so.11", "nvidia-cusolver-cu12");
+SharedLibrary cusparse("libcusparse.so.12", "nvidia-cusparse-cu12");
 SharedLibrary nccl(kEmulated ? "libemulated_nccl.so" : "libnccl.so.2", "nvidia-nccl-cu12<3");
+SharedLibrary nvjpeg("libnvjpeg.so.12", "nvidia-nvjpeg-cu12");
 SharedLibrary nvrtc("libnvrtc.so.12", "nvidia-cuda-nvrtc-cu12");
 #endif
 

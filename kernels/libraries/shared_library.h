@@ -26,7 +26,8 @@ class SharedLibrary {
 };
 
 namespace libraries {
-extern SharedLibrary driver, cublas, cublaslt, cudnn, cufft, cupti, cusolver, nccl, nvrtc;
+extern SharedLibrary driver, cublas, cublaslt, cudnn, cufft, cupti, cusolver, cusparse, nccl,
+    nvjpeg, nvrtc;
 }
 
 // A library's handles, plans and code lie outside the framework's cache, which may hold all of the

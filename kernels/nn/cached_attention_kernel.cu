@@ -110,9 +110,8 @@ struct PlaceInPages {
 
   __device__ bool is_decoding(int sequence) const {
     const int first = offsets[sequence], count = offsets[sequence + 1] - first;
-    return prompts[sequence] <= 0 && cached[sequence] > 0 && count > 0 &&
-           is_single(count == 1, count) && first >= 0 && first < tokens &&
-           fits(cached[sequence] < room, cached[sequence]);
+    return cached[sequence] > 0 && count > 0 && is_single(count == 1, count) && first >= 0 &&
+           first < tokens && fits(cached[sequence] < room, cached[sequence]);
   }
 
   __device__ void place(int token) const {

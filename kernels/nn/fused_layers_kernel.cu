@@ -13,18 +13,24 @@ namespace {
 
 using Narrow = Join<Halves, Types<float>>;
 
+// Rounds where the separate ops would, so that fusing changes no result.
 struct Biased {
-  bool is_gelu;
-  __device__ float operator()(float x, float bias) const {
-    return is_gelu ? Gelu{}(x + bias) : Relu{}(x + bias);
-  }
-};
+  Activation activation;
+  DType dtype;
 
-struct BiasedGate {
-  bool is_gelu;
+  __device__ float rounded(float x) const {
+    return dtype == DType::kFloat16    ? widen(convert<float16>(x))
+           : dtype == DType::kBFloat16 ? widen(convert<bfloat16>(x))
+                                       : x;
+  }
+  __device__ float operator()(float x, float bias) const {
+    const float sum = rounded(x + bias);
+    return activation == Activation::kRelu     ? Relu{}(sum)
+           : activation == Activation::kSwiglu ? SwiGlu{}(sum, 1.f)
+                                               : Gelu{}(sum);
+  }
   __device__ float operator()(float gate, float value, float gate_bias, float value_bias) const {
-    return is_gelu ? Gelu{}(gate + gate_bias) * (value + value_bias)
-                   : SwiGlu{}(gate + gate_bias, value + value_bias);
+    return rounded((*this)(gate, gate_bias)) * rounded(value + value_bias);
   }
 };
 
@@ -69,9 +75,9 @@ void ops::bias_activation(Context& ctx, const View& x, const OptionalView& bias,
   const View terms =
       (bias ? converted(ctx, *bias, x.dtype) : constant(ctx, 0, x.dtype)).broadcast_to(x.shape);
   if (activation == Activation::kRelu || activation == Activation::kGelu) {
-    return map<Narrow>(ctx, Biased{activation == Activation::kGelu}, out, x, terms);
+    return map<Narrow>(ctx, Biased{activation, x.dtype}, out, x, terms);
   }
-  map<Narrow>(ctx, BiasedGate{activation == Activation::kGeglu}, out, half_of(x, 0), half_of(x, 1),
+  map<Narrow>(ctx, Biased{activation, x.dtype}, out, half_of(x, 0), half_of(x, 1),
               half_of(terms, 0), half_of(terms, 1));
 }
 

@@ -4,10 +4,10 @@ import numpy as np
 import paddle
 import pytest
 
-from benchmarks import counts, harness, inference
+from benchmarks import counts, decoding, harness, inference
 from benchmarks.frameworks import Paddle, PyTorch
 from benchmarks.models import Bert, Llama, Poisson, Transformer
-from benchmarks.results import MOST_DISTANCE, NVGPU
+from benchmarks.results import MOST_DISTANCE, NVGPU, TO_STATIC
 from benchmarks.training import Trainer
 from tests.support.device import DeviceCase
 
@@ -32,6 +32,14 @@ class TestPrograms(DeviceCase):
             for name, values in expected.items():
                 with self.subTest(model=str(model), output=name):
                     self.assertLess(harness.distance(ours[name], values), MOST_DISTANCE)
+
+    def test_the_decoder_gives_the_same_logits_compiled(self):
+        self.addCleanup(paddle.set_grad_enabled, True)
+        sizes = decoding.Sizes(1, 32, 48, 2, 1, 16, 50)
+        eager, compiled = (
+            decoding.contender(name, sizes).start()["logits"] for name in (NVGPU, TO_STATIC)
+        )
+        self.assertLess(harness.distance(compiled, eager), MOST_DISTANCE)
 
     def test_the_predictor_runs_the_same_model(self):
         expected = BERT.build(Paddle())(paddle.to_tensor(BERT.batch()[0])).numpy()

@@ -100,6 +100,10 @@ class TestFloat8(DefinitionCase):
             right = numbers(b).swapaxes(-1, -2) if flipped else numbers(b)
             self.assert_close(out, (numbers(a) @ right / 2 + bias).clip(0), slack=4)
 
+    def test_matmul(self):
+        a, b = (to_device(self.normal(n, 32), "float32").astype("float8_e4m3fn") for n in (5, 16))
+        self.assert_close(paddle.matmul(a, b, transpose_y=True), numbers(a) @ numbers(b).T, slack=4)
+
     def test_a_product_of_blocks(self):
         properties = paddle.device.get_device_properties  # as with the alias
         self.enter_context(mock.patch("paddle.device.cuda.get_device_properties", properties))

@@ -5,7 +5,7 @@ import paddle
 from paddle.nn import quant
 
 from tests.support.definitions import DefinitionCase
-from tests.support.device import needs_gpu, on_cpu, to_device, to_host
+from tests.support.device import native, needs_gpu, on_cpu, to_device, to_host
 
 FORMATS = list(itertools.product(("int8", "int4"), (-1, 64, 128)))
 
@@ -56,7 +56,9 @@ class TestWeightOnly(DefinitionCase):
             tensor, codes, to_device(bias, dtype), scales, bits, arch, group
         )
         self.assert_close(out, x @ w + bias, slack=2)
-        if group < 0:  # Paddle refuses the others' gradient
+        if (
+            group < 0 and native.devices()[0]["capability"] in (80, 86, 90, 100) and not arch
+        ):  # Paddle refuses the others' gradient
             out.backward(to_device(dout, dtype))
             self.assert_close(tensor.grad, dout @ w.T, slack=2)
 

@@ -89,6 +89,15 @@ bool are_all_on(int device, const py::list& tensors) {
                      [&](py::handle each) { return device_of(plain_tensor(each)) == device; });
 }
 
+bool share_memory(const py::list& few, const py::list& many) {
+  const Tensors others = tensors_in(many);
+  for (const Tensor* one : tensors_in(few)) {
+    const auto shares = [&](const Tensor* other) { return other->Holder() == one->Holder(); };
+    if (std::any_of(others.begin(), others.end(), shares)) return true;
+  }
+  return false;
+}
+
 // A predictor takes its inputs from variables, and leaves its outputs in others.
 class Ports {
  public:
@@ -184,6 +193,7 @@ const Bindings bindings([](py::module_& module) {
       .def(py::init([](py::handle output) { return autograd::ProgramNode(*tensor_in(output)); }))
       .def("run", run_node);
   module.def("unwanted_gradients", autograd::unwanted_gradients);
+  module.def("share_memory", share_memory);
   module.def("are_all_on", are_all_on, "Whether they are ordinary tensors on that device.");
   py::class_<Ports>(module, "Ports")
       .def(py::init<const pir_program::Variables&, const Ports::Names&, const Ports::Names&>())

@@ -1,4 +1,5 @@
 #include "backends/gpu/paddle_internals/autograd/mends.h"
+#include "backends/gpu/paddle_internals/dequantize_kernel.h"
 #include "backends/gpu/paddle_internals/indices_elsewhere.h"
 #include "backends/gpu/paddle_internals/nan_checks.h"
 #include "backends/gpu/paddle_internals/outputs_elsewhere.h"
@@ -28,8 +29,10 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::autograd::give_unused_results_zeros();
   nvgpu::autograd::retain_python_layers();
   nvgpu::autograd::retain_softmax();
+  nvgpu::autograd::sum_sparse_gradients();
   nvgpu::route_nan_checks_if_asked();
   nvgpu::correct_legacy_dtypes();
+  nvgpu::correct_dequantize_kernel();
   nvgpu::places::bring_stray_inputs();
   nvgpu::cpu_route::install();
 }

@@ -12,6 +12,9 @@ void lu(Context& ctx, const View& a, const OptionalView& pivots, const View& inf
 void cholesky(Context& ctx, const View& a, const View& info);
 void solve_triangular(Context& ctx, const View& a, TriangularForm form, const View& b);
 
+// The same for dense, row-major complex128. The eigenvalues end on the diagonal of `a`.
+void eig(Context& ctx, const View& a, bool is_real, const View& vectors);
+
 // A block takes a matrix. The reflections are LAPACK's, so the signs are too.
 void qr(Context& ctx, const View& a, const View& q);
 

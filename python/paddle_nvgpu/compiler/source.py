@@ -31,6 +31,13 @@ ALIASING = frozenset(
     {"reshape", "flatten", "squeeze", "unsqueeze", "share_data", "as_strided", "view_shape"}
     | {"share_data_", "view_dtype", "builtin.combine", "builtin.split", "builtin.slice"}
 )
+# They write into the memory of the inputs at these positions, and never give them other memory.
+UPDATING = {
+    **dict.fromkeys(("index_put_", "set_value_", "set_value_with_tensor_"), (0,)),
+    **dict.fromkeys(("scatter_", "put_along_axis_", "index_add_", "increment_"), (0,)),
+    "masked_multihead_attention_": (1,),
+    "block_multihead_attention_": (0, 1, 2),
+}
 
 
 class Type(NamedTuple):
@@ -111,8 +118,19 @@ class Source:
 
     def shares_memory_with_a_feed(self, value: int) -> bool:
         producer = self.producer.get(value)
-        while producer and producer.name in ALIASING and producer.inputs:
-            producer = self.producer.get(producer.inputs[0])
+        while producer and producer.inputs:
+            if producer.name in UPDATING:
+                # The attention ops give their result first, and then what they have updated.
+                skipped = producer.name.endswith("attention_")
+                targets = dict(
+                    zip(producer.outputs[skipped:], UPDATING[producer.name], strict=False)
+                )
+            else:
+                targets = {value: 0} if producer.name in ALIASING else {}
+            if value not in targets:
+                break
+            value = producer.inputs[targets[value]]
+            producer = self.producer.get(value)
         return bool(producer and producer.name in FEEDS | {PARAMETER})
 
     def first_update(self) -> int | None:
@@ -128,10 +146,26 @@ class Source:
             return []
         if op.name == "batch_norm_":
             return op.inputs[1:3] + op.outputs[1:3]
+        if op.name in UPDATING:
+            return [op.inputs[at] for at in UPDATING[op.name]] + op.outputs
         return op.inputs + op.captured + op.outputs
 
-    def obstacle_to_replay(self) -> str:
-        """What the recording of a run could not notice. It completes "... because"."""
+    def updated_feeds(self) -> set[str]:
+        """The names of those that are written where they lie, as a decoder's cache is."""
+        targets = [op.inputs[at] for op in self.ops for at in UPDATING.get(op.name, ())]
+        updated = self._with_aliases(targets)
+        feeds = (op for op in self.ops if op.name in FEEDS | {PARAMETER})
+        return {
+            op.attributes["parameter_name" if op.name == PARAMETER else "name"]
+            for op in feeds
+            if op.outputs[0] in updated
+        }
+
+    def obstacle_to_replay(self, updates_feeds: bool = False) -> str:
+        """What the recording of a run could not notice. It completes "... because".
+
+        With `updates_feeds`, the replay is given the `updated_feeds` themselves, and no copies.
+        """
         written: list[int] = []
         statistics: list[int] = []
         for op in self.ops:
@@ -146,7 +180,10 @@ class Source:
             if self._writes_in_place(op):
                 is_norm = op.name == "batch_norm_"
                 statistics += op.inputs[1:3] if is_norm else []
-                written += [] if is_norm else op.inputs[:1]
+                if op.name not in UPDATING:
+                    written += [] if is_norm else op.inputs[:1]
+        if self.updated_feeds() and not updates_feeds:
+            return "it writes into an input or a parameter"
         # A replay updates statistics where they lie, but works on a copy of each input.
         changed, updated = self._with_aliases(written), self._with_aliases(statistics)
         for op in self.ops:

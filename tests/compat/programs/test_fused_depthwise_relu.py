@@ -16,14 +16,13 @@ class TestFusedDepthwiseRelu(DeviceCase):
             main.global_block().append_op(
                 type="depthwise_conv2d", inputs=inputs, outputs={"Output": out}, attrs={"groups": 2}
             )
-            static.gradients(out, image)
+            wanted = [out.name, static.gradients(out, image)[0].name]
             for name in passes:
                 new_pass(name).apply([main], [static.Program()])
             feed = {"x": x, "w": np.ones(weight.shape, "float32")}
-            return static.Executor(paddle.CustomPlace("nvgpu", 0)).run(main, feed, [out.name])[0]
+            return static.Executor(paddle.CustomPlace("nvgpu", 0)).run(main, feed, wanted)
 
     def test_the_relu_is_never_dropped(self):
         x = self.rng.normal(size=(1, 2, 3, 3)).astype("float32")
-        np.testing.assert_array_equal(self.convolved(x, []), np.maximum(x, 0))
-        with self.assertRaisesRegex(NotImplementedError, "fuse_relu_before_depthwise_conv"):
-            self.convolved(x, ["fuse_relu_depthwise_conv"])
+        for passes in ([], ["fuse_relu_depthwise_conv"]):
+            np.testing.assert_array_equal(self.convolved(x, passes), [np.maximum(x, 0), x > 0])

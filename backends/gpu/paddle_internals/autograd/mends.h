@@ -24,6 +24,9 @@ std::vector<bool> unwanted_gradients();
 // Keeps a pass that retains the graph from overwriting what a cross entropy has saved.
 void retain_softmax();
 
+// Gives a sparse tensor that is used twice both of its gradients.
+void sum_sparse_gradients();
+
 // From x, the weight, the result's gradient and whether the weight is transposed, to the gradients
 // of x, the weight and the bias, computed by ops that autograd records. Unwanted ones are null.
 using LinearRule =

@@ -92,14 +92,6 @@ bool is_readable(const phi::KernelArgsDef& signature) {
   return std::count(all.begin(), all.end(), nullptr) == 0;
 }
 
-bool has_sparse_tensors(const phi::KernelArgsDef& signature) {
-  const auto is_sparse = [](const phi::TensorArgDef& tensor) {
-    return reader_among<Coo, Csr, Coo*, Csr*>(tensor.type_index) != nullptr;
-  };
-  return std::any_of(signature.input_defs().begin(), signature.input_defs().end(), is_sparse) ||
-         std::any_of(signature.output_defs().begin(), signature.output_defs().end(), is_sparse);
-}
-
 bool is_all_dense(const phi::KernelArgsDef& signature) {
   const auto is_dense = [](const phi::TensorArgDef& tensor) {
     return reader_among<Tensor, OptionalTensor, Tensors, paddle::optional<Tensors>,

@@ -11,13 +11,11 @@ constexpr std::string_view kPlumbing[] = {
     "array_length", "assert", "check_model_nan_inf", "data", "fetch", "fetch_array",
     "fetch_barrier", "full_int_array", "seed", "shadow_output", "shape_broadcast",
     // Files.
-    "decode_jpeg", "load", "load_combine", "load_sr", "read_file", "save", "save_combine",
+    "load", "load_combine", "load_sr", "read_file", "save", "save_combine",
     "save_combine_tensor", "save_sr",
     // Memory and its layout.
     "check_memory_continue", "coalesce_tensor", "distributed_fused_lamb_init",
     "onednn_to_paddle_layout", "set", "share_data", "share_data_sr", "transfer_layout",
-    // The parts of a sparse tensor, which share its memory.
-    "indices_coo", "sparse_coo_tensor", "values_coo", "values_csr",
     // Other processes.
     "all_gather", "all_reduce", "all_to_all", "barrier", "broadcast", "c_allreduce_max",
     "c_allreduce_min", "c_allreduce_prod", "c_allreduce_sum", "c_broadcast", "c_concat",

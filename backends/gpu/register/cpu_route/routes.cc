@@ -32,13 +32,6 @@ const phi::Kernel& cpu_kernel_of(const Route& route) {
                                                      {Backend::CPU, kDense, route.cpu_dtype});
 }
 
-// On a plugin's device, Paddle's autograd drops the sum of two gradients of one sparse tensor.
-void refuse_sparse_gradient(std::string_view op, const phi::Kernel& cpu_kernel) {
-  if (op.find("_grad") == op.npos || !has_sparse_tensors(cpu_kernel.args_def())) return;
-  fail(ErrorKind::kUnsupported, "Paddle can lose a sparse tensor's gradients on this device. ",
-       "Train such a model under paddle.set_device('cpu')");
-}
-
 void run(Route& route, phi::KernelContext& arguments) {
   try {
     if (!FLAGS_enable_api_kernel_fallback) {
@@ -47,7 +40,6 @@ void run(Route& route, phi::KernelContext& arguments) {
            ", and FLAGS_enable_api_kernel_fallback=0 forbids running it on the CPU");
     }
     const phi::Kernel& cpu_kernel = cpu_kernel_of(route);
-    refuse_sparse_gradient(route.op, cpu_kernel);
     if (route.calls.fetch_add(1) == 0 && first_call_observer) first_call_observer(route);
     run_on_host(route.op.c_str(), cpu_kernel, route.dtype != route.cpu_dtype, arguments);
   } catch (const Error& error) {

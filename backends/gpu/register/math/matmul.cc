@@ -2,6 +2,7 @@
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/matmul_kernel.h"
 #include "headers/nn/rectifier_kernel.h"
+#include "headers/quantized/float8_kernel.h"
 #include "headers/tensor/copy_kernel.h"
 #include "kernels/primitives/copy.h"
 #include "paddle/phi/kernels/addmm_grad_kernel.h"
@@ -48,7 +49,15 @@ void Matmul(Call& call, const Tensor& x, const Tensor& y, bool transpose_x, bool
   const View a = factor(call, x), b = factor(call, y);
   // The shape that Paddle infers is wrong when both inputs broadcast.
   const Dims shape = ops::matmul_shape(a, b, transpose_x, transpose_y);
-  ops::matmul(call, a, b, transpose_x, transpose_y, call.allocate(out, shape));
+  if (a.dtype != DType::kFloat8E4M3)
+    return ops::matmul(call, a, b, transpose_x, transpose_y, call.allocate(out, shape));
+  require(a.rank() == 2 && b.rank() == 2, "float8 factors must be matrices, but are ", a.shape,
+          " and ", b.shape);
+  const auto stack = [](const View& x, bool is_transposed) {
+    return (is_transposed ? x.transpose(0, 1) : x).unsqueeze(0);
+  };
+  ops::float8_product(call, stack(a, transpose_x), stack(b, transpose_y), 1, std::nullopt,
+                      call.allocate(out, shape, DType::kFloat16).unsqueeze(0));
 }
 
 void MatmulGrad(Call& call, const Tensor& x, const Tensor& y, const Tensor& dout, bool transpose_x,
@@ -185,8 +194,10 @@ void int8_widens(const phi::KernelKey& key, phi::Kernel* kernel) {
 }  // namespace
 }  // namespace nvgpu
 
-NVGPU_VIEW_KERNEL(matmul, Matmul, kInexact, kIndices, DType::kInt8) {
+NVGPU_VIEW_KERNEL(matmul, Matmul, kInexact, kIndices, DType::kInt8, DType::kFloat8E4M3) {
   nvgpu::int8_widens(kernel_key, kernel);
+  if (kernel_key.dtype() == phi::DataType::FLOAT8_E4M3FN)
+    kernel->OutputAt(0).SetDataType(phi::DataType::FLOAT16);
 }
 NVGPU_VIEW_KERNEL(matmul_grad, MatmulGrad, kInexact) {
   nvgpu::factors_may_be_real(kernel_key, kernel);

@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "backends/gpu/register/elementwise.h"
+#include "backends/gpu/register/nn/batch_norm.h"
 #include "backends/gpu/register/nn/channels.h"
 #include "backends/gpu/register/nn/normalization.h"
 #include "backends/gpu/register/places/moving.h"
@@ -81,6 +82,8 @@ void backward(Call& call, const Tensor& x, const OptionalTensor& scale, const Op
       allocate_gradient(call, dbias, bias.get_ptr()));
 }
 
+}  // namespace
+
 void BatchNorm(Call& call, const Tensor& x, const Tensor& mean, const Tensor& variance,
                const OptionalTensor& scale, const OptionalTensor& bias, bool is_test,
                float momentum, float epsilon, const std::string& data_layout, bool use_global_stats,
@@ -113,6 +116,8 @@ void BatchNorm(Call& call, const Tensor& x, const Tensor& mean, const Tensor& va
                     saved, result);
 }
 
+namespace {
+
 void BatchNormInfer(Call& call, const Tensor& x, const Tensor& mean, const Tensor& variance,
                     const Tensor& scale, const Tensor& bias, float momentum, float epsilon,
                     const std::string& data_layout, Tensor* out, Tensor* mean_out,
@@ -120,6 +125,8 @@ void BatchNormInfer(Call& call, const Tensor& x, const Tensor& mean, const Tenso
   BatchNorm(call, x, mean, variance, scale, bias, true, momentum, epsilon, data_layout, false,
             false, out, mean_out, variance_out, nullptr, nullptr, nullptr);
 }
+
+}  // namespace
 
 void BatchNormGrad(Call& call, const Tensor& x, const OptionalTensor& scale,
                    const OptionalTensor& bias, const OptionalTensor& /*mean*/,
@@ -142,6 +149,8 @@ void BatchNormGrad(Call& call, const Tensor& x, const OptionalTensor& scale,
            {view(saved_mean), view(saved_variance), Spread::kInverseDeviation}, frozen, dx, dscale,
            dbias);
 }
+
+namespace {
 
 void BatchNormGradGrad(Call& call, const Tensor& x, const OptionalTensor& scale,
                        const OptionalTensor& /*mean*/, const OptionalTensor& /*variance*/,

@@ -1,6 +1,6 @@
-"""Refuses a program of the old IR whose relu was folded into a depthwise convolution.
+"""Puts back a relu that a pass of the old IR has folded into a depthwise convolution.
 
-Paddle passes that attribute only to its CUDA kernel, so ours would leave the relu out.
+Paddle passes that attribute only to its CUDA kernel, so any other would leave the relu out.
 """
 
 from __future__ import annotations
@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from paddle_nvgpu import _places
+from paddle.utils import unique_name
+
 from paddle_nvgpu._compat._probing import binary_mentions
 from paddle_nvgpu._fix import Fix, Kind
 
@@ -17,16 +18,37 @@ fix = Fix(__name__, Kind.FAULT)
 ATTRIBUTE = "fuse_relu_before_depthwise_conv"
 
 
-@fix.around("paddle.base.executor._ExecutorCache._get_program_and_executor")
-def _build_executor(original: Callable[..., Any], cache: Any, request: Any) -> Any:
-    program, executor = original(cache, request)
-    for op in (op for block in program.blocks for op in block.ops):
-        if op.has_attr(ATTRIBUTE) and op.attr(ATTRIBUTE) and _places.is_ours(request.place):
-            raise NotImplementedError(
-                f"nvgpu {op.type}: {ATTRIBUTE} is not supported. "
-                "Leave out the pass fuse_relu_depthwise_conv."
-            )
-    return program, executor
+def _unfold(block: Any, position: int) -> None:
+    op = block.ops[position]
+    x = block._var_recursive(op.input("Input")[0])
+    rectified, slopes = (
+        block.create_var(name=unique_name.generate("relu"), shape=x.shape, dtype=x.dtype)
+        for _ in range(2)
+    )
+    relu = {"type": "relu", "inputs": {"X": x}, "outputs": {"Out": rectified}}
+    op._set_attr(ATTRIBUTE, False)
+    op.desc.set_input("Input", [rectified.name])
+    if "Input@GRAD" in op.output_names and (gradient := op.output("Input@GRAD")):
+        op.desc.set_output("Input@GRAD", [slopes.name])
+        after = block._insert_op(position + 1, **relu).desc  # Python knows no gradient ops
+        after.set_type("relu_grad")
+        after.remove_input("X")
+        after.remove_output("Out")
+        after.set_input("Out", [rectified.name])
+        after.set_input("Out@GRAD", [slopes.name])
+        after.set_output("X@GRAD", gradient)
+    block._insert_op(position, **relu)
+
+
+@fix.around("paddle.base.executor._add_feed_fetch_ops")
+def _add_feeds_and_fetches(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """The result is the executor's own copy."""
+    program = original(*args, **kwargs)
+    for block in program.blocks:
+        for position, op in reversed(list(enumerate(block.ops))):
+            if op.has_attr(ATTRIBUTE) and op.attr(ATTRIBUTE):
+                _unfold(block, position)
+    return program
 
 
 @fix.probe

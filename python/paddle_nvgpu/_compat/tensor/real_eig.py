@@ -29,15 +29,7 @@ class _RealEig(paddle.autograd.PyLayer):
     def backward(context: Any, dvalues: Any, dvectors: Any) -> Any:
         if paddle.is_grad_enabled():
             raise RuntimeError("eig has no second derivative, so create_graph must be False")
-        values, vectors = context.saved_tensor()
-        adjoint = vectors.mT.conj()
-        # Each vector has length 1, so the part of its gradient that would stretch it is dropped.
-        stretch = (vectors.conj() * dvectors).real().sum(-2, keepdim=True)
-        turn = adjoint @ (dvectors - vectors * stretch.astype(vectors.dtype))
-        gaps = (values.unsqueeze(-2) - values.unsqueeze(-1)).conj()
-        mixing = paddle.where(turn == 0, turn, turn / gaps)  # equal values alone cause no NaN
-        mixing = paddle.diagonal_scatter(mixing, dvalues, axis1=-2, axis2=-1)
-        return paddle.linalg.solve(adjoint, mixing @ adjoint).real()
+        return paddle._C_ops.eig_grad(*context.saved_tensor(), dvalues, dvectors).real()
 
 
 @fix.around("paddle._C_ops.eig")

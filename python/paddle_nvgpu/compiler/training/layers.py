@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from paddle_nvgpu.compiler.training import pipeline, steps
 CACHES = ("_scope_cache", "_prog_attrs_map_cache")
 CACHED_PROPERTIES = ("train_program", "infer_program", "_train_program_id", "_infer_program_id")
 
+Program = Callable[[list[Any]], Any]
+
 
 class Mode:
     """What belongs to the program for training, or to that for evaluation."""
@@ -32,10 +35,27 @@ class Mode:
             runnable.program, functools.partial(pipeline.compile_program, options=options)
         )
         is_replayable = self.compiled and not self.compiled.obstacle_to_replay
-        self.replays = native().Replays(device) if is_replayable else None
+        self.replays: Any = native().Replays(device) if is_replayable else None
+        self.updated = self.compiled.updated if self.compiled else set()
+        self.updated_inputs = [at for at, x in enumerate(runnable.x_names) if x in self.updated]
         self.is_stopped: list[bool] = list(runnable.out_stop_gradients)
         names = runnable.x_grad_names + runnable.p_grad_names
         self.with_gradients = [at for at, name in enumerate(names) if name != FAKE_VALUE_NAME]
+
+    def run_forward(self, inputs: list[Any], parameters: list[Any], usual: Program) -> Any:
+        """An input that is written into stays where it lies, as a parameter does."""
+        if not self.updated:
+            return self.replays.run(inputs, parameters, usual)
+        copied = [at for at in range(len(inputs)) if at not in self.updated_inputs]
+        lying = parameters + [inputs[at] for at in self.updated_inputs]
+        if native().share_memory([inputs[at] for at in copied], lying):
+            return usual(inputs)
+
+        def on_copies(copies: list[Any]) -> Any:
+            given = dict(zip(copied, copies, strict=True))
+            return usual([given.get(at, x) for at, x in enumerate(inputs)])
+
+        return self.replays.run([inputs[at] for at in copied], lying, on_copies)
 
 
 class _CompilingHook(PartialProgramLayerHook):
@@ -92,11 +112,13 @@ class CompiledProgramLayer(PartialProgramLayer):
             return usual(inputs)
         tensors = inputs + parameters
         if not self.training or not paddle.is_grad_enabled():
-            outputs = mode.replays.run(inputs, parameters, usual)
+            outputs = mode.run_forward(inputs, parameters, usual)
             for output, is_stopped in zip(outputs, mode.is_stopped, strict=True):
                 output.stop_gradient = is_stopped
             return outputs
         learnt = [at for at in mode.with_gradients if not tensors[at].stop_gradient]
+        if mode.updated:
+            return usual(inputs)
         if not learnt or not (replayed := mode.replays.begin_step(inputs, parameters, learnt)):
             return usual(inputs)
         step = steps.Step(mode.replays, replayed, usual, inputs, learnt, mode.is_stopped)

@@ -39,6 +39,8 @@ class Options:
 @dataclass
 class Compiled:
     obstacle_to_replay: str
+    # The inputs and parameters that it writes into. Only a forward pass is then replayed.
+    updated: set[str]
     # How many ops stay, by name and reason.
     unfused: Counter[tuple[str, str]] = field(default_factory=Counter)
 
@@ -148,12 +150,12 @@ def _obstacle_to_replay(source: Source) -> str:
             return "an output or a gradient is not a dense tensor"
         if op.name in FETCHES and source.shares_memory_with_a_feed(op.inputs[0]):
             return "an output may be an input"
-    return source.obstacle_to_replay()
+    return source.obstacle_to_replay(updates_feeds=True)
 
 
 def compile_program(program: Any, options: Options) -> Compiled:
     source = Source(program, options.parameter_names, options.backward_end)
-    compiled = Compiled(_obstacle_to_replay(source))
+    compiled = Compiled(_obstacle_to_replay(source), source.updated_feeds())
     lowered, settled = _plan(source, options)
     _edit(program, source, lowered, settled, options)
     for position, reason in lowered.kept.items():

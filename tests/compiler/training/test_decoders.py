@@ -1,0 +1,71 @@
+"""A function that writes into a cache is replayed, and goes on writing into the caller's memory."""
+
+import numpy as np
+import paddle
+import paddle.incubate.nn.functional as fused
+from paddle import nn
+
+from tests.support.device import DeviceCase, counting_calls, to_device, to_host
+from tests.support.exported import RECORDED_RUN
+
+STEPS = RECORDED_RUN + 3
+
+
+class Totals(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("own", paddle.zeros([STEPS, 2]))
+
+    def forward(self, x, position, given):
+        own = self.own.index_put_((position,), x * 2)
+        return (own + given.index_put_((position,), x + 1)).sum(0)
+
+
+class TestDecoders(DeviceCase):
+    def setUp(self):
+        super().setUp()
+        self.enter_context(paddle.no_grad())
+
+    def test_caches_that_are_buffers_and_inputs(self):
+        model = paddle.jit.to_static(Totals().eval(), full_graph=True)
+        for _ in range(2):  # the second time with another cache
+            given, rows = paddle.zeros([STEPS, 2]), self.rng.normal(size=(STEPS, 1, 2))
+            model.own.zero_()
+            for step, row in enumerate(rows):
+                with counting_calls() as calls:
+                    total = model(to_device(row, "float32"), to_device([step]), given)
+                self.assert_close(total, (3 * rows[: step + 1] + 1).sum((0, 1)), slack=8)
+            self.assertNotIn("index_put", calls)
+            self.assert_close(given, rows[:, 0] + 1)
+            self.assert_close(model.own, rows[:, 0] * 2)
+
+    def test_a_cache_that_is_read_through_another_input_or_returned(self):
+        def shift(cache, same, position):
+            cache = cache.index_put_((position,), paddle.ones([1]))
+            return same.sum(), cache
+
+        def total(cache, same, position):
+            return [shift(cache, same, position)[0]]
+
+        for returns in (False, True):
+            graph = paddle.jit.to_static(shift if returns else total, full_graph=True)
+            cache = paddle.zeros([STEPS])
+            for step in range(STEPS):
+                results = graph(cache, cache, to_device([step]))
+                self.assert_close(results[0], step + 1)
+            results[-1].zero_()
+            self.assert_close(cache, np.full(STEPS, not returns))
+
+    def test_fused_attention(self):
+        def attend(x, cache, length):
+            return fused.masked_multihead_attention(x, cache, sequence_lengths=length)[0]
+
+        tokens, results = to_device(self.rng.normal(size=(STEPS, 1, 24)), "float32"), []
+        for run in (attend, paddle.jit.to_static(attend, full_graph=True)):
+            cache, outputs = paddle.zeros([2, 1, 1, STEPS, 8]), []
+            for step, x in enumerate(tokens):
+                with counting_calls() as calls:
+                    outputs.append(run(x, cache, to_device([[step]], "int32")))
+            results.append(paddle.concat([cache.flatten(), paddle.stack(outputs).flatten()]))
+        self.assertNotIn("masked_multihead_attention", calls)
+        self.assert_close(results[1], to_host(results[0]))
