@@ -215,7 +215,7 @@ void ops::attend_to_pages(Context& ctx, const View& qkv, const PagedCache& cache
   const View token_of = ctx.scratch(DType::kInt64, {batch});
   const int* const prompts = lengths_in(ctx, cache.prompt_lengths, batch);
   for_range(
-      ctx, std::max({tokens, batch, safe_pages.numel()}),
+      ctx, std::max(std::max(tokens, batch), safe_pages.numel()),
       PlaceInPages{prompts,
                    lengths_in(ctx, cache.cached_lengths, batch),
                    lengths_in(ctx, cache.offsets, batch + 1),

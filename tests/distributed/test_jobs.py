@@ -17,6 +17,9 @@ class TestJobs(JobCase):
     def test_training(self):
         self.assert_passes_on_both_ranks("training")
 
+    def test_parallel_layers(self):
+        self.assert_passes_on_both_ranks("parallel_layers")
+
     @unittest.skipIf(len(set(DEVICES)) < 2, "spawn gives each process a GPU of its own")
     def test_spawn(self):
         status, output = self.finish(self.start("-m", "tests.distributed.ranks.spawned"))

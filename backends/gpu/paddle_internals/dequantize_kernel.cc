@@ -1,5 +1,4 @@
-#include "backends/gpu/paddle_internals/dequantize_kernel.h"
-
+#include "backends/gpu/paddle_internals/graph_mends.h"
 #include "backends/gpu/paddle_internals/redirection.h"
 #include "backends/gpu/paddle_internals/trick.h"
 #include "paddle/fluid/pir/dialect/operator/utils/op_yaml_info_util.h"

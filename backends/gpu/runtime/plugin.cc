@@ -1,5 +1,5 @@
 #include "backends/gpu/paddle_internals/autograd/mends.h"
-#include "backends/gpu/paddle_internals/dequantize_kernel.h"
+#include "backends/gpu/paddle_internals/graph_mends.h"
 #include "backends/gpu/paddle_internals/indices_elsewhere.h"
 #include "backends/gpu/paddle_internals/nan_checks.h"
 #include "backends/gpu/paddle_internals/outputs_elsewhere.h"
@@ -33,6 +33,7 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::route_nan_checks_if_asked();
   nvgpu::correct_legacy_dtypes();
   nvgpu::correct_dequantize_kernel();
+  nvgpu::protect_updated_tensors();
   nvgpu::places::bring_stray_inputs();
   nvgpu::cpu_route::install();
 }

@@ -10,7 +10,7 @@ namespace nvgpu {
 namespace attending::hopper {
 namespace {
 
-constexpr float kLog2E = 1.44269504f;
+[[maybe_unused]] constexpr float kLog2E = 1.44269504f;
 
 // A query's weights are 2^(product * factor - offset).
 struct alignas(8) Note {
@@ -52,7 +52,7 @@ struct Share {
   }
 };
 
-__device__ inline float fast_exp2(float x) {
+[[maybe_unused]] __device__ inline float fast_exp2(float x) {
 #ifdef __CUDA_ARCH__
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x));
   return x;

@@ -6,7 +6,8 @@ import paddle.incubate.nn.functional as fused
 from paddle import nn
 
 from tests.support.device import DeviceCase, counting_calls, to_device, to_host
-from tests.support.exported import RECORDED_RUN
+from tests.support.exported import RECORDED_RUN, environment
+from tests.support.graphs import as_graph
 
 STEPS = RECORDED_RUN + 3
 
@@ -55,6 +56,17 @@ class TestDecoders(DeviceCase):
                 self.assert_close(results[0], step + 1)
             results[-1].zero_()
             self.assert_close(cache, np.full(STEPS, not returns))
+
+    def test_a_later_op_does_not_reuse_an_updated_input(self):
+        def total(cache):
+            cache[0] = 5
+            return (cache + 1).sum()
+
+        for switch in "01":
+            with environment(NVGPU_OPTIMIZE=switch):
+                cache = paddle.zeros([2])
+                self.assert_close(as_graph(total)(cache), 7)
+                self.assert_close(cache, [5, 0])
 
     def test_fused_attention(self):
         def attend(x, cache, length):

@@ -11,7 +11,7 @@ from typing import Any
 from paddle_nvgpu._backend import native
 from paddle_nvgpu.compiler.lowering import Lowered, lower
 from paddle_nvgpu.compiler.nodes import Constant, Given, Node, under_views
-from paddle_nvgpu.compiler.source import FEEDS, FETCHES, Source
+from paddle_nvgpu.compiler.source import ABSENT, FEEDS, FETCHES, Source
 from paddle_nvgpu.compiler.training import ends, sizes
 from paddle_nvgpu.compiler.training.describing import Description
 from paddle_nvgpu.compiler.training.merging import OP_TIME, Kernel, Limits, Schedule
@@ -146,6 +146,8 @@ def _edit(
 
 def _obstacle_to_replay(source: Source) -> str:
     for op in source.ops:
+        if op.name in FETCHES and op.inputs[0] == ABSENT:
+            continue
         if op.name in FETCHES and not source.types[op.inputs[0]].dtype:
             return "an output or a gradient is not a dense tensor"
         if op.name in FETCHES and source.shares_memory_with_a_feed(op.inputs[0]):

@@ -1,0 +1,13 @@
+#pragma once
+
+// Faults in how Paddle runs a program of its new IR. They are the same on every device.
+
+namespace nvgpu {
+
+// The op `dequantize_linear` names the kernel that quantises.
+void correct_dequantize_kernel();
+
+// After `cache[i] = x`, the op `cache + y` may put its result into the caller's cache.
+void protect_updated_tensors();
+
+}  // namespace nvgpu
