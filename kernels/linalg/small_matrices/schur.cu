@@ -95,7 +95,9 @@ struct Schur {
     }
     const C corner = h(top, top) - h(bottom, bottom), below = h(top + 1, top),
             sum = shifts[0] + shifts[1];
-    C bulge[] = {corner * (corner - sum) + shifts[0] * shifts[1] + h(top, top + 1) * below,
+    // A fused multiply-add would leave the product of a conjugate pair an imaginary part.
+    const C product = sum.im == 0 ? C((shifts[0] * shifts[1]).re) : shifts[0] * shifts[1];
+    C bulge[] = {corner * (corner - sum) + product + h(top, top + 1) * below,
                  below * (corner + h(top + 1, top + 1) - h(bottom, bottom) - sum),
                  below * h(top + 2, top + 1)};
     reflect(bulge, 1, 3, top, top);

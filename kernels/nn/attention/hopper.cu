@@ -40,10 +40,17 @@ struct Share {
   int batch, head, group, warp_row;
   Span block, own;
 
+  // A few heads go through their tiles together, so that the cache serves them all. The tiles that
+  // a causal mask gives the most work come first, and so no long one is left to run alone.
   __device__ Share(int length, int heads, bool last_first) {
-    const int tiles = ceil_div(length, kGroups * kSide), tile = blockIdx.x % tiles;
-    const int first = (last_first ? tiles - 1 - tile : tile) * kGroups * kSide;
-    batch = blockIdx.x / tiles / heads, head = blockIdx.x / tiles % heads;
+    constexpr int kHeadsTogether = 16;
+    const int tiles = ceil_div(length, kGroups * kSide),
+              place = blockIdx.x % (tiles * kHeadsTogether);
+    const int first_head = blockIdx.x / (tiles * kHeadsTogether) * kHeadsTogether;
+    const int together = min(kHeadsTogether, static_cast<int>(gridDim.x) / tiles - first_head);
+    const int tile = place / together,
+              first = (last_first ? tiles - 1 - tile : tile) * kGroups * kSide;
+    batch = (first_head + place % together) / heads, head = (first_head + place % together) % heads;
     // The shuffle tells the compiler that a warp agrees on it, which wgmma wants.
     group = __shfl_sync(kWholeWarp, threadIdx.x / kGroupThreads, 0);
     block = {first, min(first + kGroups * kSide, length)};
@@ -61,7 +68,56 @@ struct Share {
 #endif
 }
 
-// Calls visit(k, v, first_key, is_partial) for the tiles of keys that a group's queries may see.
+// Bit i is set if query `first + i` lies in the span.
+template <class Bits>
+__device__ Bits bits_in(const Span& span, int first) {
+  const auto below = [&](int query) {
+    const int64_t count = int64_t{query} - first;
+    return count <= 0                           ? Bits{0}
+           : count >= int64_t{8 * sizeof(Bits)} ? ~Bits{0}
+                                                : (Bits{1} << count) - 1;
+  };
+  return below(span.end) & ~below(span.start);
+}
+template <class Bits>
+__device__ Bits bits_in(const Hidden& hidden, int first) {
+  return bits_in<Bits>(hidden.early, first) | bits_in<Bits>(hidden.late, first);
+}
+
+// For a warp's 16 queries and a tile of keys. Each lane looks up two keys, and passes them round.
+[[maybe_unused]] __device__ inline uint32_t hidden_pair(const SpanPlane& plane, int first_query,
+                                                        int first_key) {
+  const int key = first_key + 2 * (threadIdx.x % kWarpSize);
+  return (bits_in<uint32_t>(plane.of(key), first_query) & 0xffff) |
+         bits_in<uint32_t>(plane.of(key + 1), first_query) << 16;
+}
+[[maybe_unused]] __device__ inline void hide_keys(uint32_t pair, Square& scores) {
+#pragma unroll
+  for (int n = 0; n < kSums; ++n) {
+    const uint32_t bits = __shfl_sync(kWholeWarp, pair, n * mma::kQuadSize + member()) >> quad();
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      scores[n][i] = bits >> (i % 2 * 16 + i / 2 * 8) & 1 ? -infinity<float>() : scores[n][i];
+  }
+}
+
+// For a warp's 16 keys and a tile of queries.
+[[maybe_unused]] __device__ inline void hide_queries(const SpanPlane& plane, int first_key,
+                                                     int first_query, Square& scores) {
+#pragma unroll
+  for (int row = 0; row < 2; ++row) {
+    const uint64_t bits =
+        bits_in<uint64_t>(plane.of(first_key + row_of(2 * row)), first_query) >> 2 * member();
+#pragma unroll
+    for (int at = 0; at < 2 * kSums; ++at) {
+      float& score = scores[at / 2][2 * row + at % 2];
+      score = bits >> (at / 2 * mma::kColumns + at % 2) & 1 ? -infinity<float>() : score;
+    }
+  }
+}
+
+// Calls visit(k, v, look_ahead, hide_some) for the tiles of keys that a group's queries may see.
+// It must call look_ahead() once, best while its first products run.
 template <class T, int kWidth, int kGroups, class Visit>
 __device__ void stream_keys(const Job<T>& job, const Share<kGroups>& share, int first_tile,
                             Visit visit) {
@@ -77,17 +133,26 @@ __device__ void stream_keys(const Job<T>& job, const Share<kGroups>& share, int 
         .template fetch<kGroups * kGroupThreads>(job.v, share.batch, key, present, key_head);
   };
   fetch(seen.start, 0);
+  Summary summary = plane.around(seen.start);
   for (int key = seen.start, next, stage = 0; key < seen.end; key = next, stage ^= 1) {
-    next = plane.next_key(key + kSide, kSide, seen.end, share.block);
-    const Summary summary = plane.around(key);
-    await_fetches();
-    fetch(next, stage ^ 1);
-    if (share.own.is_empty() || summary.surely.from_all(share.own)) continue;
-    const auto hide_some = [&](Square& scores) {
-      if (summary.perhaps.from_any(share.own))
-        hide(plane, Patch<false>{0, 0, share.warp_row, key}, scores);
+    const bool is_hidden = share.own.is_empty() || summary.surely.from_all(share.own),
+               is_partial = summary.perhaps.from_any(share.own);
+    uint32_t pair = 0;
+    const auto look_ahead = [&] {
+      next = plane.next_key(key + kSide, kSide, seen.end, share.block);
+      fetch(next, stage ^ 1);
+      summary = plane.around(next);
+      if (is_partial) pair = hidden_pair(plane, share.warp_row, key);
     };
-    visit(Tile(first_tile + 2 * stage), Tile(first_tile + 2 * stage + 1), hide_some);
+    await_fetches();
+    if (kGroups > 1 && is_hidden) {
+      look_ahead();
+      continue;
+    }
+    visit(Tile(first_tile + 2 * stage), Tile(first_tile + 2 * stage + 1), look_ahead,
+          [&](Square& scores) {
+            if (is_partial) hide_keys(pair, scores);
+          });
   }
   if (seen.is_empty()) await_fetches();  // no copy may outlive the block
 }
@@ -110,37 +175,51 @@ __global__ void NVGPU_BOUNDS(kGroups, kWidth > 64 ? 2 : 4 / kGroups)
   const float factor = job.scale * kLog2E;
   float peaks[2] = {kLowestPeak, kLowestPeak}, totals[2] = {};
   typename Tile::Wide sums = {};
-  stream_keys<T, kWidth>(job, share, kGroups, [&](const Tile& k, const Tile& v, auto hide_some) {
-    Square scores;
-    begin_products();
-    q.row_products(k, scores);
-    await_products(scores);
-    hide_some(scores);
+  stream_keys<T, kWidth>(
+      job, share, kGroups, [&](const Tile& k, const Tile& v, auto look_ahead, auto hide_some) {
+        Square scores;
+        begin_products();
+        q.row_products(k, scores);
+        commit_products();
+        look_ahead();
+        await_products(scores);
+        hide_some(scores);
+        float found[2];
 #pragma unroll
-    for (int row = 0; row < 2; ++row) {
-      float largest = -infinity<float>();  // a NaN that this passes over still reaches the total
+        for (int row = 0; row < 2; ++row) {
+          float largest =
+              -infinity<float>();  // a NaN that this passes over still reaches the total
 #pragma unroll
-      for (const Sums& each : scores)
-        largest = fmaxf(largest, fmaxf(each[2 * row], each[2 * row + 1]));
-      const float peak =
-          fmaxf(peaks[row], warp_reduce(largest, mma::kQuadSize, [](float a, float b) {
-                              return fmaxf(a, b);
-                            }) * factor);
-      const float decay = fast_exp2(peaks[row] - peak);
-      peaks[row] = peak, totals[row] *= decay;
+          for (const Sums& each : scores)
+            largest = fmaxf(largest, fmaxf(each[2 * row], each[2 * row + 1]));
+          found[row] = largest * factor;
+        }
+        // A peak only keeps the weights in range, so it need not follow a small rise.
+        constexpr float kMostRise = 6;
+        if (__any_sync(kWholeWarp,
+                       found[0] > peaks[0] + kMostRise || found[1] > peaks[1] + kMostRise)) {
 #pragma unroll
-      for (int i = 2 * row; i < 2 * row + 2; ++i) {
+          for (int row = 0; row < 2; ++row) {
+            const float peak =
+                fmaxf(peaks[row], warp_reduce(found[row], mma::kQuadSize,
+                                              [](float a, float b) { return fmaxf(a, b); }));
+            const float decay = fast_exp2(peaks[row] - peak);
+            peaks[row] = peak, totals[row] *= decay;
 #pragma unroll
-        for (Sums& each : scores) totals[row] += each[i] = fast_exp2(each[i] * factor - peak);
+            for (Sums& each : sums) each[2 * row] *= decay, each[2 * row + 1] *= decay;
+          }
+        }
 #pragma unroll
-        for (Sums& each : sums) each[i] *= decay;
-      }
-    }
-    Weights<T> weights(scores);
-    begin_products(sums, weights.steps);
-    v.add_weighted_rows(weights, sums);
-    await_products(sums, weights.steps);
-  });
+        for (int at = 0; at < 4 * kSums; ++at) {
+          float& score = scores[at / 4][at % 4];
+          totals[at % 4 / 2] += score = fast_exp2(score * factor - peaks[at % 4 / 2]);
+        }
+        Weights<T> weights(scores);
+        begin_products(sums, weights.steps);
+        v.add_weighted_rows(weights, sums);
+        commit_products();
+        await_products(sums, weights.steps);
+      });
 
   float shares[2];
 #pragma unroll
@@ -184,11 +263,13 @@ __global__ void NVGPU_BOUNDS(kGroups, (kWidth > 64 ? 2 : 4) / kGroups)
   const float factor = job.scale * kLog2E;
   typename Tile::Wide dq = {};
   stream_keys<T, kWidth>(
-      job, share, 2 * kGroups, [&](const Tile& k, const Tile& v, auto hide_some) {
+      job, share, 2 * kGroups, [&](const Tile& k, const Tile& v, auto look_ahead, auto hide_some) {
         Square scores, slopes;
         begin_products();
         q.row_products(k, scores);
         dout.row_products(v, slopes);
+        commit_products();
+        look_ahead();
         await_products(scores, slopes);
         hide_some(scores);
 #pragma unroll
@@ -201,6 +282,7 @@ __global__ void NVGPU_BOUNDS(kGroups, (kWidth > 64 ? 2 : 4) / kGroups)
         Weights<T> weights(slopes);
         begin_products(dq, weights.steps);
         k.add_weighted_rows(weights, dq);
+        commit_products();
         await_products(dq, weights.steps);
       });
   attending::Tile<T, kWidth>::store(dq, {job.scale, job.scale}, job.dq, share.batch, share.warp_row,
@@ -258,23 +340,27 @@ __global__ void NVGPU_BOUNDS(kGroups, kGroups > 1   ? 1
   Step step = from({share.head * job.group_size, 0}), next;
   fetch(step, 0);
   for (int stage = 0; step.head < last_head; step = next, stage ^= 1) {
-    next = from({step.head, step.query + kSide});
     const SpanPlane plane = job.spans.of(share.batch, step.head);
     const Span queries{step.query, min(step.query + kSide, job.q.length)};
     const Summary summary = plane.around(share.own.start);
     const bool is_hidden = summary.surely.from_all(queries),
                is_partial = summary.perhaps.from_any(queries);
+    const auto look_ahead = [&] { fetch(next = from({step.head, step.query + kSide}), stage ^ 1); };
     await_fetches();
-    fetch(next, stage ^ 1);
-    if (is_hidden) continue;
+    if (kGroups > 1 && is_hidden) {
+      look_ahead();
+      continue;
+    }
 
     const Tile q(kFirstStaged + 2 * stage), dout(kFirstStaged + 2 * stage + 1);
     Square scores, slopes;
     begin_products();
     k.row_products(q, scores);
     v.row_products(dout, slopes);
+    commit_products();
+    look_ahead();
     await_products(scores, slopes);
-    if (is_partial) hide(plane, Patch<true>{0, 0, share.warp_row, step.query}, scores);
+    if (is_partial) hide_queries(plane, share.warp_row, step.query, scores);
 #pragma unroll
     for (int at = 0; at < 4 * kSums; ++at) {
       const int n = at / 4, i = at % 4;
@@ -286,6 +372,7 @@ __global__ void NVGPU_BOUNDS(kGroups, kGroups > 1   ? 1
     begin_products(dk, dv, weights.steps, slope_weights.steps);
     dout.add_weighted_rows(weights, dv);
     q.add_weighted_rows(slope_weights, dk);
+    commit_products();
     await_products(dk, dv, weights.steps, slope_weights.steps);
   }
   await_fetches();  // no copy may outlive the block

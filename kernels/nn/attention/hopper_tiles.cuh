@@ -70,7 +70,8 @@ __device__ void pin(mma::Words<4> (&words)[N]) {
 #undef NVGPU_FOUR
 #endif
 
-// Products run in the background between these two, which name all the registers that they use.
+// Products run in the background from the first of these to the last, which both name all the
+// registers that they use.
 template <class... Registers>
 __device__ void begin_products([[maybe_unused]] Registers&... registers) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -78,10 +79,15 @@ __device__ void begin_products([[maybe_unused]] Registers&... registers) {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #endif
 }
+__device__ inline void commit_products() {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+#endif
+}
 template <class... Registers>
 __device__ void await_products([[maybe_unused]] Registers&... registers) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-  asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;" ::: "memory");
+  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
   (pin(registers), ...);
 #endif
 }
@@ -116,8 +122,12 @@ class Swizzled {
   // The n-th of those in the block's dynamic shared memory.
   __device__ explicit Swizzled(int n) {
     char* const start = dynamic_shared<char>();
-    data_ = reinterpret_cast<T*>(
-        start + (-reinterpret_cast<uintptr_t>(start) & (kTileAlignment - 1)) + n * kBytes);
+#ifdef __CUDA_ARCH__  // by this address, the compiler still knows the memory to be shared
+    const uint32_t address = __cvta_generic_to_shared(start);
+#else
+    const uint32_t address = reinterpret_cast<uintptr_t>(start);
+#endif
+    data_ = reinterpret_cast<T*>(start + (-address & (kTileAlignment - 1)) + n * kBytes);
   }
   __device__ T* data() const { return data_; }
 
@@ -129,11 +139,16 @@ class Swizzled {
     const int rows_left = column < rows.width ? end - first - top : 0;
     const T* source = rows.at(batch, first + top, head) + column;
     T* const target = at(top, column);
+    const int64_t step = kRowsPerPass * rows.position_stride;
+    if (rows_left + top >= kSide) {  // spares most tiles a test for each row
 #pragma unroll
-    for (int row = 0; row < kSide; row += kRowsPerPass) {
-      fetch_pack(target + row * kSide, source, row < rows_left);
-      source += kRowsPerPass * rows.position_stride;
+      for (int row = 0; row < kSide; row += kRowsPerPass, source += step)
+        fetch_pack(target + row * kSide, source, true);
+      return;
     }
+#pragma unroll 1
+    for (int row = 0; row < kSide; row += kRowsPerPass, source += step)
+      fetch_pack(target + row * kSide, source, row < rows_left);
   }
 
   // out[r, s] = (row r of this tile) . (row s of the other)

@@ -44,6 +44,7 @@ __device__ float mean_slope_of(const Rows<T>& out, const Rows<T>& dout, int batc
   constexpr int N = kLanesOf<T>;
   const int width = query < dout.present(batch) ? out.width : 0;
   float sum = 0;
+#pragma unroll 4
   for (int column = threadIdx.x % 2 * N; column < width; column += 2 * N) {
     const auto result = load_pack<N>(out.at(batch, query, head) + column);
     const auto incoming = load_pack<N>(dout.at(batch, query, head) + column);

@@ -14,7 +14,7 @@ using mma::member, mma::quad, mma::Sums, mma::Words;
 
 // With more, expanding the weights once for cuBLAS is quicker.
 constexpr int64_t kMostRows = 32;
-constexpr int kMostWarps = 8, kStepsInFlight = 4;
+constexpr int kMostWarps = 8, kStepsInFlight = 2, kBlocksPerSm = 4;
 
 // a * b + c, on two halves at once.
 template <class T>
@@ -33,6 +33,18 @@ __device__ uint32_t fused_pairs(uint32_t a, uint32_t b, uint32_t c) {
 #endif
 }
 
+// Each hexadecimal digit of `choice` names one of the eight bytes.
+__device__ inline uint32_t chosen_bytes(uint32_t low, uint32_t high, uint32_t choice) {
+#ifdef __CUDA_ARCH__
+  return __byte_perm(low, high, choice);
+#else
+  uint32_t word = 0;
+  for (int i = 0; i < 4; ++i)
+    word |= ((uint64_t{high} << 32 | low) >> 8 * (choice >> 4 * i & 7) & 0xff) << 8 * i;
+  return word;
+#endif
+}
+
 // Exactly. A code is put into the last bits of a power of two, which is then subtracted.
 template <class T, int kBits>
 __device__ uint32_t signed_pair(uint32_t word, int pair) {
@@ -45,10 +57,10 @@ __device__ uint32_t signed_pair(uint32_t word, int pair) {
   } else {  // bfloat16 has only 7 such bits
     constexpr uint32_t kPower = 0x4b000000;
     const auto widened = [&](int byte) {
-      return bit_cast<uint32_t>(bit_cast<float>((word >> 8 * byte & 0xff) | kPower) -
+      return bit_cast<uint32_t>(bit_cast<float>(chosen_bytes(word, kPower, 0x7650 + byte)) -
                                 (0x1p23f + kZeroCode<kBits>));
     };
-    return widened(pair) >> 16 | (widened(pair + 2) & 0xffff0000);
+    return chosen_bytes(widened(pair), widened(pair + 2), 0x7632);
   }
 }
 
@@ -61,8 +73,8 @@ struct Product {
   int group_bits;  // 0 unless the inputs have groups
 };
 
-template <class T, int kBits>
-__global__ void __launch_bounds__(kMostWarps* kWarpSize)
+template <class T, int kBits, bool kIsGrouped>
+__global__ void __launch_bounds__(kMostWarps* kWarpSize, kBlocksPerSm)
     product_kernel(const __grid_constant__ Product<T> job) {
   constexpr int kPerPack = 8 * kPackBytes / kBits, kPerStep = mma::kQuadSize * kPerPack,
                 kPacksPerRun = kRun / kPerPack;
@@ -76,18 +88,28 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize)
                              output % kInterleave<kBits> * kPacksPerRun;
   const uint4* const lower = upper + 8 / kInterleave<kBits> * packs_per_turn;
 
-  Sums sums[2] = {};
-  for (int first = warp * kStepsInFlight * kPerStep; first < job.inputs;
-       first += warps * kStepsInFlight * kPerStep) {
-    Words<4> codes[kStepsInFlight][2];
+  // Each turn fetches the next one's codes, or the compiler would put loads off until their use.
+  uint4 coming[kStepsInFlight][2];
+  const auto fetch = [&](int first) {
 #pragma unroll
     for (int step = 0; step < kStepsInFlight; ++step) {
-      const int pack =
-          min(first + step * kPerStep + member() * kPerPack, job.inputs - kPerPack) / kPerPack;
-      const int at = pack / kPacksPerRun * kPacksPerRun * kInterleave<kBits> + pack % kPacksPerRun;
-      codes[step][0] = bit_cast<Words<4>>(upper[at]),
-      codes[step][1] = bit_cast<Words<4>>(lower[at]);
+      const unsigned pack =
+          min(first + step * kPerStep + member() * kPerPack, job.inputs - kPerPack) /
+          unsigned{kPerPack};
+      const unsigned at =
+          pack / kPacksPerRun * kPacksPerRun * kInterleave<kBits> + pack % kPacksPerRun;
+      coming[step][0] = upper[at], coming[step][1] = lower[at];
     }
+  };
+  const int stride = warps * kStepsInFlight * kPerStep;
+  fetch(warp * kStepsInFlight * kPerStep);
+  Sums sums[2] = {};
+  for (int first = warp * kStepsInFlight * kPerStep; first < job.inputs; first += stride) {
+    Words<4> codes[kStepsInFlight][2];
+#pragma unroll
+    for (int i = 0; i < 2 * kStepsInFlight; ++i)
+      codes[i / 2][i % 2] = bit_cast<Words<4>>(coming[i / 2][i % 2]);
+    if (first + stride < job.inputs) fetch(first + stride);
 #pragma unroll
     for (int step = 0; step < kStepsInFlight; ++step) {
       const int input = first + step * kPerStep + member() * kPerPack;
@@ -101,12 +123,12 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize)
         }
       }
       uint32_t scales[2] = {};
-      if (job.group_bits) {
+      if (kIsGrouped) {
         const T* const own = job.scales +
                              int64_t{min(input, job.inputs - 1) >> job.group_bits} * job.outputs +
                              output;
         for (int side = 0; side < 2; ++side)
-          scales[side] = bit_cast<uint16_t>(own[8 * side]) * 0x10001u;
+          scales[side] = reinterpret_cast<const uint16_t*>(own)[8 * side] * 0x10001u;
       }
 #pragma unroll
       for (int at = 0; at < 2 * kPairs<kBits>; ++at) {
@@ -115,7 +137,7 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize)
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
           a[i] = signed_pair<T, kBits>(codes[step][i % 2][word], pair + i / 2);
-          if (job.group_bits) a[i] = fused_pairs<T>(a[i], scales[i % 2], 0);
+          if (kIsGrouped) a[i] = fused_pairs<T>(a[i], scales[i % 2], 0);
         }
         mma::multiply_add<T>(sums[at % 2], a, {{x[pair][word], x[pair + 1][word]}});
       }
@@ -133,7 +155,7 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize)
   float total = 0;
   for (int other = 0; other < warps; ++other)
     total += shares[other][own_row][threadIdx.x % mma::kRows];
-  if (!job.group_bits) total *= widen(job.scales[own_output]);
+  if (!kIsGrouped) total *= widen(job.scales[own_output]);
   if (job.bias) total += widen(job.bias[own_output]);
   job.out[int64_t{first_row + own_row} * job.outputs + own_output] = convert<T>(total);
 }
@@ -147,16 +169,16 @@ bool try_narrow_product(Context& ctx, const View& x, const QuantizedWeights& wei
       weights.inputs % kRun != 0 || weights.inputs == 0 || weights.outputs % mma::kRows != 0 ||
       std::max(weights.inputs, weights.outputs) > INT32_MAX / 2 || !x.is_aligned_to(kPackBytes) ||
       !weights.codes.is_aligned_to(kPackBytes) || weights.scales.dtype != x.dtype ||
-      !mma::can_run<product_kernel<float16, 8>>(ctx, x.dtype)) {
+      !mma::can_run<product_kernel<float16, 8, false>>(ctx, x.dtype)) {
     return false;
   }
-  constexpr int kBlocksThatFillAnSm = 4;
   const int64_t blocks = weights.outputs / mma::kRows * ceil_div(x.shape[0], mma::kColumns);
-  const int warps = blocks >= kBlocksThatFillAnSm * ctx.sm_count ? kMostWarps / 2 : kMostWarps;
+  const int warps = blocks >= kBlocksPerSm * ctx.sm_count ? kMostWarps / 2 : kMostWarps;
   dispatch<Halves>(x.dtype, [&](auto zero) {
     using T = decltype(zero);
-    launch(ctx, weights.bits == 8 ? product_kernel<T, 8> : product_kernel<T, 4>,
-           {blocks, warps * kWarpSize},
+    const auto wide = is_grouped ? product_kernel<T, 8, true> : product_kernel<T, 8, false>;
+    const auto narrow = is_grouped ? product_kernel<T, 4, true> : product_kernel<T, 4, false>;
+    launch(ctx, weights.bits == 8 ? wide : narrow, {blocks, warps * kWarpSize},
            {x.as<T>(), weights.scales.as<T>(), bias ? densified(ctx, *bias).as<T>() : nullptr,
             weights.codes.as<uint4>(), out.as<T>(), static_cast<int>(x.shape[0]),
             static_cast<int>(weights.inputs), static_cast<int>(weights.outputs),
