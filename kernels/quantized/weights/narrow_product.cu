@@ -14,7 +14,7 @@ using mma::member, mma::quad, mma::Sums, mma::Words;
 
 // With more, expanding the weights once for cuBLAS is quicker.
 constexpr int64_t kMostRows = 32;
-constexpr int kMostWarps = 8, kStepsInFlight = 2, kBlocksPerSm = 4;
+constexpr int kMostWarps = 8, kBlocksPerSm = 4;
 
 // a * b + c, on two halves at once.
 template <class T>
@@ -89,58 +89,52 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize, kBlocksPerSm)
   const uint4* const lower = upper + 8 / kInterleave<kBits> * packs_per_turn;
 
   // Each turn fetches the next one's codes, or the compiler would put loads off until their use.
-  uint4 coming[kStepsInFlight][2];
+  Words<4> coming[2];
   const auto fetch = [&](int first) {
+    const unsigned pack =
+        min(first + member() * kPerPack, job.inputs - kPerPack) / unsigned{kPerPack};
+    const unsigned at =
+        pack / kPacksPerRun * kPacksPerRun * kInterleave<kBits> + pack % kPacksPerRun;
 #pragma unroll
-    for (int step = 0; step < kStepsInFlight; ++step) {
-      const unsigned pack =
-          min(first + step * kPerStep + member() * kPerPack, job.inputs - kPerPack) /
-          unsigned{kPerPack};
-      const unsigned at =
-          pack / kPacksPerRun * kPacksPerRun * kInterleave<kBits> + pack % kPacksPerRun;
-      coming[step][0] = upper[at], coming[step][1] = lower[at];
+    for (int side = 0; side < 2; ++side) {
+      const uint4 words = (side ? lower : upper)[at];
+      coming[side] = {{words.x, words.y, words.z, words.w}};
     }
   };
-  const int stride = warps * kStepsInFlight * kPerStep;
-  fetch(warp * kStepsInFlight * kPerStep);
+  const int stride = warps * kPerStep;
+  fetch(warp * kPerStep);
   Sums sums[2] = {};
-  for (int first = warp * kStepsInFlight * kPerStep; first < job.inputs; first += stride) {
-    Words<4> codes[kStepsInFlight][2];
-#pragma unroll
-    for (int i = 0; i < 2 * kStepsInFlight; ++i)
-      codes[i / 2][i % 2] = bit_cast<Words<4>>(coming[i / 2][i % 2]);
+#pragma unroll 1
+  for (int first = warp * kPerStep; first < job.inputs; first += stride) {
+    const Words<4> codes[2] = {coming[0], coming[1]};
     if (first + stride < job.inputs) fetch(first + stride);
+    const int input = first + member() * kPerPack;
+    // Pair p of word w meets word w of the p-th pack of x.
+    Words<4> x[kPairs<kBits>] = {};
+    if (row < job.rows && input < job.inputs) {
 #pragma unroll
-    for (int step = 0; step < kStepsInFlight; ++step) {
-      const int input = first + step * kPerStep + member() * kPerPack;
-      // Pair p of word w meets word w of the p-th pack of x.
-      Words<4> x[kPairs<kBits>] = {};
-      if (row < job.rows && input < job.inputs) {
-#pragma unroll
-        for (int p = 0; p < kPairs<kBits>; ++p) {
-          x[p] = bit_cast<Words<4>>(
-              load_words<kLanesOf<T>>(job.x + int64_t{row} * job.inputs + input + p * kLanesOf<T>));
-        }
+      for (int p = 0; p < kPairs<kBits>; ++p) {
+        x[p] = bit_cast<Words<4>>(
+            load_words<kLanesOf<T>>(job.x + int64_t{row} * job.inputs + input + p * kLanesOf<T>));
       }
-      uint32_t scales[2] = {};
-      if (kIsGrouped) {
-        const T* const own = job.scales +
-                             int64_t{min(input, job.inputs - 1) >> job.group_bits} * job.outputs +
-                             output;
-        for (int side = 0; side < 2; ++side)
-          scales[side] = reinterpret_cast<const uint16_t*>(own)[8 * side] * 0x10001u;
-      }
+    }
+    uint32_t scales[2] = {};
+    if (kIsGrouped) {
+      const T* const own =
+          job.scales + int64_t{min(input, job.inputs - 1) >> job.group_bits} * job.outputs + output;
+      for (int side = 0; side < 2; ++side)
+        scales[side] = reinterpret_cast<const uint16_t*>(own)[8 * side] * 0x10001u;
+    }
 #pragma unroll
-      for (int at = 0; at < 2 * kPairs<kBits>; ++at) {
-        const int word = at % 4, pair = at / 4 * 2;
-        Words<4> a;
+    for (int at = 0; at < 2 * kPairs<kBits>; ++at) {
+      const int word = at % 4, pair = at / 4 * 2;
+      Words<4> a;
 #pragma unroll
-        for (int i = 0; i < 4; ++i) {
-          a[i] = signed_pair<T, kBits>(codes[step][i % 2][word], pair + i / 2);
-          if (kIsGrouped) a[i] = fused_pairs<T>(a[i], scales[i % 2], 0);
-        }
-        mma::multiply_add<T>(sums[at % 2], a, {{x[pair][word], x[pair + 1][word]}});
+      for (int i = 0; i < 4; ++i) {
+        a[i] = signed_pair<T, kBits>(codes[i % 2][word], pair + i / 2);
+        if (kIsGrouped) a[i] = fused_pairs<T>(a[i], scales[i % 2], 0);
       }
+      mma::multiply_add<T>(sums[at % 2], a, {{x[pair][word], x[pair + 1][word]}});
     }
   }
 
