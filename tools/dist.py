@@ -65,7 +65,7 @@ def edition(release: str) -> dict[str, str]:
     if release == "13":
         return settings
     prefix = installed("cuda12", *(f"{package}=12.8" for package in NVCC_12))
-    probe = [sys.executable, ROOT / "cmake" / "probe.py", "oldest-libraries"]
+    probe = [sys.executable, str(ROOT / "cmake" / "probe.py"), "oldest-libraries"]
     libraries = subprocess.check_output(probe, env=os.environ | settings, text=True).split()
     wheels = prefix / "wheels"
     if not wheels.exists():

@@ -19,7 +19,8 @@ from paddle_nvgpu._fixing import FAILED, ON
 
 # From the loader's reason for declining to the remedy.
 REMEDIES = {
-    "CUDA 12 edition": "Install the wheel whose version ends in +cu12, or build with NVGPU_CUDA=12.",
+    "CUDA 12 edition": "Install the wheel whose version ends in +cu12, or build with "
+    "NVGPU_CUDA=12.",
     "no NVIDIA driver": "Install NVIDIA's driver, version 580 or later. In a container, add "
     "--gpus all. To try the plugin without a GPU, set NVGPU_EMULATE=1.",
     "driver supports CUDA": "Update NVIDIA's driver to version 580 or later.",

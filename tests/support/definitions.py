@@ -14,7 +14,7 @@ class DefinitionCase(DeviceCase):
         return rounded(self.rng.normal(size=shape), dtype)
 
     def assert_is(self, op, definition, arrays, dtype="float64", slack=4):
-        """Compares the result, and each gradient along random directions with finite differences."""
+        """Compares the result, and each gradient's random projections with finite differences."""
         arrays = [rounded(each, dtype) for each in arrays]
         tensors = [to_device(each, dtype, grad=True) for each in arrays]
         out, want = op(*tensors), definition(*arrays)

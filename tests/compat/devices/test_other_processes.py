@@ -44,7 +44,9 @@ class TestOtherProcesses(DeviceCase):
     def test_values_outlast_the_senders_tensor_and_its_memory_is_then_freed(self):
         parent = """
             before = paddle.device.memory_allocated()
-            connection.send([paddle.arange(6.0).reshape([2, 3]).T[1:], paddle.ones([0, 2], "int32")])
+            view = paddle.arange(6.0).reshape([2, 3]).T[1:]
+            connection.send([view, paddle.ones([0, 2], "int32")])
+            del view
             others = [paddle.full([6], 9.0) for _ in range(4)]
             del others
             print(connection.recv())

@@ -1,4 +1,4 @@
-"""Tells `paddle.nn.quant` the card's architecture, which decides how quantised weights are laid out."""
+"""Tells `paddle.nn.quant` the card's architecture, which decides quantised weights' layout."""
 
 from __future__ import annotations
 
