@@ -125,6 +125,7 @@ Listing listed(Context& ctx, const Adjacency& graph, const View& nodes, int64_t 
   const int64_t count = nodes.numel();
   const View counts = numbers(ctx, count);
   Span* const spans = ctx.scratch_array<Span>(count);
+  require(!graph.offsets.empty(), "colptr is empty, but must have an entry more than the nodes");
   require(graph.offsets.dtype == DType::kInt32 || graph.offsets.dtype == DType::kInt64,
           "colptr must be int32 or int64, but is ", graph.offsets.dtype);
   for_range(ctx, count,

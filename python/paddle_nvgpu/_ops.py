@@ -25,7 +25,6 @@ MEANINGS = {
 }
 # The out-of-scope families, by a parameter type that marks them.
 FAMILIES = {
-    "sparse tensors": "SparseC",
     "selected rows": "SelectedRows",
     "strings": "String|Vocab|ExtendedTensor",
     "tensor arrays": "TensorArray",
@@ -36,7 +35,6 @@ ROUTED_FAMILIES = {
     r"|^partial_|shuffle_batch",
     "LoD sequences": r"sequence|^lod_|_seq|(^|_)(gru|lstm)(_|$)|row_conv|crf_|chunk_eval"
     r"|beam_search|ctc_align|match_matrix",
-    "fake quantisation": r"^fake_|^(de)?quantize_|abs_max_scale|straight_through",
 }
 DTYPE_GROUPS = {
     "bool": {"bool"},

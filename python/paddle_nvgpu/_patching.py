@@ -120,15 +120,16 @@ def _write(holder: Any, name: str, value: Any) -> None:
         setattr(holder, name, value)
 
 
-def _name_after(owner: Any, name: str, function: Function) -> None:
+def _name_after(owner: Any, path: str, name: str, function: Function) -> None:
     """Pickle finds a function by its name, and the original's still leads to the original."""
     if isinstance(owner, type):
         function.__module__, function.__qualname__ = (
             owner.__module__,
             f"{owner.__qualname__}.{name}",
         )
-    else:
-        function.__module__, function.__qualname__ = owner.__name__, name
+    else:  # `paddle._C_ops` has overwritten its own name
+        is_module = sys.modules.get(path) is owner
+        function.__module__, function.__qualname__ = path if is_module else owner.__name__, name
 
 
 class Patcher:
@@ -148,7 +149,7 @@ class Patcher:
         original = getattr(owner, name) if patch.must_exist else getattr(owner, name, None)
         replacement = patch.make(original)
         if not patch.everywhere and getattr(replacement, "__wrapped__", ABSENT) is original:
-            _name_after(owner, name, replacement)
+            _name_after(owner, path, name, replacement)
         self._set(owner if isinstance(owner, type) else vars(owner), name, replacement)
         for holder, alias in list(self._slots[id(original)]) if patch.everywhere else ():
             if _members(holder).get(alias) is original:

@@ -83,8 +83,8 @@ class TestRun(unittest.TestCase):
             def work():
                 import os, paddle
                 paddle.set_device(f"gpu:{os.environ['FLAGS_selected_gpus']}")
-                x = paddle.ones([2])
-                print(x.place, paddle._C_ops.fake_quantize_abs_max(x, 8, 1)[0].tolist())
+                x = paddle.ones([1, 2])
+                print(x.place, paddle._C_ops.partial_sum([x, x], 0, 2)[0].tolist())
 
             if __name__ == "__main__":
                 multiprocessing.get_context("spawn").Process(target=work).start()
@@ -92,9 +92,9 @@ class TestRun(unittest.TestCase):
         done = self.run_program(
             program, FLAGS_enable_api_kernel_fallback="1", FLAGS_selected_nvgpus="0"
         )
-        self.assertEqual(done.stdout, "Place(nvgpu:0) [127.0, 127.0]\n", done.stderr)
+        self.assertEqual(done.stdout, "Place(nvgpu:0) [2.0, 2.0]\n", done.stderr)
         last_line = done.stderr.splitlines()[-1]
-        self.assertEqual(last_line, "paddle-nvgpu: these ops ran on the CPU: fake_quantize_abs_max")
+        self.assertEqual(last_line, "paddle-nvgpu: these ops ran on the CPU: partial_sum")
 
     def test_with_no_gpu_it_stops_with_the_reason(self):
         done = self.run_program("print('started')", **WITHOUT_A_GPU)

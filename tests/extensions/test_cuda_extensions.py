@@ -176,7 +176,7 @@ class TestSetup(unittest.TestCase):
             Path(name, "bin").mkdir()
             Path(name, "bin", "nvcc").touch()
             with (
-                mock.patch.object(toolkit, "WHEELS", ()),
+                mock.patch.object(toolkit, "_wheel_folders", list),
                 self.assertRaisesRegex(RuntimeError, r"needs cuda_runtime.h.*paddle-nvgpu\[nvcc\]"),
             ):
                 toolkit.find()

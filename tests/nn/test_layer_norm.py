@@ -146,10 +146,12 @@ class TestFusedResiduals(DeviceCase):
         out = fused.fused_layer_norm(self.tensors[0], None, None, 1e-5, **added)[0]
         self.assert_close(out, x + residual + bias)
 
-    def test_quantization_is_refused(self):
+    def test_quantized_output(self):
         limits = {"quant_scale": 0.5, "quant_max_bound": 127, "quant_min_bound": -127}
-        with self.assertRaisesRegex(NotImplementedError, "quant_scale is 0.5"):
-            fused.fused_rms_norm(self.tensors[0], *self.tensors[3:], 1e-5, 1, **limits)
+        out = fused.fused_rms_norm(self.tensors[0], *self.tensors[3:], 1e-5, 1, **limits)[0]
+        want = np.clip(rms_norm(self.values[0], *self.values[3:]) * 0.5 * 127, -127, 127)
+        self.assertEqual(out.dtype, paddle.int8)
+        np.testing.assert_allclose(out.numpy(), want, atol=0.501)
 
 
 class TestStaticGraph(DeviceCase):

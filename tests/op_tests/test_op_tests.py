@@ -26,7 +26,7 @@ VERDICTS = """
             paddle.ones([2])
             paddle.tanh(paddle.to_tensor([1.0], place="cpu"))
         def test_routed(self):
-            paddle._C_ops.fake_quantize_abs_max(paddle.ones([2]), 8, 1)
+            paddle._C_ops.partial_sum([paddle.ones([1, 2])], 0, 2)
         @unittest.skip("no reason")
         def test_a_skipped_one(self):
             pass

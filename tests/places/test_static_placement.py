@@ -17,10 +17,10 @@ BELONG_ON_THE_HOST = """
     array_length assert check_memory_continue check_model_nan_inf data fetch fetch_array
     fetch_barrier full_int_array onednn_to_paddle_layout seed shadow_output shape_broadcast
     transfer_layout
-    decode_jpeg load load_combine load_combine_extended load_combine_vocab load_sr read_file save
+    load load_combine load_combine_extended load_combine_vocab load_sr read_file save
     save_combine_tensor save_combine_vocab save_sr
     faster_tokenizer strings_copy strings_empty strings_empty_like strings_lower strings_upper
-    indices_coo share_data_sr sparse_coo_tensor values_coo values_csr
+    share_data_sr
 """
 # A graph with one of these is refused, as tests/distributed shows.
 COLLECTIVES = """

@@ -9,6 +9,7 @@ from paddle.quantization.quanters import FakeQuanterWithAbsMaxObserver
 
 from tests.support.definitions import DefinitionCase
 from tests.support.device import to_device, to_host
+from tests.support.old_ir import run_op
 
 
 def one(value):
@@ -98,6 +99,15 @@ class TestFakeQuantization(DefinitionCase):
             _legacy_C_ops.dequantize_linear(steps, scales, scales * 0, *settings),
             want * np.arange(1, 5)[:, None] / 127,
         )
+
+    def test_an_old_program_that_trains_finds_its_scales(self):
+        x, ones = self.x.astype("float32"), np.ones(4, "float32")
+        inputs = {"X": x, "Scale": ones, "ZeroPoint": 0 * ones}
+        settings = {"quant_axis": 1, "qmax": 127, "is_test": False}
+        steps, scales = run_op("quantize_linear", inputs, ["Y", "OutScale"], settings)
+        largest = np.abs(x).max((0, 2))
+        np.testing.assert_allclose(scales, largest)
+        np.testing.assert_allclose(steps, x / largest[:, None] * 127, atol=0.501)
 
     def test_a_model_trains_and_is_served(self):
         paddle.seed(3)

@@ -28,9 +28,9 @@ def fallback_allowed():
         paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
 
 
-def quantize(x):
-    """Whole numbers up to 127, and the value that 127 stands for."""
-    return _C_ops.fake_quantize_abs_max(x, 8, 1)
+def match(scores):
+    """For each column, the row that it is greedily paired with or -1, and their score."""
+    return _C_ops.bipartite_match(scores, "bipartite", 0.5)
 
 
 def affine(x, scale, bias):
@@ -59,12 +59,12 @@ class RouteCase(DeviceCase):
 
 class TestResults(RouteCase):
     def test_views_and_several_outputs(self):
-        values = np.array([[1.0, -127, 3.2], [40.7, 0, -6]]) / 4
+        values = np.array([[0.1, 0.9, 0.3], [0.8, 0.2, 0.4]])
         for layout in (layouts.dense, *layouts.VIEWS):
-            with self.assert_routed("fake_quantize_abs_max"):
-                levels, scale = quantize(layouts.place(values, "float32", layout))
-            self.assert_close(levels, np.round(values * 4))
-            self.assert_close(scale, [127 / 4])
+            with self.assert_routed("bipartite_match"):
+                rows, scores = match(layouts.place(values, "float32", layout))
+            self.assert_close(rows, [[1, 0, -1]])
+            self.assert_close(scores, [[0.8, 0.9, 0]])
 
     def test_lists_of_tensors(self):
         a, b = self.rng.normal(size=(2, 3, 5))
@@ -90,15 +90,11 @@ class TestResults(RouteCase):
             self.assert_close(scale.grad, values.sum((0, 2, 3)))
 
     def test_more_arguments_than_registers_and_a_shape_from_the_data(self):
-        nodes, counts = to_device([0, 1]), to_device([2, 1], "int32")
-        for neighbours, seen in (([8, 9, 8], [0, 1, 8, 9]), ([1, 0, 0], [0, 1])):
-            with self.assert_routed("graph_reindex"):
-                sources, targets, found = paddle.geometric.reindex_graph(
-                    nodes, to_device(neighbours), counts
-                )
-            self.assert_close(found, seen)
-            self.assert_close(sources, [seen.index(node) for node in neighbours])
-            self.assert_close(targets, [0, 0, 1])
+        for labels, merged in (([1, 1, 0, 1, 2], [1, 1, 2]), ([0, 3, 3, 3, 0], [3])):
+            x = to_device(np.c_[labels], "int32")
+            x.get_tensor().set_recursive_sequence_lengths([[5]])
+            with self.assert_routed("ctc_align"):
+                self.assert_close(_C_ops.ctc_align(x, None, 0, True, 0)[0], np.c_[merged])
 
     def test_string_attribute_and_sequence_lengths(self):
         values = self.rng.normal(size=(5, 2))
@@ -111,36 +107,7 @@ class TestResults(RouteCase):
     def test_errors_of_the_cpu_kernel_reach_python(self):
         with self.assertRaisesRegex(ValueError, "LoD"):
             _C_ops.sequence_pool(paddle.ones([5, 2]), True, "SUM", 0.0)
-        self.assert_close(quantize(to_device([2.0], "float32"))[0], [127])
-
-
-class TestSparse(RouteCase):
-    VALUES = np.array([[0, 1.0, 2], [3, 0, 5]])
-
-    def test_both_formats(self):
-        x = to_device(self.VALUES)
-        with self.assert_routed("coo_to_csr"):
-            coo = x.to_sparse_coo(2)
-            csr = coo.to_sparse_csr()
-        self.assert_close(coo.indices(), np.nonzero(self.VALUES))
-        self.assert_close(csr.crows(), [0, 2, 4])
-        for sparse in (coo, csr):
-            product = paddle.sparse.multiply(paddle.sparse.sin(sparse), sparse)
-            self.assert_close(product.to_dense(), np.sin(self.VALUES) * self.VALUES)
-
-    def test_one_with_no_elements(self):
-        self.assert_close(paddle.zeros([2, 3]).to_sparse_csr().to_dense(), np.zeros((2, 3)))
-
-    def test_values_share_its_memory(self):
-        coo = paddle.sparse.sparse_coo_tensor([[0, 2]], [1.0, 2.0], [3])
-        coo.values().scale_(2)
-        self.assert_close(coo.to_dense(), [2, 0, 4])
-
-    def test_gradients_are_refused(self):
-        for as_dense in (paddle.Tensor.to_dense, paddle.Tensor.values):
-            coo = to_device(self.VALUES, grad=True).to_sparse_coo(2)
-            with self.assertRaisesRegex(NotImplementedError, "lose a sparse tensor's gradients"):
-                as_dense(coo).sum().backward()
+        self.assert_close(match(to_device([[2.0]], "float32"))[1], [[2]])
 
 
 class TestNanChecks(DeviceCase):
@@ -194,33 +161,28 @@ class TestState(RouteCase):
             self.assert_close(columns[0], want.T)
 
     def test_state_on_the_host_stays_there(self):
-        scale, total, weight = (paddle.ones([1]).cpu() for _ in range(3))
-        with self.assert_routed("fake_quantize_moving_average_abs_max"):
-            _C_ops.fake_quantize_moving_average_abs_max_(
-                to_device([1, -4], "float32"), scale, total, weight, 0.5, 8, False, 1
-            )
-        self.assertEqual(scale.item(), (0.5 + 4) / 1.5)
-        self.assertTrue(scale.place.is_cpu_place())
+        state = paddle.ones([1, 2]).cpu()
+        with self.assert_routed("affine_channel"):
+            _C_ops.affine_channel_(state, to_device([2, 3], "float32"), paddle.ones([2]), "NCHW")
+        self.assertEqual(state.tolist(), [[3, 4]])
+        self.assertTrue(state.place.is_cpu_place())
 
     def test_running_statistics(self):
         class Observer(paddle.nn.Layer):
             def __init__(self):
                 super().__init__()
-                for name in ("scale", "total", "weight"):
-                    self.register_buffer(name, paddle.ones([1]))
+                self.register_buffer("total", paddle.ones([1, 2]))
 
             def forward(self, x):
-                _C_ops.fake_quantize_moving_average_abs_max_(
-                    x, self.scale, self.total, self.weight, 0.5, 8, False, 1
-                )
+                _C_ops.affine_channel_(self.total, paddle.full([2], 0.5), x, "NCHW")
                 return x * 2
 
         for mode in (eager, to_static):
             observer = Observer()
-            run, alias = mode(observer), observer.scale.reshape([1, 1])
-            with self.assert_routed("fake_quantize_moving_average_abs_max"):
+            run, alias = mode(observer), observer.total.reshape([2])
+            with self.assert_routed("affine_channel"):
                 run(to_device([1, -4], "float32"))
-            self.assert_close(alias, [[(0.5 + 4) / 1.5]])
+            self.assert_close(alias, [1.5, -3.5])
 
 
 class TestRandom(RouteCase):
@@ -245,7 +207,7 @@ class TestRandom(RouteCase):
         paddle.seed(3)
         want = paddle.rand([4]).numpy()
         paddle.seed(3)
-        quantize(paddle.ones([2]))
+        match(paddle.ones([2, 2]))
         np.testing.assert_array_equal(paddle.rand([4]).numpy(), want)
 
 
@@ -257,19 +219,19 @@ class TestVisibility(RouteCase):
             self.assertEqual(outer, {})
             _C_ops.partial_sum([x], 0, 1)
             with paddle_nvgpu.fallbacks() as inner:
-                quantize(x)
-            thread = threading.Thread(target=quantize, args=[x])
+                match(x)
+            thread = threading.Thread(target=match, args=[x])
             thread.start()
             thread.join()
-        quantize(x)
-        self.assertEqual(inner, {"fake_quantize_abs_max": 1})
-        self.assertEqual(repr(outer), "{'fake_quantize_abs_max': 2, 'partial_sum': 1}")
+        match(x)
+        self.assertEqual(inner, {"bipartite_match": 1})
+        self.assertEqual(repr(outer), "{'bipartite_match': 2, 'partial_sum': 1}")
 
     def test_raises_if_fallback_is_off(self):
         paddle.set_flags({"FLAGS_enable_api_kernel_fallback": False})
-        for op in (quantize, to_static(quantize)):
-            with self.assertRaisesRegex(RuntimeError, "fake_quantize_abs_max: .* for float16"):
-                op(paddle.ones([2], "float16"))
+        for op in (match, to_static(match)):
+            with self.assertRaisesRegex(RuntimeError, "bipartite_match: .* for float16"):
+                op(paddle.ones([2, 2], "float16"))
 
     def test_each_op_warns_once_at_the_users_line(self):
         program = """
@@ -281,7 +243,7 @@ class TestVisibility(RouteCase):
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
                 for dtype in ("float32", "float32", "float16"):
-                    paddle._C_ops.fake_quantize_abs_max(x.astype(dtype), 8, 1)
+                    paddle._C_ops.bipartite_match(x.astype(dtype), "bipartite", 0.5)
                 paddle.enable_static()
                 out = paddle._C_ops.shuffle_channel(paddle.static.data("x", [1, 1, 1, 1]), 1)
                 paddle.static.Executor().run(feed={"x": np.ones([1] * 4, "f")}, fetch_list=[out])
@@ -299,5 +261,5 @@ class TestVisibility(RouteCase):
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertEqual(
             json.loads(result.stdout),
-            [["fake_quantize_abs_max", "<string>"], ["shuffle_channel", "<string>"]],
+            [["bipartite_match", "<string>"], ["shuffle_channel", "<string>"]],
         )

@@ -227,9 +227,7 @@ class TestReplay(DeviceCase):
         self.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")
         with capturing(), self.assertRaisesRegex(NotImplementedError, "it runs on the CPU"):
-            paddle.geometric.reindex_graph(
-                *(to_device([1], t) for t in ("int64", "int64", "int32"))
-            )
+            paddle._C_ops.partial_sum([paddle.ones([1, 2])], 0, 2)
 
     def test_a_spoilt_capture_raises_at_its_replay(self):
         with capturing() as graph, contextlib.suppress(OSError):

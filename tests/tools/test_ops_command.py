@@ -18,14 +18,13 @@ class TestOps(unittest.TestCase):
         self.assertLessEqual(_registry.registered_kernels("CPU").keys(), listed.keys())
         self.assertEqual(listed["softmax"], "native floats")
         self.assertEqual(
-            listed["fake_quantize_abs_max"],
-            "CPU route bfloat16 float16 float32; out of scope: fake quantisation",
+            listed["partial_sum"], "CPU route int32 int64 floats; out of scope: parameter servers"
         )
         self.assertRegex(listed["sequence_pool"], "out of scope: LoD sequences$")
-        self.assertNotIn("out of scope", listed["eig"] + listed["sequence_mask"])
+        self.assertNotIn("out of scope", listed["hinge_loss"] + listed["sequence_mask"])
         self.assertRegex(listed["memcpy_d2h"], "^built in ")
         self.assertEqual(listed["fetch"], "host")
-        self.assertRegex(listed["abs_coo"], "^CPU route .* out of scope: sparse tensors$")
+        self.assertRegex(listed["abs_coo"], "^native ")
         self.assertRegex(listed["clip_sr"], "^CPU route .* out of scope: selected rows$")
         self.assertEqual(listed["strings_lower"], "none out of scope: strings")
         self.assertRegex(listed["assign_pos"], "^built in int64; CPU route: int32$")

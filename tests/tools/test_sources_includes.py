@@ -81,6 +81,11 @@ class TestLayout(SourcesCase):
                 self.add_family(area)
         self.assert_clean()
 
+    def test_a_familys_folder_makes_no_other_family(self):
+        self.write("backends/gpu/register/flip.cc", "NVGPU_VIEW_KERNEL(flip, Flip) {}")
+        self.write("backends/gpu/register/flip/rows.cc", "NVGPU_VIEW_KERNEL(flipud, Flipud) {}")
+        self.assert_findings(*[("backends/gpu/register/flip.cc:1 incomplete-op",)] * 3)
+
     def test_registration_alone_makes_a_family(self):
         self.write("backends/gpu/register/flip.cc", "NVGPU_VIEW_KERNEL(flip, Flip) {}")
         self.assert_findings(*[("backends/gpu/register/flip.cc:1 incomplete-op",)] * 3)

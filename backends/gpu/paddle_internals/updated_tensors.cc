@@ -1,5 +1,5 @@
 // Paddle's in-place pass spares inputs and parameters, but takes the result of an in-place op on
-// one for a temporary. So while it runs, all such results count as persistable.
+// one, or of `detach`, for a temporary. So while it runs, all such results count as persistable.
 
 #include "backends/gpu/paddle_internals/autograd/nodes.h"
 #include "backends/gpu/paddle_internals/graph_mends.h"

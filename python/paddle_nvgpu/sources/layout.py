@@ -57,10 +57,20 @@ def _families(tree: Tree) -> dict[Path, Path]:
     for part in (_HEADER, _IMPLEMENTATION, _REGISTRATION):
         for path in tree.own_files:
             family = part.family(tree.root, path)
-            if family and not (part is _REGISTRATION and _is_shared_helper(tree, path)):
-                families.setdefault(family, path)
+            if not family:
+                continue
+            if part is _REGISTRATION and (
+                _is_shared_helper(tree, path) or _continues_a_family(path)
+            ):
+                continue
+            families.setdefault(family, path)
     return families
 
 
 def _is_shared_helper(tree: Tree, path: Path) -> bool:
     return path.parent == tree.root / _REGISTRATION.folder and not tree.cpp(path).registers_kernels
+
+
+def _continues_a_family(path: Path) -> bool:
+    """A registration that outgrows `S.cc` goes on in the folder `S/`."""
+    return path.parent.with_name(path.parent.name + _REGISTRATION.suffix).is_file()

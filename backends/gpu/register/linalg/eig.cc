@@ -33,5 +33,5 @@ void EigGrad(Call& call, const Tensor& values, const Tensor& vectors, const Opti
 NVGPU_KERNEL(eig, Eig, kWideFloats, kComplexes) {
   output_dtype_varies(kernel, 0), output_dtype_varies(kernel, 1);
 }
-NVGPU_KERNEL(eig_grad, EigGrad, kComplexes) {}
+NVGPU_KERNEL(eig_grad, EigGrad, kWideFloats, kComplexes) { output_dtype_varies(kernel); }
 NVGPU_KERNEL(eigvals, Eigvals, kWideFloats, kComplexes) { output_dtype_varies(kernel); }

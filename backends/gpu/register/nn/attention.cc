@@ -1,5 +1,5 @@
 #include "backends/gpu/register/kernel.h"
-#include "backends/gpu/register/nn/attention_calls.h"
+#include "backends/gpu/register/nn/attention/calls.h"
 #include "headers/nn/attention_kernel.h"
 #include "headers/nn/softmax_kernel.h"
 #include "paddle/phi/kernels/flash_attn_grad_kernel.h"

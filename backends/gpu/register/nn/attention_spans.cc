@@ -1,6 +1,6 @@
 // FlashAttention's ops that hide keys without a mask: FlashMask, windows and packed sequences.
 
-#include "backends/gpu/register/nn/attention_calls.h"
+#include "backends/gpu/register/nn/attention/calls.h"
 #include "backends/gpu/register/undeclared.h"
 #include "headers/nn/attention_spans_kernel.h"
 #include "headers/tensor/copy_kernel.h"

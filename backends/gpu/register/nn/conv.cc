@@ -1,10 +1,4 @@
-#include <algorithm>
-
-#include "backends/gpu/register/nn/channels.h"
-#include "backends/gpu/register/nn/conv_policy.h"
-#include "backends/gpu/register/predictor.h"
-#include "headers/nn/conv_kernel.h"
-#include "paddle/phi/backends/context_pool.h"
+#include "backends/gpu/register/nn/conv/layer.h"
 #include "paddle/phi/kernels/conv_grad_kernel.h"
 #include "paddle/phi/kernels/conv_kernel.h"
 #include "paddle/phi/kernels/conv_transpose_grad_kernel.h"
@@ -16,53 +10,12 @@ namespace {
 using Ints = std::vector<int>;
 using Text = std::string;
 
-// The arguments that every kernel here has.
-struct Layer {
-  Layer(const Tensor& input, const Tensor& filter, const Ints& strides, const Ints& paddings,
-        const Text& padding_algorithm, int groups, const Ints& dilations, const Text& data_format)
-      : format(data_format),
-        x(format(view(input))),
-        weight(view(filter)),
-        how{dims(strides), {}, dims(dilations), groups, conv_policy(in_predictor)} {
-    const int axes = x.rank() - 2;
-    const auto positive = [&](const Dims& values) {
-      return values.size() == axes && *std::min_element(values.begin(), values.end()) > 0;
-    };
-    require((axes == 2 || axes == 3) && weight.rank() == x.rank(), "a weight of shape ",
-            weight.shape, " does not fit an input of shape ", shape_of(input));
-    require(positive(how.strides) && positive(how.dilations) && groups > 0, "strides ", how.strides,
-            ", dilations ", how.dilations, " and groups ", groups, " must be positive, for ", axes,
-            " axes");
-    const int per_axis = paddings.size() / axes;
-    require(per_axis == 1 || per_axis == 2, "paddings ", dims(paddings), " do not fit ", axes,
-            " axes");
-
-    for (int d = 0; d < axes; ++d) {
-      how.padding.push_back(padding_algorithm == "VALID" ? 0 : paddings[d * per_axis]);
-      if (padding_algorithm != "SAME") continue;
-      // Paddle ignores the dilation here, and pads a transposed convolution by its input's size.
-      const int64_t size = x.shape[2 + d], last_start = (size - 1) / strides[d] * strides[d];
-      how.padding[d] = std::max<int64_t>(last_start + weight.shape[2 + d] - size, 0) / 2;
-      how.dilations[d] = 1;
-    }
-  }
-
-  // Tensor cores work channels-last, so half types stay that way in memory between layers, under
-  // the shape that the user expects.
-  View allocate_output(Call& call, Tensor* out) const {
-    return allocate_activation(call, out, format, conv_order(x));
-  }
-
-  DataFormat format;
-  View x, weight;
-  Convolution how;
-};
-
 template <auto op>
 void forward(Call& call, const Tensor& x, const Tensor& filter, const Ints& strides,
              const Ints& paddings, const Text& algorithm, int groups, const Ints& dilations,
              const Text& data_format, Tensor* out) {
-  const Layer layer(x, filter, strides, paddings, algorithm, groups, dilations, data_format);
+  const ConvLayer layer(x, view(filter), strides, paddings, algorithm, groups, dilations,
+                        data_format);
   op(call, layer.x, layer.weight, layer.how, layer.allocate_output(call, out));
 }
 
@@ -70,7 +23,8 @@ template <auto op>
 void backward(Call& call, const Tensor& x, const Tensor& filter, const Tensor& dout,
               const Ints& strides, const Ints& paddings, const Text& algorithm, int groups,
               const Ints& dilations, const Text& data_format, Tensor* dx, Tensor* dfilter) {
-  const Layer layer(x, filter, strides, paddings, algorithm, groups, dilations, data_format);
+  const ConvLayer layer(x, view(filter), strides, paddings, algorithm, groups, dilations,
+                        data_format);
   op(call, layer.x, layer.weight, layer.format(view(dout)), layer.how,
      layer.format(call.allocate_like_if_wanted(dx, x)), call.allocate_if_wanted(dfilter));
 }
@@ -85,7 +39,8 @@ void second_backward(Call& call, const Tensor& x, const Tensor& filter, const Te
                      const OptionalTensor& ddx, const OptionalTensor& ddfilter, const Ints& strides,
                      const Ints& paddings, const Text& algorithm, int groups, const Ints& dilations,
                      const Text& data_format, Tensor* dx, Tensor* dfilter, Tensor* ddout) {
-  const Layer layer(x, filter, strides, paddings, algorithm, groups, dilations, data_format);
+  const ConvLayer layer(x, view(filter), strides, paddings, algorithm, groups, dilations,
+                        data_format);
   const DataFormat& format = layer.format;
   op(call, layer.x, layer.weight, format(view(dout)), format(view(ddx)), view(ddfilter), layer.how,
      format(call.allocate_if_wanted(dx)), call.allocate_if_wanted(dfilter),

@@ -3,7 +3,7 @@
 // Paddle's serving ops may take the int32 sums of a quantised product, and give int8 or float8.
 
 #include "backends/gpu/register/call.h"
-#include "headers/quantized/activations_kernel.h"
+#include "headers/quantized/activations.h"
 
 namespace nvgpu {
 

@@ -122,4 +122,4 @@ NVGPU_KERNEL(weighted_sample_neighbors, GraphWeightedSampleNeighbors, kIndices) 
   outputs_are(kernel, phi::DataType::INT32, {1});
 }
 NVGPU_KERNEL(graph_reindex, GraphReindex, kIndices) {}
-NVGPU_KERNEL(graph_khop_sampler, GraphKhopSampler, kIndices) {}
+NVGPU_KERNEL(graph_khop_sampler, GraphKhopSampler, kIndices) { output_dtype_varies(kernel, 2); }

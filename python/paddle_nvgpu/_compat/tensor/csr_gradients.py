@@ -69,7 +69,9 @@ def _to_csr(original: Function, x: Any) -> Any:
     back = (
         (lambda gradient: gradient.to_sparse_coo(rank)) if x.is_sparse() else _C_ops.sparse_to_dense
     )
-    return _Conversion.apply(x, original, back)
+    result = _Conversion.apply(x, original, back)
+    result.retain_grads()  # Paddle's is a leaf, so programs read its grad
+    return result
 
 
 @fix.around("paddle._C_ops.sparse_coalesce")

@@ -1,6 +1,6 @@
 // The dense ops, on the values.
 
-#include "backends/gpu/register/sparse/formats.h"
+#include "backends/gpu/register/sparse/entries/formats.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/math/compare_kernel.h"
 #include "headers/math/exponential_kernel.h"

@@ -63,6 +63,15 @@ class TestConversions(SparseCase):
         for op in (lambda x: x.to_sparse_coo(2), lambda x: x.to_sparse_csr()):
             self.assert_sparse_op(op, lambda x: x, [x[0]], ["coo"])
 
+    def test_a_converted_tensor_keeps_its_gradient(self):
+        csr = to_device([[0, 2.0], [3, 0]], grad=True).to_sparse_csr()
+        paddle.sparse.square(csr).to_dense().sum().backward()
+        self.assert_close(csr.grad.values(), [4, 6])
+
+    def test_the_op_that_gives_indices(self):
+        coo = to_device([[0, 2.0], [3, 0]]).to_sparse_coo(2)
+        self.assert_close(paddle._C_ops.sparse_indices(coo), [[0, 1], [1, 0]])
+
     def test_gradients_of_values_that_are_merged(self):
         def op(values):
             x = sparse.sparse_coo_tensor([[2, 0, 2]], values, [3], stop_gradient=False)

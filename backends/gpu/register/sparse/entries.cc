@@ -1,4 +1,4 @@
-#include "backends/gpu/register/sparse/formats.h"
+#include "backends/gpu/register/sparse/entries/formats.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu {

@@ -1,4 +1,4 @@
-#include "backends/gpu/register/nn/attention_calls.h"
+#include "backends/gpu/register/nn/attention/calls.h"
 
 #include "backends/gpu/register/random_stream.h"
 #include "headers/flags.h"

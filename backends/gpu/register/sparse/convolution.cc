@@ -3,7 +3,7 @@
 #include "backends/gpu/register/nn/batch_norm.h"
 #include "backends/gpu/register/nn/conv_policy.h"
 #include "backends/gpu/register/nn/normalization.h"
-#include "backends/gpu/register/sparse/formats.h"
+#include "backends/gpu/register/sparse/entries/formats.h"
 #include "headers/sparse/convolution_kernel.h"
 #include "kernels/primitives/copy.h"
 
@@ -195,7 +195,10 @@ void SparseBatchNormGrad(Call& call, const Coo& x, const Tensor& scale, const Te
   if (dx) set_like(x, values, dx);
 }
 
-void has_rulebook(phi::Kernel* kernel) { outputs_are(kernel, phi::DataType::INT32, {1, 2}); }
+void has_rulebook(phi::Kernel* kernel) {
+  output_dtype_varies(kernel);
+  outputs_are(kernel, phi::DataType::INT32, {1, 2});
+}
 
 }  // namespace
 }  // namespace nvgpu

@@ -1,6 +1,6 @@
 // Ops that move, drop or merge entries along axes.
 
-#include "backends/gpu/register/sparse/formats.h"
+#include "backends/gpu/register/sparse/entries/formats.h"
 #include "headers/math/arithmetic_kernel.h"
 #include "headers/nn/softmax_kernel.h"
 #include "kernels/primitives/copy.h"
@@ -224,7 +224,8 @@ NVGPU_SPARSE_KERNELS(reshape, , Reshape, kAllTypes)
 NVGPU_SPARSE_KERNELS(reshape, _grad, ReshapeGrad, kAllTypes)
 NVGPU_SPARSE_KERNELS(slice, , Slice, kAllTypes)
 NVGPU_SPARSE_KERNELS(slice, _grad, SliceGrad, kAllTypes)
-NVGPU_SPARSE_KERNELS(sum, , Sum, kAllTypes)
+NVGPU_UNDECLARED_KERNEL(sum_coo, Sum<Coo>, kAllTypes) { output_dtype_varies(kernel); }
+NVGPU_UNDECLARED_KERNEL(sum_csr, Sum<Csr>, kAllTypes) { output_dtype_varies(kernel); }
 NVGPU_SPARSE_KERNELS(sum, _grad, SumGrad, kAllTypes)
 NVGPU_SPARSE_KERNELS(softmax, , Softmax, kFloats)
 NVGPU_SPARSE_KERNELS(softmax, _grad, SoftmaxGrad, kFloats)

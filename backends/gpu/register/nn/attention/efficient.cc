@@ -1,6 +1,6 @@
 // Paddle's ops after xFormers and cuDNN. With `causal`, their first query sees only the first key.
 
-#include "backends/gpu/register/nn/attention_calls.h"
+#include "backends/gpu/register/nn/attention/calls.h"
 #include "backends/gpu/register/undeclared.h"
 #include "headers/nn/attention_spans_kernel.h"
 #include "headers/tensor/copy_kernel.h"

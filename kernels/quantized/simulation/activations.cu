@@ -1,5 +1,5 @@
 #include "headers/math/arithmetic_kernel.h"
-#include "headers/quantized/activations_kernel.h"
+#include "headers/quantized/activations.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/map.cuh"
 
