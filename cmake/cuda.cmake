@@ -19,7 +19,7 @@ endif()
 find_library(CUDART_STATIC libcudart_static.a REQUIRED NO_CACHE NO_DEFAULT_PATH
   PATHS ${CUDA_DIR} PATH_SUFFIXES lib64 lib)
 cmake_path(GET CUDART_STATIC PARENT_PATH CUDA_LIBRARY_DIR)
-set(CMAKE_CUDA_COMPILER ${CUDA_DIR}/bin/nvcc)
+file(REAL_PATH ${CUDA_DIR}/bin/nvcc CMAKE_CUDA_COMPILER)  # conda's finds nothing through its link
 # Without the first, the compiler check fails on the wheels, and without the second on a new glibc.
 set(CMAKE_CUDA_FLAGS_INIT "\"-L${CUDA_LIBRARY_DIR}\" \"-I${PROJECT_SOURCE_DIR}/backends/extension/glibc\" \
 -Wno-deprecated-gpu-targets ${GENCODE}")

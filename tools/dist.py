@@ -23,6 +23,7 @@ ARCHITECTURES = {"13": "75 80 86 90 100 120", "12": "70 75 80 86 90 100 120"}
 NVCC_12 = (
     "cuda-nvcc-tools",
     "cuda-nvcc-dev_linux-64",
+    "cuda-cudart-dev_linux-64",
     "cuda-cudart-static_linux-64",
     "cuda-nvvm-impl",
 )

@@ -9,6 +9,7 @@
 
 #if CUDART_VERSION < 13000  // which gave the plain names to the forms that take edges
 #define cudaGraphAddDependencies cudaGraphAddDependencies_v2
+#undef cudaStreamGetCaptureInfo
 #define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
 #endif
 

@@ -19,10 +19,10 @@ from tests.support.dtypes import FLOATS
 from .command import ROOT, run_command
 
 FILES = [
-    "headers/math/affine_channel_kernel.h",
-    "kernels/math/affine_channel_kernel.cu",
-    "backends/gpu/register/math/affine_channel.cc",
-    "tests/math/test_affine_channel.py",
+    "headers/loss/hinge_loss_kernel.h",
+    "kernels/loss/hinge_loss_kernel.cu",
+    "backends/gpu/register/loss/hinge_loss.cc",
+    "tests/loss/test_hinge_loss.py",
 ]
 
 
@@ -46,9 +46,9 @@ class TestCommand(unittest.TestCase):
         self.assertEqual(self.written(), before)
 
     def test_the_files_compile_and_the_test_fails(self):
-        status, out, _ = run_command("new-op", "affine_channel", "--area", "math")
+        status, out, _ = run_command("new-op", "hinge_loss", "--area", "loss")
         self.assertEqual((status, out.split()), (0, FILES))
-        self.assertIn("ops::affine_channel_grad(", Path(FILES[1]).read_text())
+        self.assertIn("ops::hinge_loss_grad(", Path(FILES[1]).read_text())
 
         # The .cu is compiled without its primitives, which need CUDA's headers and take long.
         Path("kernels/primitives").mkdir()
@@ -68,8 +68,8 @@ class TestCommand(unittest.TestCase):
 
         module = {}
         exec(Path(FILES[3]).read_text(), module)
-        self.assertIs(module["TestAffineChannel"].op, paddle._C_ops.affine_channel)
-        self.assertFalse(module["TestAffineChannel"]("test_every_dtype").run().wasSuccessful())
+        self.assertIs(module["TestHingeLoss"].op, paddle._C_ops.hinge_loss)
+        self.assertFalse(module["TestHingeLoss"]("test_every_dtype").run().wasSuccessful())
 
     def test_the_manual_can_be_followed(self):
         page = (ROOT / "docs/adding-an-op.md").read_text()
@@ -82,22 +82,22 @@ class TestCommand(unittest.TestCase):
     def test_never_overwrites(self):
         Path(FILES[3]).parent.mkdir(parents=True)
         Path(FILES[3]).write_text("mine")
-        self.assert_refused(["affine_channel", "--area", "math"], f"will not overwrite {FILES[3]}")
+        self.assert_refused(["hinge_loss", "--area", "loss"], f"will not overwrite {FILES[3]}")
         self.assertEqual(Path(FILES[3]).read_text(), "mine")
 
     def test_an_op_that_is_written_but_not_built_counts_as_registered(self):
-        run_command("new-op", "affine_channel")
-        self.assert_refused(["affine_channel", "--area", "math"], "already registered")
+        run_command("new-op", "hinge_loss")
+        self.assert_refused(["hinge_loss", "--area", "loss"], "already registered")
 
     def test_refusals(self):
         self.assert_refused(["softmax"], "already registered")
-        self.assert_refused(["affine_chanel"], "no kernel named 'affine_chanel'.*: affine_channel")
+        self.assert_refused(["hinge_los"], "no kernel named 'hinge_los'.*: hinge_loss")
         self.assert_refused(["../x"], "no kernel named")
         self.assert_refused(["memcpy_d2h"], "built in")
         self.assert_refused(["empty_like_coo"], "not a dense tensor")
-        self.assert_refused(["affine_channel", "--area", "../up"], "no area")
+        self.assert_refused(["hinge_loss", "--area", "../up"], "no area")
         shutil.rmtree("headers")
-        self.assert_refused(["affine_channel"], "inside a checkout")
+        self.assert_refused(["hinge_loss"], "inside a checkout")
 
 
 class TestSignatures(unittest.TestCase):
