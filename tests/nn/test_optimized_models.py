@@ -102,6 +102,24 @@ class TestOptimizedModels(DefinitionCase):
         levels = np.clip(np.round(x * 63.5), -127, 127)
         self.assert_near(out, levels / 63.5 @ (codes / 127 / scales) + bias)
 
+    def test_tokens_that_draw_the_most_attention(self):
+        weights, mask, x = self.floats(2, 3, 6, 6), self.floats(2, 3, 6, 6), self.floats(2, 6, 4)
+        inputs = {"Attn": weights, "X": x, "Mask": mask, "NewMask": self.floats(2, 3, 4, 4)}
+        totals = np.where(mask >= 0, weights, 0).sum((1, 2))
+        for keeps in (False, True):
+            totals[:, 0] += 100 * keeps
+            want = np.argsort(-totals)[:, :4]
+            want = np.sort(want) if keeps else want
+            options = {"keep_first_token": keeps, "keep_order": keeps}
+            out, kept = run_op("fused_token_prune", inputs, ["SlimmedX", "CLSInds"], options)
+            np.testing.assert_array_equal(kept, want)
+            np.testing.assert_array_equal(out, np.take_along_axis(x, want[..., None], 1))
+
+    def test_a_change_of_layout(self):
+        x = self.floats(2, 3, 4, 5)
+        [out] = run_op("transfer_layout", {"X": x}, ["Out"], {"src_layout": 2, "dst_layout": 1})
+        np.testing.assert_array_equal(out, x.transpose(0, 2, 3, 1))
+
     def test_an_unknown_activation_is_named(self):
         inputs = {"Input": self.floats(1, 1, 2, 2), "Filter": self.floats(1, 1, 1, 1)}
         inputs["Bias"] = self.floats(1)

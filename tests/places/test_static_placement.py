@@ -16,7 +16,6 @@ from tests.support.dtypes import ALL_TYPES
 BELONG_ON_THE_HOST = """
     array_length assert check_memory_continue check_model_nan_inf data fetch fetch_array
     fetch_barrier full_int_array onednn_to_paddle_layout seed shadow_output shape_broadcast
-    transfer_layout
     load load_combine load_combine_extended load_combine_vocab load_sr read_file save
     save_combine_tensor save_combine_vocab save_sr
     faster_tokenizer strings_copy strings_empty strings_empty_like strings_lower strings_upper

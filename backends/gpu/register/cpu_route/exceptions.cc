@@ -15,7 +15,7 @@ constexpr std::string_view kPlumbing[] = {
     "save_combine_tensor", "save_sr",
     // Memory and its layout.
     "check_memory_continue", "coalesce_tensor", "distributed_fused_lamb_init",
-    "onednn_to_paddle_layout", "set", "share_data", "share_data_sr", "transfer_layout",
+    "onednn_to_paddle_layout", "set", "share_data", "share_data_sr",
     // Other processes.
     "all_gather", "all_reduce", "all_to_all", "barrier", "broadcast", "c_allreduce_max",
     "c_allreduce_min", "c_allreduce_prod", "c_allreduce_sum", "c_broadcast", "c_concat",

@@ -52,18 +52,23 @@ def _dropout(given: Arguments, x: Any, rate: float) -> Any:
     return functional.dropout(x, rate, training=given.training, mode=given.mode)
 
 
-def _to_all_ranks(given: Arguments, x: Any, weight: Any, bias: Any) -> Any:
+def _to_all_ranks(
+    given: Arguments, x: Any, weight: Any, bias: Any, linear: Function | None = None
+) -> Any:
     """A linear layer whose outputs are shared out among the ranks of a ring, if there is one."""
     if given.ring_id != -1:
         x = mp_ops._c_identity(x, paddle.distributed.get_group(given.ring_id))
-    return functional.linear(x, weight, None if bias is None else bias.flatten())
+    return (linear or functional.linear)(x, weight, None if bias is None else bias.flatten())
 
 
-def _from_all_ranks(given: Arguments, x: Any, weight: Any, bias: Any) -> Any:
+def _from_all_ranks(
+    given: Arguments, x: Any, weight: Any, bias: Any, linear: Function | None = None
+) -> Any:
+    linear = linear or functional.linear
     if given.ring_id == -1:
-        return functional.linear(x, weight, bias)
+        return linear(x, weight, bias)
     group = paddle.distributed.get_group(given.ring_id)
-    total = mp_ops._mp_allreduce(functional.linear(x, weight), group=group)
+    total = mp_ops._mp_allreduce(linear(x, weight), group=group)
     return total if bias is None else total + bias
 
 
@@ -175,7 +180,10 @@ def _attend_to_cache(given: Arguments, qkv: Any, cache: Any) -> Any:
 
 def _transformer_layer(given: Arguments, x: Any, index: int) -> Any:
     def own(name: str) -> Any:
-        return tensors[index] if (tensors := getattr(given, name)) else None
+        return tensors[index] if (tensors := getattr(given, name, None)) else None
+
+    def project(across: Function, name: str, x: Any) -> Any:
+        return across(given, x, own(f"{name}_weights"), own(f"{name}_biases"), own(name))
 
     def norm(x: Any, prefix: str) -> Any:
         scale, bias = own(f"{prefix}_scales"), own(f"{prefix}_biases")
@@ -195,28 +203,35 @@ def _transformer_layer(given: Arguments, x: Any, index: int) -> Any:
         width = weight.shape[-2 if given.trans_qkvw else -1]
         weight = weight.flatten(0, -2).T if given.trans_qkvw else weight.flatten(1)
         heads = weight.shape[1] // width
-        qkv = _to_all_ranks(given, x, weight, own("qkv_biases")).reshape([0, 0, heads, width])
+        qkv = _to_all_ranks(given, x, weight, own("qkv_biases"), own("qkv"))
+        qkv = qkv.reshape([0, 0, heads, width])
         if given.time_step is None:
             key_heads = given.gqa_group_size if given.gqa_group_size > 0 else heads // 3
             mixed = _attend_to_prompts(given, qkv, key_heads, own("cache_kvs"), own("pre_caches"))
         else:
             mixed = _attend_to_cache(given, qkv, own("cache_kvs"))
-        return _from_all_ranks(given, mixed.flatten(2), own("linear_weights"), own("linear_biases"))
+        return project(_from_all_ranks, "linear", mixed.flatten(2))
 
     def feedforward(x: Any) -> Any:
-        hidden = _to_all_ranks(given, x, own("ffn1_weights"), None)
+        hidden = _to_all_ranks(given, x, own("ffn1_weights"), None, own("ffn1"))
         hidden = fused.fused_bias_act(hidden, own("ffn1_biases"), act_method=given.activation)
-        return _from_all_ranks(given, hidden, own("ffn2_weights"), own("ffn2_biases"))
+        return project(_from_all_ranks, "ffn2", hidden)
 
     return block(block(x, "ln", attention), "ffn_ln", feedforward)
 
 
-@_computes("fused_multi_transformer")
-def _transformer(given: Arguments) -> Any:
+def transform(given: Arguments) -> Any:
+    """Lists named qkv, linear, ffn1 and ffn2 may give each layer a stand-in for `linear`."""
     x = given.x
     with paddle.no_grad():  # Paddle's op has no gradient
         for index in range(len(given.qkv_weights)):
             x = _transformer_layer(given, x, index)
+    return x
+
+
+@_computes("fused_multi_transformer")
+def _transformer(given: Arguments) -> Any:
+    x = transform(given)
     return x if given.cache_kvs is None else (x, given.cache_kvs)
 
 

@@ -4,13 +4,17 @@
 #include "backends/gpu/register/nn/attention/calls.h"
 #include "backends/gpu/register/undeclared.h"
 #include "headers/math/arithmetic_kernel.h"
+#include "headers/math/compare_kernel.h"
 #include "headers/math/matmul_kernel.h"
+#include "headers/math/where_kernel.h"
 #include "headers/nn/layer_norm_kernel.h"
 #include "headers/nn/rectifier_kernel.h"
 #include "headers/quantized/activations.h"
 #include "headers/tensor/concat_kernel.h"
 #include "kernels/primitives/copy.h"
 #include "kernels/primitives/indexing.h"
+#include "kernels/primitives/sort.h"
+#include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace {
@@ -146,6 +150,42 @@ void FusionTransposeFlattenConcat(Call& call, const Tensors& inputs, const std::
   ops::concat(call, pieces, normalize_axis(axis, 2), call.allocate(out));
 }
 
+// Keeps the tokens that draw the most attention, as many as `new_mask` has rows.
+void FusedTokenPrune(Call& call, const Tensor& attention, const Tensor& x, const Tensor& mask,
+                     const Tensor& new_mask, bool keeps_first, bool keeps_order, Tensor* out,
+                     Tensor* positions) {
+  const View weights = view(attention), tokens = view(x);
+  const int64_t batch = tokens.shape[0], length = tokens.shape[1], kept = shape_of(new_mask)[2];
+  require(kept <= length && kept > 0, "cannot keep ", kept, " of ", length, " tokens");
+  const View is_seen = call.scratch(DType::kBool, weights.shape),
+             seen = call.scratch(weights.dtype, weights.shape),
+             totals = call.scratch(weights.dtype, {batch, length});
+  ops::greater_equal(call, view(mask), constant(call, 0, weights.dtype), is_seen);
+  ops::keep_where(call, is_seen, weights, seen);
+  sum_to(call, seen, totals.reshape({batch, 1, 1, length}));
+  if (keeps_first) fill(call, std::numeric_limits<double>::infinity(), totals.select(1, 0));
+  const View best = sorted(call, totals, 1, Order::kDescending).positions.slice(1, 0, kept);
+  const View chosen = call.allocate(positions, best.shape, DType::kInt64);
+  copy(call, keeps_order ? sorted(call, best, 1).values : best, chosen);
+  gather(call, tokens, 1, chosen.unsqueeze(2), call.allocate(out, tokens.shape.with(1, kept)));
+}
+
+// The tensor says which layout it has, as it does to Paddle's own kernel.
+void TransferLayout(Call& call, const Tensor& x, int /*from*/, int to, Tensor* out) {
+  const auto layout = static_cast<phi::DataLayout>(to);
+  View source = view(x);
+  if (x.layout() != layout) {
+    const bool to_last = layout == phi::DataLayout::NHWC;
+    require(source.rank() == 4 && (to_last || layout == phi::DataLayout::NCHW),
+            "cannot give layout ", to, " to a tensor of shape ", source.shape);
+    source = to_last ? source.move_axis(1, 3) : source.move_axis(3, 1);
+  }
+  copy(call, source, call.allocate(out, source.shape, source.dtype));
+  phi::DenseTensorMeta meta = out->meta();
+  meta.layout = layout;
+  out->set_meta(meta);
+}
+
 void QuantLinear(Call& call, const Tensor& x, const Tensor& codes, const OptionalTensor& bias,
                  int row_axes, const std::string& activation, bool is_padded, float scale,
                  const std::vector<float>& weight_scales, int rounding, float largest, float least,
@@ -183,4 +223,8 @@ NVGPU_UNDECLARED_KERNEL(fused_embedding_eltwise_layernorm, FusedEmbeddingEltwise
 NVGPU_UNDECLARED_KERNEL(multihead_matmul, MultiheadMatmul, kFloats) {}
 NVGPU_UNDECLARED_KERNEL(fused_scale_bias_add_relu, FusedScaleBiasAddRelu, kHalves) {}
 NVGPU_UNDECLARED_KERNEL(fusion_transpose_flatten_concat, FusionTransposeFlattenConcat, kFloats) {}
+NVGPU_UNDECLARED_KERNEL(fused_token_prune, FusedTokenPrune, kFloats) {
+  outputs_are(kernel, phi::DataType::INT64, {1});
+}
+NVGPU_UNDECLARED_KERNEL(transfer_layout, TransferLayout, kAllTypes) {}
 NVGPU_UNDECLARED_KERNEL(quant_linear, QuantLinear, kFloats) {}
