@@ -21,4 +21,9 @@ void cross_entropy_with_softmax_grad(Context& ctx, const View& label, const View
                                      const View& dloss, const CrossEntropyOptions& options,
                                      const View& dlogits);
 
+// For hard labels along the last axis. `errors` is the gradient of each row's own loss: the softmax
+// less 1 at the label. It may be `logits`.
+void cross_entropy_with_errors(Context& ctx, const View& logits, const View& label,
+                               int64_t ignore_index, const View& errors, const View& loss);
+
 }  // namespace nvgpu::ops

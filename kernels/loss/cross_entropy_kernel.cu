@@ -30,7 +30,7 @@ struct PerRow {
   }
 };
 
-template <class T>
+template <class T, bool kWritesErrors = false>
 struct HardLabelLoss {
   using A = Compute<T>;
   const int64_t* labels;
@@ -40,13 +40,20 @@ struct HardLabelLoss {
   template <class Row>
   __device__ void operator()(Row& row) const {
     const int64_t label = classes(labels[row.index()]);
-    const A chosen = row.reduce(
-        Plus{}, [=](auto i, A x) { return i == static_cast<decltype(i)>(label) ? x : A(0); });
+    const auto is_label = [=](auto i) { return i == static_cast<decltype(i)>(label); };
+    const A chosen = row.reduce(Plus{}, [=](auto i, A x) { return is_label(i) ? x : A(0); });
     const RowSoftmax<A> softmax(row);
-    row.write([=](auto, A x) { return softmax.probability(x); });
-    if (row.is_leader()) {
-      loss.set(row.index(), label == kNoClass ? 0 : 0 - softmax.log_probability(chosen));
+    const bool ignored = label == kNoClass;
+    const A cost = ignored ? 0 : 0 - softmax.log_probability(chosen);
+    if constexpr (kWritesErrors) {
+      const A shortfall = expm1(-cost);
+      row.write([=](auto i, A x) {
+        return ignored ? A(0) : is_label(i) ? shortfall : softmax.probability(x);
+      });
+    } else {
+      row.write([=](auto, A x) { return softmax.probability(x); });
     }
+    if (row.is_leader()) loss.set(row.index(), cost);
   }
 };
 
@@ -173,6 +180,17 @@ void ops::cross_entropy_with_softmax(Context& ctx, const View& logits, const Vie
       const HardLabelLoss<T> op{labels.values.as<int64_t>(), labels.classes, PerRow<T>(loss)};
       for_each_long_row<T>(ctx, op, labels.axis, softmax, logits);
     }
+  });
+}
+
+void ops::cross_entropy_with_errors(Context& ctx, const View& logits, const View& label,
+                                    int64_t ignore_index, const View& errors, const View& loss) {
+  const Labels labels(ctx, label, logits, {false, true, ignore_index, -1});
+  if (logits.empty()) return fill(ctx, 0, loss);
+  dispatch<Types<bfloat16>>(logits.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    const HardLabelLoss<T, true> op{labels.values.as<int64_t>(), labels.classes, PerRow<T>(loss)};
+    for_each_long_row<T>(ctx, op, labels.axis, errors, logits);
   });
 }
 

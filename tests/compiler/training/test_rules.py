@@ -1,9 +1,12 @@
 """Each rule's result against NumPy, and its gradient against differences of that."""
 
+from unittest import mock
+
 import numpy as np
 import paddle
 import paddle.nn.functional as F
 from paddle import nn
+from paddle_nvgpu.compiler.training import pipeline
 from scipy import special
 
 from tests.support.device import to_device
@@ -222,3 +225,81 @@ class TestCrossEntropy(TrainingCase):
         self.assertEqual(self.unfused(), {"unsqueeze"})
         with self.assertRaisesRegex(IndexError, "cross_entropy.*index 10"):
             run_both_passes(static(loss), [logits, labels + 1])
+
+
+class TestLastLayer(TrainingCase):
+    ROWS, WIDTH, CLASSES = (3, 8), 16, 400
+
+    def check(self, logits_of, shapes=(), reduction="mean"):
+        """`logits_of` gives x @ weight + bias in some way."""
+        sizes = (*self.ROWS, self.WIDTH), (self.WIDTH, self.CLASSES), (self.CLASSES,)
+        arrays = [np.round(2 * self.normal(*size)).clip(-2, 2) / 4 for size in sizes]
+        labels = np.arange(24).reshape(self.ROWS) * 13 % self.CLASSES
+        labels[1, 2:5] = ignored = 1
+        held = {3: to_device(labels), 2: to_device(labels.ravel())}
+
+        def loss(x, weight, bias):
+            with paddle.amp.auto_cast(dtype="bfloat16"):
+                logits = logits_of(x, weight, bias)
+                rows = held[logits.ndim]
+                return F.cross_entropy(logits, rows, ignore_index=ignored, reduction=reduction)
+
+        x, weight, bias = (each.astype(np.float64) for each in arrays)
+        chances, counts = special.softmax(x @ weight + bias, -1), labels != ignored
+        hot = np.eye(self.CLASSES)[labels]
+        costs = -np.log((chances * hot).sum(-1)) * counts
+        got = run_both_passes(static(loss, *shapes), arrays)
+        is_mean = reduction == "mean"
+        weights = counts * (1 / counts.sum() if is_mean else seed_for(costs))
+        slopes = (chances - hot) * weights[..., None]
+        wanted = [
+            costs.sum() / counts.sum() if is_mean else costs.reshape(got[0].shape),
+            slopes @ weight.T,
+            np.einsum("abi,abo->io", x, slopes),
+            slopes.sum((0, 1)),
+        ]
+        for result, expected in zip(got, wanted, strict=True):
+            np.testing.assert_allclose(result, expected, atol=2**-7 * np.abs(expected).max())
+
+    def assert_one_tensor_of_logits(self, *arguments):
+        with mock.patch.object(pipeline, "Description", wraps=pipeline.Description) as described:
+            self.check(*arguments)
+        results = [each for call in described.call_args_list for each in call.args[0].results]
+        large = [each for each in results if np.prod(each.shape) == 24 * self.CLASSES]
+        self.assertEqual([each.inputs[0].name for each in large], ["product_loss"])
+
+    def test_a_linear_layer(self):
+        self.assert_one_tensor_of_logits(F.linear)
+
+    def test_flattened_logits(self):
+        self.assert_one_tensor_of_logits(
+            lambda *parts: F.linear(*parts).reshape([-1, self.CLASSES])
+        )
+
+    def test_tied_weights(self):
+        def tied(x, weight, bias):
+            return paddle.matmul(x, weight.T, transpose_y=True) + bias.astype("bfloat16")
+
+        self.assert_one_tensor_of_logits(tied)
+
+    def test_each_row_has_a_weight_of_its_own(self):
+        self.assert_one_tensor_of_logits(F.linear, (), "none")
+
+    def test_unknown_sizes(self):
+        rest = [self.WIDTH, self.CLASSES], [self.CLASSES]
+        for rows in ([None, 8], [None, None]):
+            self.check(F.linear, ([*rows, self.WIDTH], *rest))
+            self.check(lambda *parts: F.linear(*parts).flatten(0, 1), ([*rows, self.WIDTH], *rest))
+
+    def test_logits_that_are_returned_stay(self):
+        x, weight, labels = np.eye(4, dtype="float32"), self.normal(4, 9).round(), np.arange(4)
+
+        def both(x, weight, labels):
+            with paddle.amp.auto_cast(dtype="bfloat16"):
+                logits = x @ weight
+                return logits, F.cross_entropy(logits, labels)
+
+        got = run_both_passes(static(both), [x, weight, labels])
+        np.testing.assert_array_equal(got[0], weight)
+        slopes = (special.softmax(weight, -1) - np.eye(9)[labels]) / 4 + seed_for(weight)
+        self.assert_near(got[3], slopes, 2**-6)

@@ -50,12 +50,18 @@ struct Work {
   std::vector<View> operands;
 };
 
-void product(const Work& work) {
+// Of the first two operands, and a bias if there is one at `bias_index`.
+void multiply(const Work& work, size_t bias_index, const View& out) {
   const View &a = work.operands.at(0), &b = work.operands.at(1);
-  const View out = work.result(0, ops::matmul_shape(a, b, false, false));
-  work.operands.size() > 2 ? ops::linear(work.call, a, b, work.operands[2], false, out)
-                           : ops::matmul(work.call, a, b, false, false, out);
+  if (bias_index >= work.operands.size()) return ops::matmul(work.call, a, b, false, false, out);
+  ops::linear(work.call, a, b, work.operands[bias_index], false, out);
 }
+
+Dims product_shape(const Work& work) {
+  return ops::matmul_shape(work.operands.at(0), work.operands.at(1), false, false);
+}
+
+void product(const Work& work) { multiply(work, 2, work.result(0, product_shape(work))); }
 
 void copies(const Work& work) {
   std::vector<View> targets;
@@ -79,23 +85,28 @@ void mask(const Work& work) {
                     work.result(0, dims(shape)));
 }
 
-ops::CrossEntropyOptions of_hard_labels(const Work& work) {
-  return {false, true, static_cast<int64_t>(work.settings.at(0)), -1};
+View allocate_errors(const Work& work, DType dtype, const Dims& shape) {
+  return work.results.size() > 1 ? work.result(1, shape) : work.call.scratch(dtype, shape);
+}
+
+void loss_of(const Work& work, const View& logits, const View& labels, const View& errors) {
+  ops::cross_entropy_with_errors(work.call, logits, labels,
+                                 static_cast<int64_t>(work.settings.at(0)), errors,
+                                 work.result(0, logits.shape.with(logits.rank() - 1, 1)));
 }
 
 void loss(const Work& work) {
   const View& logits = work.operands.at(0);
-  const bool is_saved = work.results.size() > 1;
-  ops::cross_entropy_with_softmax(
-      work.call, logits, work.operands.at(1), of_hard_labels(work),
-      is_saved ? work.result(1, logits.shape) : work.call.scratch(logits.dtype, logits.shape),
-      work.result(0, logits.shape.with(logits.rank() - 1, 1)));
+  loss_of(work, logits, work.operands.at(1), allocate_errors(work, logits.dtype, logits.shape));
 }
 
-void loss_gradient(const Work& work) {
-  const View& softmax = work.operands.at(1);
-  ops::cross_entropy_with_softmax_grad(work.call, work.operands[0], softmax, work.operands.at(2),
-                                       of_hard_labels(work), work.result(0, softmax.shape));
+void product_loss(const Work& work) {
+  const View& labels = work.operands.at(2);
+  const Dims shape = product_shape(work);
+  const View logits = allocate_errors(
+      work, work.operands[0].dtype, labels.shape.with(labels.rank() - 1, shape[shape.size() - 1]));
+  multiply(work, 3, logits.reshape(shape));
+  loss_of(work, logits, labels, logits);
 }
 
 struct NamedTask final : Task {
@@ -130,7 +141,7 @@ std::unique_ptr<Task> named_task(const std::string& name, std::vector<fusion::Op
       {"statistics", {"batch_norm", statistics}},
       {"mask", {"dropout", mask}},
       {"loss", {"cross_entropy_with_softmax", loss}},
-      {"loss_gradient", {"cross_entropy_with_softmax_grad", loss_gradient}}};
+      {"product_loss", {"cross_entropy_with_softmax", product_loss}}};
   require(known.count(name), "there is no task '", name, "'");
   auto task = std::make_unique<NamedTask>();
   std::tie(task->op, task->function) = known.at(name);

@@ -17,8 +17,8 @@ std::unique_ptr<Task> tiled_task(fusion::Group group, std::vector<fusion::Result
 //   copies           any number                   each, in its own dtype
 //   statistics       x, running mean, variance    mean, inverse deviation   momentum, epsilon
 //   mask                                          1 where dropout keeps     rate, the shape...
-//   loss             logits, labels               cross entropy, softmax    ignore_index
-//   loss_gradient    labels, softmax, gradient    the logits' gradient      ignore_index
+//   loss             logits, labels               cross entropy, errors     ignore_index
+//   product_loss     a, b, labels, perhaps a bias the same, of a @ b + bias ignore_index
 std::unique_ptr<Task> named_task(const std::string& name, std::vector<fusion::Operand> operands,
                                  std::vector<fusion::Result> results, std::vector<double> settings);
 

@@ -72,6 +72,10 @@ def with_dtype(x: Node, dtype: str) -> Node:
     return changed
 
 
+def is_task(x: Node, name: str) -> bool:
+    return isinstance(x, Task) and x.name == name
+
+
 def is_sum(x: Node) -> bool:
     return isinstance(under_views(x)[0], Reduction)
 

@@ -19,12 +19,14 @@ from paddle_nvgpu.compiler.nodes import (
     View,
     under_views,
 )
+from paddle_nvgpu.compiler.training.last_layer import join_last_layers
 from paddle_nvgpu.compiler.training.nodes import (
     Joined,
     Task,
     copy_of,
     is_cast,
     is_sum,
+    is_task,
     number_in,
     view,
     with_dtype,
@@ -35,7 +37,7 @@ MOST_DEPTH = 4
 
 
 def _is_product(node: Node) -> bool:
-    return isinstance(node, Task) and node.name == "product" and len(node.inputs) == 2
+    return is_task(node, "product") and len(node.inputs) == 2
 
 
 def _is_used_once(node: Node, uses: Counter[Node]) -> bool:
@@ -210,6 +212,7 @@ def simplify(graph: Graph, backward_start: int) -> None:
     graph.rewrite(_store_constants)
     _merge_equals(graph, backward_start)
     graph.rewrite(_absorb)
+    join_last_layers(graph)
     _widen_products(graph)
     graph.rewrite(_narrow_before_reshaping)
     graph.rewrite(_Parts(backward_start).rule)

@@ -144,6 +144,5 @@ def _cross_entropy(site: TrainingSite) -> Results:
 
 @rule("cross_entropy_with_softmax_grad")
 def _cross_entropy_grad(site: TrainingSite) -> Results:
-    [softmax], settings = site.members(1), (site.setting("ignore_index"),)
-    inputs = [site.tensor(0), softmax, site.real(2)]
-    return Task(softmax.dtype, softmax.shape, inputs, site.op.position, "loss_gradient", settings)
+    [errors] = site.members(1)
+    return site.formula("multiply", errors, site.real(2))
