@@ -1,8 +1,6 @@
 // The tiled kernels again on Hopper's wgmma, for half types with spans, which cuDNN does not take.
 // Each group of warps owns 64 rows, and the other side's rows stream through two stages.
 
-#include <cstdlib>
-
 #include "kernels/nn/attention/hopper_tiles.cuh"
 #include "kernels/nn/attention/tiled.cuh"
 
@@ -118,9 +116,8 @@ __device__ Bits bits_in(const Hidden& hidden, int first) {
 
 // Calls visit(k, v, look_ahead, hide_some) for the tiles of keys that a group's queries may see.
 // It must call look_ahead() once, best while its first products run.
-template <class T, int kWidth, int kGroups, class Visit>
-__device__ void stream_keys(const Job<T>& job, const Share<kGroups>& share, int first_tile,
-                            Visit visit) {
+template <class T, int kWidth, class Visit>
+__device__ void stream_keys(const Job<T>& job, const Share<1>& share, int first_tile, Visit visit) {
   using Tile = Swizzled<T, kWidth>;
   const SpanPlane plane = job.spans.of(share.batch, share.head);
   const int key_head = share.head / job.group_size, present = job.k.present(share.batch);
@@ -128,15 +125,14 @@ __device__ void stream_keys(const Job<T>& job, const Share<kGroups>& share, int 
   const auto fetch = [&](int key, int stage) {
     if (key >= seen.end) return;
     Tile(first_tile + 2 * stage)
-        .template fetch<kGroups * kGroupThreads>(job.k, share.batch, key, present, key_head);
+        .template fetch<kGroupThreads>(job.k, share.batch, key, present, key_head);
     Tile(first_tile + 2 * stage + 1)
-        .template fetch<kGroups * kGroupThreads>(job.v, share.batch, key, present, key_head);
+        .template fetch<kGroupThreads>(job.v, share.batch, key, present, key_head);
   };
   fetch(seen.start, 0);
   Summary summary = plane.around(seen.start);
   for (int key = seen.start, next, stage = 0; key < seen.end; key = next, stage ^= 1) {
-    const bool is_hidden = share.own.is_empty() || summary.surely.from_all(share.own),
-               is_partial = summary.perhaps.from_any(share.own);
+    const bool is_partial = summary.perhaps.from_any(share.own);
     uint32_t pair = 0;
     const auto look_ahead = [&] {
       next = plane.next_key(key + kSide, kSide, seen.end, share.block);
@@ -145,10 +141,6 @@ __device__ void stream_keys(const Job<T>& job, const Share<kGroups>& share, int 
       if (is_partial) pair = hidden_pair(plane, share.warp_row, key);
     };
     await_fetches();
-    if (kGroups > 1 && is_hidden) {
-      look_ahead();
-      continue;
-    }
     visit(Tile(first_tile + 2 * stage), Tile(first_tile + 2 * stage + 1), look_ahead,
           [&](Square& scores) {
             if (is_partial) hide_keys(pair, scores);
@@ -163,20 +155,20 @@ __device__ void stream_keys(const Job<T>& job, const Share<kGroups>& share, int 
 #define NVGPU_BOUNDS(groups, blocks) __launch_bounds__(kWarpSize)
 #endif
 
-template <class T, int kWidth, int kGroups>
-__global__ void NVGPU_BOUNDS(kGroups, kWidth > 64 ? 2 : 4 / kGroups)
+template <class T, int kWidth>
+__global__ void NVGPU_BOUNDS(1, kWidth > 64 ? 2 : 4)
     forward_kernel([[maybe_unused]] const __grid_constant__ Job<T> job) {
 #ifdef NVGPU_HAS_WARP_GROUPS
   using Tile = Swizzled<T, kWidth>;
-  const Share<kGroups> share(job.q.length, job.heads, true);
-  const Tile q(share.group);
+  const Share<1> share(job.q.length, job.heads, true);
+  const Tile q(0);
   q.template fetch<kGroupThreads>(job.q, share.batch, share.own.start, job.q.present(share.batch),
                                   share.head);
   const float factor = job.scale * kLog2E;
   float peaks[2] = {kLowestPeak, kLowestPeak}, totals[2] = {};
   typename Tile::Wide sums = {};
   stream_keys<T, kWidth>(
-      job, share, kGroups, [&](const Tile& k, const Tile& v, auto look_ahead, auto hide_some) {
+      job, share, 1, [&](const Tile& k, const Tile& v, auto look_ahead, auto hide_some) {
         Square scores;
         begin_products();
         q.row_products(k, scores);
@@ -235,13 +227,13 @@ __global__ void NVGPU_BOUNDS(kGroups, kWidth > 64 ? 2 : 4 / kGroups)
 #endif
 }
 
-template <class T, int kWidth, int kGroups>
-__global__ void NVGPU_BOUNDS(kGroups, (kWidth > 64 ? 2 : 4) / kGroups)
+template <class T, int kWidth>
+__global__ void NVGPU_BOUNDS(1, kWidth > 64 ? 2 : 4)
     queries_kernel([[maybe_unused]] const __grid_constant__ Job<T> job) {
 #ifdef NVGPU_HAS_WARP_GROUPS
   using Tile = Swizzled<T, kWidth>;
-  const Share<kGroups> share(job.q.length, job.heads, true);
-  const Tile q(share.group), dout(kGroups + share.group);
+  const Share<1> share(job.q.length, job.heads, true);
+  const Tile q(0), dout(1);
   const int present = job.q.present(share.batch);
   q.template fetch<kGroupThreads>(job.q, share.batch, share.own.start, present, share.head);
   dout.template fetch<kGroupThreads>(job.dout, share.batch, share.own.start, present, share.head);
@@ -263,7 +255,7 @@ __global__ void NVGPU_BOUNDS(kGroups, (kWidth > 64 ? 2 : 4) / kGroups)
   const float factor = job.scale * kLog2E;
   typename Tile::Wide dq = {};
   stream_keys<T, kWidth>(
-      job, share, 2 * kGroups, [&](const Tile& k, const Tile& v, auto look_ahead, auto hide_some) {
+      job, share, 2, [&](const Tile& k, const Tile& v, auto look_ahead, auto hide_some) {
         Square scores, slopes;
         begin_products();
         q.row_products(k, scores);
@@ -290,16 +282,17 @@ __global__ void NVGPU_BOUNDS(kGroups, (kWidth > 64 ? 2 : 4) / kGroups)
 #endif
 }
 
-template <class T, int kWidth, int kGroups>
-__global__ void NVGPU_BOUNDS(kGroups, kGroups > 1   ? 1
-                                      : kWidth > 64 ? 2
-                                                    : 3)
+// They share each tile of queries that the block fetches.
+constexpr int kKeyGroups = 2;
+
+template <class T, int kWidth>
+__global__ void NVGPU_BOUNDS(kKeyGroups, 1)
     keys_kernel([[maybe_unused]] const __grid_constant__ Job<T> job) {
 #ifdef NVGPU_HAS_WARP_GROUPS
   using Tile = Swizzled<T, kWidth>;
-  constexpr int kThreads = kGroups * kGroupThreads, kFirstStaged = 2 * kGroups;
-  const Share<kGroups> share(job.k.length, job.heads / job.group_size, false);
-  const Tile k(share.group), v(kGroups + share.group);
+  constexpr int kThreads = kKeyGroups * kGroupThreads, kFirstStaged = 2 * kKeyGroups;
+  const Share<kKeyGroups> share(job.k.length, job.heads / job.group_size, false);
+  const Tile k(share.group), v(kKeyGroups + share.group);
   k.template fetch<kGroupThreads>(job.k, share.batch, share.own.start, job.k.present(share.batch),
                                   share.head);
   v.template fetch<kGroupThreads>(job.v, share.batch, share.own.start, job.k.present(share.batch),
@@ -347,7 +340,7 @@ __global__ void NVGPU_BOUNDS(kGroups, kGroups > 1   ? 1
                is_partial = summary.perhaps.from_any(queries);
     const auto look_ahead = [&] { fetch(next = from({step.head, step.query + kSide}), stage ^ 1); };
     await_fetches();
-    if (kGroups > 1 && is_hidden) {
+    if (is_hidden) {
       look_ahead();
       continue;
     }
@@ -421,19 +414,14 @@ void dispatch_width(const Attention& problem, Visitor visitor) {
   });
 }
 
-bool single(int which) {
-  const char* g = std::getenv("NVGPU_G");
-  return g && g[which] == '1';
-}  // TUNING
-
 bool is_compiled() {
 #ifdef NVGPU_EMULATOR
   return true;
 #else
   static const bool has_code = [] {
     cudaFuncAttributes attributes;
-    check_cuda(cudaFuncGetAttributes(
-                   &attributes, reinterpret_cast<const void*>(forward_kernel<float16, kSide, 2>)),
+    check_cuda(cudaFuncGetAttributes(&attributes,
+                                     reinterpret_cast<const void*>(forward_kernel<float16, kSide>)),
                "describe a kernel");
     return attributes.maxThreadsPerBlock > kWarpSize;
   }();
@@ -458,10 +446,7 @@ void hopper_attention(Context& ctx, const Attention& problem, const View& out,
   dispatch_width(problem, [&](auto zero, auto width) {
     using T = decltype(zero);
     const Job<T> job = job_of<T>(ctx, problem, out, stats.allocate(problem.log_sums_shape()));
-    if (single(0))
-      return launch(ctx, forward_kernel<T, width, 1>, shape_for<T, width, 1>(problem.q, 1),
-                    job);  // TUNING
-    launch(ctx, forward_kernel<T, width, 2>, shape_for<T, width, 2>(problem.q, 1), job);
+    launch(ctx, forward_kernel<T, width>, shape_for<T, width, 1>(problem.q, 1), job);
   });
 }
 
@@ -476,14 +461,8 @@ void hopper_attention_grad(Context& ctx, const Attention& problem, const View& o
     job.dq = Rows<T>(gradients.dq), job.dk = Rows<T>(gradients.dk), job.dv = Rows<T>(gradients.dv);
     job.notes = ctx.scratch_array<Note>(problem.batch() * problem.heads() *
                                         round_up(problem.queries(), kSide));
-    if (single(1))
-      launch(ctx, queries_kernel<T, width, 1>, shape_for<T, width, 1>(problem.q, 2), job);
-    else  // TUNING
-      launch(ctx, queries_kernel<T, width, 2>, shape_for<T, width, 2>(problem.q, 2), job);
-    if (single(2))
-      launch(ctx, keys_kernel<T, width, 1>, shape_for<T, width, 1>(problem.k, 2), job);
-    else  // TUNING
-      launch(ctx, keys_kernel<T, width, 2>, shape_for<T, width, 2>(problem.k, 2), job);
+    launch(ctx, queries_kernel<T, width>, shape_for<T, width, 1>(problem.q, 2), job);
+    launch(ctx, keys_kernel<T, width>, shape_for<T, width, kKeyGroups>(problem.k, 2), job);
   });
 }
 

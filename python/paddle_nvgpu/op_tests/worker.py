@@ -21,6 +21,7 @@ from types import ModuleType
 from typing import Any, NoReturn, TextIO
 
 from paddle_nvgpu import _backend
+from paddle_nvgpu.op_tests.adapting import adapt_op_test
 from paddle_nvgpu.op_tests.outcomes import FAILED, PASSED, SKIPPED, Outcome
 
 IMPORT = "(import)"
@@ -104,13 +105,6 @@ class _Events(unittest.TestResult):
         self.report(Outcome(_name(test), FAILED, "it was expected to fail"))
 
 
-def _skip_decompositions() -> None:
-    """They check Paddle's rules for splitting an op, and can fail before the op is checked."""
-    for name in ("PrimForwardChecker", "PrimGradChecker"):
-        if checker := getattr(sys.modules.get("prim_op_test"), name, None):
-            checker.check = lambda _: None
-
-
 def _cases(suite: Any) -> Iterator[unittest.TestCase]:
     for each in suite:
         yield from _cases(each) if isinstance(each, unittest.TestSuite) else [each]
@@ -138,7 +132,7 @@ def main(path: Path, events: _Events) -> NoReturn:
         os._exit(0)  # a test may have left a thread that never ends
 
     def run_tests(*_: Any, **__: Any) -> NoReturn:
-        _skip_decompositions()
+        adapt_op_test()
         _calls()  # which imports Paddle, outside any test's time
         _run(module, request, events)
         finish()
