@@ -41,7 +41,7 @@ bool clip_by_global_norm(const py::list& gradients, double limit, double epsilon
   return true;
 }
 
-// Rows are (parameter, gradient, coefficient, result), and each result is a new, empty tensor.
+// Rows are (parameter, gradient, coefficient, result), and each result gets new memory.
 bool add_weight_decay(const py::list& rows) {
   const auto tensor_at = [](py::handle row, int i) {
     return plain_tensor(py::cast<py::tuple>(row)[i]);

@@ -17,6 +17,10 @@ struct Assign {
   __device__ void operator()(T value, int64_t index, bool wins, T* row) const {
     if (range.resolve(index) && wins) row[index * stride] = value;
   }
+  template <class T>
+  __device__ void operator()(T value, int64_t index, T* row) const {
+    (*this)(value, index, true, row);
+  }
 };
 
 template <class Combiner>
@@ -69,12 +73,14 @@ struct Elect {
 void assign(Context& ctx, int axis, const View& index, const View& values, const View& out,
             const IndexRange& range) {
   const bool order_matters = values.shape[axis] > 1 && values.strides[axis] != 0;
-  const View wins = order_matters ? last_writers(ctx, index, axis, out.shape[axis])
-                                  : constant(ctx, true, DType::kBool);
   dispatch<Bits>(as_bits(out).dtype, [&](auto zero) {
     using T = decltype(zero);
-    for_each(ctx, Assign{range, out.strides[axis]}, read<T>(as_bits(values)), read<int64_t>(index),
-             read<bool>(wins), address<T>(row_starts(as_bits(out), axis, values.shape)));
+    const auto run = [&](auto... wins) {
+      for_each(ctx, Assign{range, out.strides[axis]}, read<T>(as_bits(values)),
+               read<int64_t>(index), wins...,
+               address<T>(row_starts(as_bits(out), axis, values.shape)));
+    };
+    order_matters ? run(read<bool>(last_writers(ctx, index, axis, out.shape[axis]))) : run();
   });
 }
 

@@ -26,6 +26,8 @@ POLL_SECONDS = 0.05
 BETWEEN_TESTS = "(between tests)"
 # A fixture that kills every worker would otherwise be tried for ever.
 MOST_STARTS_WITHOUT_A_TEST = 2
+# Paddle runs these tests with TF32 off, which their tolerances assume.
+DEFAULT_SETTINGS = {"OMP_NUM_THREADS": "1", "NVIDIA_TF32_OVERRIDE": "0"}
 
 
 @dataclass
@@ -78,7 +80,7 @@ class Supervisor:
                 stdout=log,
                 stderr=log,
                 cwd=path.parent,  # Paddle's tests find their helpers by relative paths
-                env={"OMP_NUM_THREADS": "1"} | os.environ | settings,
+                env=DEFAULT_SETTINGS | os.environ | settings,
                 start_new_session=True,
             )
             progress = _Progress()

@@ -4,8 +4,9 @@ import numpy as np
 import paddle
 import paddle.incubate.nn.functional as fused
 from paddle import nn
+from paddle_nvgpu._compat._probing import waits
 
-from tests.support.device import DeviceCase, counting_calls, to_device, to_host
+from tests.support.device import DeviceCase, counting_calls, native, to_device, to_host
 from tests.support.exported import RECORDED_RUN, environment
 from tests.support.graphs import as_graph
 
@@ -20,6 +21,11 @@ class Totals(nn.Layer):
     def forward(self, x, position, given):
         own = self.own.index_put_((position,), x * 2)
         return (own + given.index_put_((position,), x + 1)).sum(0)
+
+
+class Following(nn.Layer):
+    def forward(self, position):
+        return position + 1
 
 
 class TestDecoders(DeviceCase):
@@ -39,6 +45,22 @@ class TestDecoders(DeviceCase):
             self.assertNotIn("index_put", calls)
             self.assert_close(given, rows[:, 0] + 1)
             self.assert_close(model.own, rows[:, 0] * 2)
+
+    def test_a_step_does_not_wait_for_the_device(self):
+        step = paddle.jit.to_static(Totals().eval(), full_graph=True)
+        following = paddle.jit.to_static(Following(), full_graph=True)
+        x, position, given = paddle.ones([1, 2]), to_device([0]), paddle.zeros([STEPS, 2])
+        for _ in range(STEPS):
+            step(x, position, given), following(position)
+        self.assertFalse(waits(lambda: (step(x, position, given), following(position))))
+        self.assertEqual(following(position).tolist(), [1])
+
+    def test_one_index_is_put_in_one_launch(self):
+        cache, position, row = paddle.zeros([4, 2]), to_device([-1]), paddle.ones([1, 2])
+        before = native.launch_count()
+        cache.index_put_((position,), row)
+        self.assertEqual(native.launch_count() - before, 1)
+        self.assert_close(cache, [[0, 0]] * 3 + [[1, 1]])
 
     def test_a_cache_that_is_read_through_another_input_or_returned(self):
         def shift(cache, same, position):

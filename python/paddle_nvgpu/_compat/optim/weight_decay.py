@@ -37,7 +37,7 @@ def _together(
         if grad is None or decay is None:
             results.append((parameter, grad))
         elif type(decay) is L2Decay:
-            results.append((parameter, paddle.Tensor()))
+            results.append((parameter, grad.detach()))  # far quicker than paddle.Tensor()
             rows.append((parameter, grad, decay._coeff, results[-1][1]))
         else:
             return original(self, pairs, regularization)

@@ -100,6 +100,10 @@ class CompiledProgramLayer(PartialProgramLayer):
         # Only so does Paddle run the ops in their order, and in the calling thread.
         return super()._prepare_attributes(in_sot_mode=True)
 
+    def _is_no_value(self, _: Any) -> bool:
+        """Paddle would wait to read each output of shape [1], for a mark that control flow leaves."""
+        return False
+
     def call_run_impl_with_hook(self, inputs: Any, parameters: Any, attrs: Any) -> Any:
         run = super().call_run_impl_with_hook
 
