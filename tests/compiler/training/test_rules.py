@@ -303,3 +303,35 @@ class TestLastLayer(TrainingCase):
         np.testing.assert_array_equal(got[0], weight)
         slopes = (special.softmax(weight, -1) - np.eye(9)[labels]) / 4 + seed_for(weight)
         self.assert_near(got[3], slopes, 2**-6)
+
+
+class TestSizesOfConvolutions(TrainingCase):
+    def check(self, first, second, sides, data_format="NCHW"):
+        """Adds two convolutions of one image, whose sizes the compiler does not know."""
+        is_last = data_format == "NHWC"
+
+        def branches(x, small, large):
+            return F.conv2d(x, small, data_format=data_format, **first) + F.conv2d(
+                x, large, data_format=data_format, **second
+            )
+
+        weights = self.normal(2, 2, 1, 1), self.normal(2, 2, 3, 3)
+        shape = [None, None, None, 2] if is_last else [None, 2, None, None]
+        compiled = static(branches, shape, *(each.shape for each in weights))
+        for side in sides:
+            arrays = [self.normal(2, *side, 2) if is_last else self.normal(2, 2, *side), *weights]
+            results = run_both_passes(compiled, arrays), run_both_passes(branches, arrays)
+            for got, expected in zip(*results, strict=True):
+                self.assert_near(got, expected, 1e-3)
+
+    def test_branches_that_keep_in_step_are_fused(self):
+        for data_format in ("NCHW", "NHWC"):
+            for stride, padding in ((1, 1), ([2, 1], "SAME"), (2, [0, 2, 2, 0])):
+                second = {"stride": stride, "padding": padding}
+                self.check({"stride": stride}, second, [(5, 6), (4, 3)], data_format)
+        self.assertNotIn("add_grad", self.unfused())
+
+    def test_a_branch_that_shrinks_may_broadcast(self):
+        self.check({}, {}, [(3, 3)])
+        self.check({"stride": 4}, {"padding": 1}, [(4, 3)])
+        self.assertIn("add_grad", self.unfused())

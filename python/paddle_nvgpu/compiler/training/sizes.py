@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 
 from paddle_nvgpu.compiler.lowering.elementwise import BINARY, MIRRORED, UNARY
@@ -16,11 +17,14 @@ LIKE_THEIR_INPUT = frozenset(
     | UNARY.keys()
 )
 BROADCASTING = frozenset({"where", *BINARY, *MIRRORED})
+CONVOLUTIONS = frozenset({"conv2d", "depthwise_conv2d", "conv3d"})
 KEEP_THE_BATCH = frozenset(
-    {"conv2d", "depthwise_conv2d", "conv2d_transpose", "conv3d", "pool2d", "pool3d"}
-    | {"nearest_interp", "bilinear_interp"}
+    {"conv2d_transpose", "pool2d", "pool3d", "nearest_interp", "bilinear_interp"}
 )
 UNKNOWN = -1
+
+# The name of (size + offset) // stride + 1, by the name of the size, the offset and the stride.
+Strided = defaultdict[tuple[int, int, int], int]
 
 
 def _agreed(sizes: Sequence[int]) -> int:
@@ -38,13 +42,35 @@ def _reshaped(source: Source, op: Op, x: Shape) -> Shape:
     return tuple(x[at] if size == 0 and at < len(x) else UNKNOWN for at, size in enumerate(wanted))
 
 
-def _leading_sizes(source: Source, op: Op, inputs: list[Shape]) -> Shape:
+def _convolved(op: Op, x: Shape, weight: Shape, strided: Strided) -> Shape:
+    settings, windows = op.attributes, weight[2:]
+    is_channels_last = settings["data_format"].endswith("C")
+    sizes, paddings = x[1:-1] if is_channels_last else x[2:], settings["paddings"]
+    steps = settings["strides"], settings["dilations"]
+    if min(windows, default=0) < 1 or {len(each) for each in (sizes, *steps)} != {len(windows)}:
+        return x[:1]
+    if len(paddings) == len(windows):
+        paddings = [each for each in paddings for _ in "ab"]
+    names = []
+    for at, (size, window, stride, dilation) in enumerate(zip(sizes, windows, *steps, strict=True)):
+        reach = dilation * (window - 1)
+        padding = {"SAME": reach, "VALID": 0}.get(
+            settings["padding_algorithm"], sum(paddings[2 * at : 2 * at + 2])
+        )
+        is_kept = padding == reach and stride == 1
+        names.append(size if is_kept else strided[size, padding - reach - 1, stride])
+    return (x[0], *names) if is_channels_last else (x[0], UNKNOWN, *names)
+
+
+def _leading_sizes(source: Source, op: Op, inputs: list[Shape], strided: Strided) -> Shape:
     """Those of the first result's that come from the inputs."""
     settings, x = op.attributes, inputs[0]
     if op.name in LIKE_THEIR_INPUT or op.name == "embedding":
         return x
     if op.name in BROADCASTING:
         return _broadcast(inputs)
+    if op.name in CONVOLUTIONS:
+        return _convolved(op, x, inputs[1], strided)
     if op.name in KEEP_THE_BATCH:
         return x[:1]
     if op.name in ("matmul", "linear_v2") and min(len(x), len(inputs[1])) >= 2:
@@ -63,11 +89,12 @@ def named_shapes(source: Source) -> list[Shape]:
     """By value. Each unknown size is a number below -1, which only equal sizes share."""
     names = itertools.count(-2, -1)
     shapes = [tuple(next(names) if n < 0 else n for n in shape) for _, shape in source.types]
+    strided: Strided = defaultdict(names.__next__)
     for op in source.ops:
         if not op.inputs or not op.outputs or ABSENT in (op.inputs[0], op.outputs[0]):
             continue
         inputs = [() if value == ABSENT else shapes[value] for value in op.inputs]
-        own, known = shapes[op.outputs[0]], _leading_sizes(source, op, inputs)
+        own, known = shapes[op.outputs[0]], _leading_sizes(source, op, inputs, strided)
         shapes[op.outputs[0]] = tuple(
             known[at] if size < 0 and at < len(known) and known[at] < UNKNOWN else size
             for at, size in enumerate(own)
