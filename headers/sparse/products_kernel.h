@@ -19,10 +19,17 @@ struct Terms {
   View keys, left, right;
 };
 
-// Zero hides a key. Either may be absent.
+// Zero hides a key. Any may be absent.
 struct SparseAttentionMasks {
   OptionalView keys;   // [batch, length]
   OptionalView pairs;  // [length, length]
+  OptionalView entries = std::nullopt;
+};
+
+// Matrices that each have room for as many entries. The unused ones count towards the last row.
+struct PaddedMatrix {
+  SparseMatrix matrix;
+  View is_used;
 };
 
 namespace ops {
@@ -44,9 +51,14 @@ void softmax_in_groups(Context& ctx, const Groups& groups, const View& x, const 
 void softmax_in_groups_grad(Context& ctx, const Groups& groups, const View& out, const View& dout,
                             const View& dx);
 
+// `offsets` and `columns` have a row for each matrix.
+PaddedMatrix padded_matrix_of(Context& ctx, const View& offsets, const View& columns,
+                              const Dims& shape);
+
 // Tensors are [batch, heads, length, width], and `weights` has an element for each entry of `a`.
 void sparse_attention(Context& ctx, SparseMatrix a, const View& q, const View& k, const View& v,
-                      const SparseAttentionMasks& masks, const View& weights, const View& out);
+                      const SparseAttentionMasks& masks, const View& weights, const View& out,
+                      const OptionalView& plain_products = std::nullopt);
 void sparse_attention_grad(Context& ctx, SparseMatrix a, const View& q, const View& k,
                            const View& v, const View& weights, const View& dout,
                            const OptionalView& dq, const OptionalView& dk, const OptionalView& dv);

@@ -2,6 +2,7 @@
 
 #include "headers/flags.h"
 #include "headers/math/arithmetic_kernel.h"
+#include "headers/math/where_kernel.h"
 #include "headers/sparse/products_kernel.h"
 #include "kernels/device/binary_search.cuh"
 #include "kernels/device/group.cuh"
@@ -109,16 +110,32 @@ const A* widened(Context& ctx, const View& x, const A*) {
 template <class A>
 struct ScaleAndHide {
   const int64_t *rows, *columns;
-  const bool *keys, *pairs;
+  const bool *keys, *pairs, *entries;
   int64_t length, heads;
   A scale;
   A* scores;
 
   __device__ void operator()(int64_t i) const {
     const int64_t key = columns[i] % length;
-    const bool is_seen = (!keys || keys[rows[i] / length / heads * length + key]) &&
+    const bool is_seen = (!entries || entries[i]) &&
+                         (!keys || keys[rows[i] / length / heads * length + key]) &&
                          (!pairs || pairs[rows[i] % length * length + key]);
     scores[i] = is_seen ? scores[i] * scale : -infinity<A>();
+  }
+};
+
+// Offsets that are bad stay as they are, for the usual check to report.
+struct ClaimPadding {
+  const int64_t *offsets, *given_columns;
+  int64_t rows, room;
+  int64_t *whole_offsets, *columns;
+  bool* is_used;
+
+  __device__ void operator()(int64_t i) const {
+    const int64_t last = (i / room + 1) * (rows + 1) - 1, used = offsets[last];
+    is_used[i] = i % room < used;
+    columns[i] = is_used[i] ? given_columns[i] : 0;
+    if (i % room == 0 && used >= offsets[last - 1] && used < room) whole_offsets[last] = room;
   }
 };
 
@@ -153,6 +170,27 @@ SparseMatrix ops::matrix_of(Context& ctx, const View& offsets, const View& colum
     return {shape[0], shape[1], starts, std::nullopt, checked_indices(ctx, columns, shape[1])};
   SparseMatrix batch = matrix_of(ctx, pattern_of_rows(ctx, offsets, columns, shape));
   return batch.starts = starts, batch;
+}
+
+PaddedMatrix ops::padded_matrix_of(Context& ctx, const View& offsets, const View& columns,
+                                   const Dims& shape) {
+  const int64_t matrices = shape[0], rows = shape[1], count = columns.numel();
+  require(offsets.numel() == matrices * (rows + 1) &&
+              (count == 0 || (matrices * rows > 0 && count % matrices == 0)),
+          "offsets of shape ", offsets.shape, " and columns of shape ", columns.shape,
+          " do not fit ", matrices, " matrices of ", rows, " rows");
+  const auto numbers = [&](const View& x) {
+    return densified(ctx, converted(ctx, x, DType::kInt64)).as<int64_t>();
+  };
+  const View whole_offsets = ctx.scratch(DType::kInt64, offsets.shape),
+             whole_columns = ctx.scratch(DType::kInt64, {count}),
+             is_used = ctx.scratch(DType::kBool, {count});
+  copy(ctx, offsets, whole_offsets);
+  for_range(
+      ctx, count,
+      ClaimPadding{numbers(offsets), numbers(columns), rows, count / std::max<int64_t>(matrices, 1),
+                   whole_offsets.as<int64_t>(), whole_columns.as<int64_t>(), is_used.as<bool>()});
+  return {matrix_of(ctx, whole_offsets, whole_columns, shape), is_used};
 }
 
 SparseMatrix ops::transposed(Context& ctx, SparseMatrix& a) {
@@ -219,7 +257,7 @@ void ops::softmax_in_groups_grad(Context& ctx, const Groups& groups, const View&
 
 void ops::sparse_attention(Context& ctx, SparseMatrix a, const View& q, const View& k,
                            const View& v, const SparseAttentionMasks& masks, const View& weights,
-                           const View& out) {
+                           const View& out, const OptionalView& plain_products) {
   const int64_t length = q.shape[2];
   const auto seen = [&](const OptionalView& mask, const Dims& shape) -> const bool* {
     if (!mask) return nullptr;
@@ -228,6 +266,10 @@ void ops::sparse_attention(Context& ctx, SparseMatrix a, const View& q, const Vi
   };
   const View products = ctx.scratch(q.dtype, weights.shape);
   sampled_product(ctx, a, by_position(q), by_position(k), products);
+  if (plain_products && masks.entries)
+    keep_where(ctx, *masks.entries, products, *plain_products);
+  else if (plain_products)
+    copy(ctx, products, *plain_products);
   const View scores = converted(ctx, products, compute_dtype(q.dtype));
   dispatch<WideFloats>(scores.dtype, [&](auto zero) {
     using A = decltype(zero);
@@ -235,7 +277,8 @@ void ops::sparse_attention(Context& ctx, SparseMatrix a, const View& q, const Vi
         ctx, scores.numel(),
         ScaleAndHide<A>{rows_in(ctx, a).as<int64_t>(), a.columns.as<int64_t>(),
                         seen(masks.keys, {q.shape[0], length}), seen(masks.pairs, {length, length}),
-                        length, q.shape[1], A(1 / std::sqrt(q.shape[3])), scores.as<A>()});
+                        seen(masks.entries, weights.shape), length, q.shape[1],
+                        A(1 / std::sqrt(q.shape[3])), scores.as<A>()});
   });
   softmax_in_groups(ctx, {{}, *a.starts, std::nullopt}, scores, weights);
   sparse_product(ctx, a, weights, by_position(v), by_position(out));

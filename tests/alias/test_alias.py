@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import paddle
 from paddle import inference
+from paddle_nvgpu import _backend
 
 from tests.support.device import DeviceCase, native, on_cpu, run_python
 
@@ -143,10 +144,10 @@ class TestQuestions(DeviceCase):
     def test_an_application_is_told_of_cuda(self):
         for module in (paddle, paddle.device, paddle.base, paddle.base.core):
             self.assertTrue(module.is_compiled_with_cuda())
-        self.assertRegex(paddle.version.cuda(), r"^13\.\d+$")
+        self.assertRegex(paddle.version.cuda(), rf"^{_backend.cuda_release()}\.\d+$")
         self.assertRegex(paddle.version.cudnn(), r"^9\.\d+\.\d+$")
-        self.assertGreaterEqual(int(paddle.version.nccl()), 22_809)
-        self.assertGreaterEqual(paddle.get_cudnn_version(), 91_900)
+        self.assertGreaterEqual(int(paddle.version.nccl()), 22_703)
+        self.assertGreaterEqual(paddle.get_cudnn_version(), 91_002)
         self.assertEqual(paddle.device.device_count("gpu"), len(native.devices()))
         for x, expected in ((paddle.ones([1]), True), (paddle.ones([1]).cpu(), False)):
             answers = [x.is_cuda, x.place.is_gpu_place(), isinstance(x.place, paddle.CUDAPlace)]

@@ -21,6 +21,7 @@ from tests.support import layouts
 from tests.support.channels import is_channels_last
 from tests.support.device import native, run_python, to_device, to_host
 from tests.support.exported import RECORDED_RUN, ExportedCase, predict
+from tests.support.nvcc import needs_nvcc
 
 OPS = Path(__file__).with_name("ops")
 SOURCES = [str(OPS / "smooth.cc"), str(OPS / "smooth.cu")]
@@ -40,6 +41,7 @@ def smoothed_backwards(x, weight):
     return smoothed(x[..., ::-1], weight)[..., ::-1]
 
 
+@needs_nvcc
 class TestLoad(unittest.TestCase):
     def test_in_a_process_of_their_own(self):
         """Paddle cannot unload an op, and the extension changes the device's streams."""
@@ -143,6 +145,7 @@ class LoadedOps(ExportedCase):
 
 
 class TestSetup(unittest.TestCase):
+    @needs_nvcc
     def test_nvcc_builds_and_installs_for_named_cards(self):
         with tempfile.TemporaryDirectory() as name:
             shutil.copytree(OPS, folder := Path(name, "source"))

@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import unittest
 
 import numpy as np
 import paddle
@@ -249,6 +250,7 @@ class TestTiles(AttentionCase):
 
 
 @needs_gpu
+@unittest.skipIf(native.devices()[0]["capability"] < 80, "cuDNN has no attention for this card")
 class TestCudnn(AttentionCase):
     __test__ = True
     ROUND, ODD = (2, 128, 192, 4, 2, 64), (2, 77, 101, 4, 2, 32)

@@ -9,6 +9,7 @@ from scipy import linalg
 from tests.support.attention import attention
 from tests.support.definitions import DefinitionCase
 from tests.support.device import to_device
+from tests.support.graphs import as_graph
 
 
 class TestEfficientAttention(DefinitionCase):
@@ -50,6 +51,17 @@ class TestEfficientAttention(DefinitionCase):
             fused.fused_dot_product_attention,
             attention,
             [*self.inputs(), self.normal(2, 1, 5, 7)],
+            "float16",
+        )
+
+    def test_cudnns_form_in_a_graph(self):
+        def halved(q, k, v):
+            return fused.fused_dot_product_attention(q, k, v, None, 0.0, True, 0.5 / 8**0.5)
+
+        self.assert_is(
+            as_graph(halved),
+            lambda q, k, v: attention(q / 2, k, v, causal=True),
+            self.inputs(),
             "float16",
         )
 

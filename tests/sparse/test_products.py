@@ -114,6 +114,23 @@ class TestProducts(SparseCase):
                 self.normal(3, 2, 2, 6, 4),
             )
 
+    def test_attention_whose_heads_leave_some_columns_unused(self):
+        visible = np.array([[[1, 0, 1], [0, 1, 0], [1, 1, 0]], [[0, 0, 1], [1, 0, 0], [0, 1, 0]]])
+        columns = to_device([[[0, 2, 1, 0, 1, -1], [2, 0, 1, 99, 0, 0]]], "int32")
+
+        def attend(*qkv, last=3):
+            offsets = to_device([[[0, 2, 3, 5], [0, 1, 2, last]]], "int32")
+            return paddle.nn.functional.sparse_attention(*qkv, offsets, columns)
+
+        self.assert_is(
+            attend,
+            lambda *qkv: attention(*(x.swapaxes(1, 2) for x in qkv), visible > 0).swapaxes(1, 2),
+            self.normal(3, 1, 2, 3, 4),
+        )
+        for last in (1, 7):
+            with self.assertRaisesRegex((ValueError, IndexError), "crows must rise|index 99"):
+                attend(*[paddle.ones([1, 2, 3, 4])] * 3, last=last).numpy()
+
     def test_factors_that_do_not_fit(self):
         with self.assertRaisesRegex(ValueError, "cannot multiply float32 .* by float64"):
             sparse.matmul(paddle.ones([2, 3]).to_sparse_csr(), paddle.ones([3, 3], "float64"))

@@ -9,14 +9,19 @@ from tests.support.device import run_python
 from .command import ROOT, run_command
 
 DOCTOR = "import sys; from paddle_nvgpu.cli import main; sys.exit(main(['doctor']))"
+RELEASE = _backend.cuda_release()
+CUBLAS, OTHER_CUDNN = {
+    12: ("nvidia-cublas-cu12", "nvidia-cudnn-cu13"),
+    13: ("nvidia-cublas", "nvidia-cudnn-cu12"),
+}[RELEASE]
 
 
-def with_versions(**versions):
+def with_versions(versions):
     """The report, as if pip had installed these."""
     installed = _doctor.installed_version
 
     def version(name):
-        return versions.get(name.replace("-", "_"), installed(name))
+        return versions.get(name, installed(name))
 
     with mock.patch.object(_doctor, "installed_version", version):
         return run_command("doctor")[:2]
@@ -26,7 +31,7 @@ class TestDoctor(unittest.TestCase):
     def test_a_healthy_installation(self):
         status, report, _ = run_command("doctor")
         self.assertEqual(status, 0, report)
-        for line in (r"Paddle +3\.3\.1", r"nvidia-cublas +13", r"nvgpu:0 .*sm_"):
+        for line in (r"Paddle +3\.3\.1", rf"{CUBLAS} +{RELEASE}", r"nvgpu:0 .*sm_"):
             self.assertRegex(report, line)
         for op in ("kernel", "matrix product", "convolution", "Cholesky", "FFT", "attention"):
             self.assertRegex(report, f"{op} +ok")
@@ -55,12 +60,12 @@ class TestDoctor(unittest.TestCase):
 
     def test_faulty_packages(self):
         cases = {
-            r"not installed\n +-> Run: pip install 'nvidia-cublas": {"nvidia_cublas": None},
-            r"too old\n +-> Run: pip install 'nvidia-cublas": {"nvidia_cublas": "9.2.0"},
-            "nvidia-cudnn-cu12 overwrite": {"nvidia_cudnn_cu12": "9.10.2"},
+            r"not installed\n +-> Run: pip install 'nvidia-cublas": {CUBLAS: None},
+            r"too old\n +-> Run: pip install 'nvidia-cublas": {CUBLAS: "9.2.0"},
+            f"{OTHER_CUDNN} overwrite": {OTHER_CUDNN: "9.10.2"},
         }
         for complaint, versions in cases.items():
-            status, report = with_versions(**versions)
+            status, report = with_versions(versions)
             self.assertEqual(status, 1)
             self.assertRegex(report, complaint)
 

@@ -15,6 +15,7 @@ from paddle_nvgpu.new_op.files import op_files
 from paddle_nvgpu.new_op.kernel import RefusalError, read_kernel
 
 from tests.support.dtypes import FLOATS
+from tests.support.nvcc import needs_nvcc
 
 from .command import ROOT, run_command
 
@@ -45,6 +46,7 @@ class TestCommand(unittest.TestCase):
         self.assertRegex(error, message)
         self.assertEqual(self.written(), before)
 
+    @needs_nvcc
     def test_the_files_compile_and_the_test_fails(self):
         status, out, _ = run_command("new-op", "hinge_loss", "--area", "loss")
         self.assertEqual((status, out.split()), (0, FILES))

@@ -10,7 +10,11 @@ from pathlib import Path
 
 from paddle_nvgpu import _backend
 
-ADVICE = "Run: pip install 'paddle-nvgpu[nvcc]'"
+# By the edition's CUDA release. No wheel has the nvcc of CUDA 12.
+ADVICE = {
+    12: "Install the toolkit of CUDA 12.8 or 12.9, and name its folder in CUDA_HOME",
+    13: "Run: pip install 'paddle-nvgpu[nvcc]'",
+}
 USUAL_HOME = Path("/usr/local/cuda")
 # Paddle's own headers include these.
 NEEDED_HEADERS = ("cuda_runtime.h", "crt/host_config.h", "thrust/complex.h", "curand.h")
@@ -64,16 +68,16 @@ class Toolkit:
 
 def find() -> Toolkit:
     """Raises RuntimeError, with what to install."""
-    homes = _candidates()
+    homes, advice = _candidates(), ADVICE[_backend.cuda_release()]
     found = [Toolkit(home) for home in homes if (home / "bin" / "nvcc").is_file()]
     if not found:
         cause = f"CUDA_HOME is {homes[0]}, which has no bin/nvcc. Unset it" if not homes[1:] else ""
-        raise RuntimeError(f"A CUDA extension needs nvcc. {cause or 'None was found'}. {ADVICE}")
+        raise RuntimeError(f"A CUDA extension needs nvcc. {cause or 'None was found'}. {advice}")
     for toolkit in found:
         if not toolkit.missing_header():
             return toolkit
     # An nvcc on PATH may be a script that lies outside any toolkit.
     best = max(found, key=lambda toolkit: NEEDED_HEADERS.index(str(toolkit.missing_header())))
     raise RuntimeError(
-        f"A CUDA extension needs {best.missing_header()}, which {best.home} lacks. {ADVICE}"
+        f"A CUDA extension needs {best.missing_header()}, which {best.home} lacks. {advice}"
     )

@@ -328,14 +328,17 @@ class TestMemory(StepCase):
         self.assert_near(model.weight.grad.numpy(), np.full([512, 512], 4))
 
     def test_gradients_take_the_place_of_activations_of_other_sizes(self):
-        layers = [part for _ in range(8) for part in (nn.Linear(128, 128), nn.Tanh())]
-        model, x = static(nn.Sequential(*layers)), paddle.ones([512, 128])
-        gc.collect()
-        before = native.replay_bytes()
-        for _ in range(STEPS):
-            model(x).sum().backward()
-        activations = (native.replay_bytes() - before) / (4 * x.size)
-        self.assertLess(activations, 8 + 5)  # the staged ends, and the gradients on their way
+        x, models, activations = paddle.ones([512, 128]), [], []
+        for count in (8, 16):
+            layers = [part for _ in range(count) for part in (nn.Linear(128, 128), nn.Tanh())]
+            models.append(static(nn.Sequential(*layers)))
+            gc.collect()
+            before = native.replay_bytes()
+            for _ in range(STEPS):
+                models[-1](x).sum().backward()
+            activations.append((native.replay_bytes() - before) / (4 * x.size))
+        # Eight more layers have eight more activations, and gradients as large as two.
+        self.assertLess(activations[1] - activations[0], 9)
 
     def test_the_switch(self):
         with environment(NVGPU_OPTIMIZE="0"):

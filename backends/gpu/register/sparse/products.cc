@@ -215,21 +215,25 @@ void SparseAttention(Call& call, const Tensor& q, const Tensor& k, const Tensor&
                      const Tensor& offsets, const Tensor& columns, const OptionalTensor& key_mask,
                      const OptionalTensor& pair_mask, Tensor* out, Tensor* scores,
                      Tensor* softmax) {
-  const SparseMatrix a = ops::matrix_of(call, view(offsets), view(columns), scores_shape(q, k, v));
+  const auto [a, is_used] =
+      ops::padded_matrix_of(call, view(offsets), view(columns), scores_shape(q, k, v));
   const DType dtype = dtype_of(q.dtype());
   const View weights = softmax ? call.allocate(softmax, shape_of(columns), dtype)
                                : call.scratch(dtype, shape_of(columns));
-  if (scores) call.allocate(scores, {0}, dtype);
-  ops::sparse_attention(call, a, view(q), view(k), view(v), {view(key_mask), view(pair_mask)},
-                        weights.flatten(), call.allocate(out, shape_of(q), dtype));
+  const OptionalView products =
+      scores ? OptionalView(call.allocate(scores, weights.shape, dtype).flatten()) : std::nullopt;
+  ops::sparse_attention(call, a, view(q), view(k), view(v),
+                        {view(key_mask), view(pair_mask), is_used}, weights.flatten(),
+                        call.allocate(out, shape_of(q), dtype), products);
 }
 
 void SparseAttentionGrad(Call& call, const Tensor& q, const Tensor& k, const Tensor& v,
                          const Tensor& offsets, const Tensor& columns, const Tensor& /*scores*/,
                          const Tensor& softmax, const Tensor& dout, Tensor* dq, Tensor* dk,
                          Tensor* dv) {
-  attention_grad(call, ops::matrix_of(call, view(offsets), view(columns), scores_shape(q, k, v)), q,
-                 k, v, view(softmax), dout, dq, dk, dv);
+  attention_grad(
+      call, ops::padded_matrix_of(call, view(offsets), view(columns), scores_shape(q, k, v)).matrix,
+      q, k, v, view(softmax), dout, dq, dk, dv);
 }
 
 }  // namespace
