@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+from paddle_nvgpu._patching import Function, wrapping
 
 
 def _skip_decompositions() -> None:
@@ -31,32 +32,55 @@ def _ops_of_the_cpu() -> frozenset[str]:
     return frozenset(op for op, keys in kernels.items() if any("(cpu)" in key for key in keys))
 
 
-def _numeric_gradient(
-    original: Callable[..., Any],
-    place: Any,
-    scope: Any,
-    op: Any,
-    inputs: Any,
-    *rest: Any,
-    **named: Any,
-) -> Any:
-    """It runs the op thousands of times, and on a card that workers share each waits for a turn.
+class _NumericGradients:
+    """Each runs its op thousands of times, and on a shared card every run waits for a turn.
 
-    It also takes the old IR's dtypes, which the tests that call it themselves do not choose.
+    So the CPU works them out first. If the check then fails it is made again with the device's, as
+    the CPU may lack the op or choose other signs.
     """
-    import paddle
 
-    if op.type() in _ops_of_the_cpu() and not _has_halves(list(inputs.values())):
-        place = paddle.CPUPlace()
-    with paddle.pir_utils.OldIrGuard():
-        return original(place, scope, op, inputs, *rest, **named)
+    def __init__(self) -> None:
+        self._tries_the_cpu = self._has_used_the_cpu = False
+
+    def gradient(
+        self,
+        original: Function,
+        place: Any,
+        scope: Any,
+        op: Any,
+        inputs: Any,
+        *rest: Any,
+        **named: Any,
+    ) -> Any:
+        import paddle
+
+        suits_the_cpu = op.type() in _ops_of_the_cpu() and not _has_halves(list(inputs.values()))
+        if self._tries_the_cpu and suits_the_cpu:
+            place, self._has_used_the_cpu = paddle.CPUPlace(), True
+        # It knows only the old IR's dtypes, which the tests that call it themselves do not choose.
+        with paddle.pir_utils.OldIrGuard():
+            return original(place, scope, op, inputs, *rest, **named)
+
+    def check(self, original: Function, *arguments: Any, **named: Any) -> Any:
+        self._tries_the_cpu, self._has_used_the_cpu = True, False
+        try:
+            return original(*arguments, **named)
+        except (AssertionError, RuntimeError, NotImplementedError):
+            if not self._has_used_the_cpu:
+                raise
+        finally:
+            self._tries_the_cpu = False
+        return original(*arguments, **named)
 
 
 def adapt_op_test() -> None:
     _skip_decompositions()
-    if original := getattr(sys.modules.get("op_test"), "get_numeric_gradient", None):
-        adapted = functools.partial(_numeric_gradient, original)
-        for name, module in list(sys.modules.items()):
-            is_of_the_tests = name in ("op_test", "__main__") or name.startswith("test_")
-            if is_of_the_tests and vars(module).get("get_numeric_gradient") is original:
-                vars(module)["get_numeric_gradient"] = adapted
+    helpers = sys.modules.get("op_test")
+    if not helpers or not (original := getattr(helpers, "get_numeric_gradient", None)):
+        return
+    numeric, case = _NumericGradients(), helpers.OpTest
+    case.check_grad_with_place = wrapping(numeric.check, case.check_grad_with_place)
+    for name, module in list(sys.modules.items()):
+        is_of_the_tests = name in ("op_test", "__main__") or name.startswith("test_")
+        if is_of_the_tests and vars(module).get("get_numeric_gradient") is original:
+            vars(module)["get_numeric_gradient"] = wrapping(numeric.gradient, original)

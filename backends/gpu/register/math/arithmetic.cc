@@ -1,6 +1,8 @@
 #include "backends/gpu/register/elementwise.h"
 #include "backends/gpu/register/math/legacy_axis.h"
+#include "headers/indexing/selection_kernel.h"
 #include "headers/math/arithmetic_kernel.h"
+#include "paddle/phi/core/selected_rows.h"
 #include "paddle/phi/kernels/add_n_kernel.h"
 #include "paddle/phi/kernels/elementwise_add_grad_kernel.h"
 #include "paddle/phi/kernels/elementwise_add_kernel.h"
@@ -33,14 +35,33 @@ void Increment(Call& call, const Tensor& x, float step, Tensor* out) {
   Scale(call, x, 1, step, true, out);
 }
 
+void add_rows(Call& call, const phi::SelectedRows& sparse, const View& total) {
+  const std::vector<int64_t>& rows = sparse.rows();
+  const Dims count{static_cast<int64_t>(rows.size())};
+  if (rows.empty()) return;
+  const View index =
+      View::dense(call.upload(rows.data(), rows.size() * sizeof(int64_t)), DType::kInt64, count);
+  ops::put(call, total, {0, count, {index}}, view(sparse.value()), Put::kAdd, total);
+}
+
+// A sparse embedding's gradient may be among the terms.
 void AddN(Call& call, const std::vector<const phi::TensorBase*>& inputs, Tensor* out) {
   std::vector<View> terms;
+  std::vector<const phi::SelectedRows*> sparse;
   for (const phi::TensorBase* input : inputs) {
-    if (!Tensor::classof(input)) fail(ErrorKind::kUnsupported, "only dense tensors can be added");
     // A static graph also passes the gradients of branches that never ran.
-    if (input->initialized()) terms.push_back(view(*static_cast<const Tensor*>(input)));
+    if (!input->initialized()) continue;
+    if (phi::SelectedRows::classof(input)) {
+      sparse.push_back(static_cast<const phi::SelectedRows*>(input));
+    } else if (Tensor::classof(input)) {
+      terms.push_back(view(*static_cast<const Tensor*>(input)));
+    } else {
+      fail(ErrorKind::kUnsupported, "only dense tensors and selected rows can be added");
+    }
   }
-  ops::add_n(call, terms, call.allocate(out));
+  const View total = call.allocate(out);
+  ops::add_n(call, terms, total);
+  for (const phi::SelectedRows* each : sparse) add_rows(call, *each, total);
 }
 
 OptionalView allocate_gradient(Call& call, Tensor* gradient, const Tensor& dout, int axis) {
