@@ -2,6 +2,7 @@ import signal
 import unittest
 
 from tests.distributed.job import DEVICES, JobCase
+from tests.support.device import native
 
 
 class TestJobs(JobCase):
@@ -36,6 +37,8 @@ class TestEndings(JobCase):
         self.assertNotIn("rank 0 went on", logs[0])
 
     def test_a_rank_notices_that_the_other_was_killed(self):
+        if not native.emulated and native.nccl_version() < 22_800:
+            self.skipTest("NCCL 2.27 does not report the broken link")
         survivor, victim = self.start_without_launcher("ending", "kill")
         self.assertEqual(self.finish(victim)[0], -signal.SIGKILL)
         status, output = self.finish(survivor)
