@@ -140,7 +140,7 @@ def memory(rows: Sequence[Row]) -> str:
 
 def kernels(rows: Sequence[Row]) -> str:
     cpu, gpu = (rows[0].figures[where] for where in ("on the CPU", "on the GPU"))
-    return f"Of the {cpu} dense kernels that Paddle has for the CPU, {gpu} run on the GPU."
+    return f"Of Paddle's {cpu} dense and sparse kernels for the CPU, {gpu} run on the GPU."
 
 
 def docstrings(rows: Sequence[Row]) -> str:

@@ -75,10 +75,10 @@ class _NumericGradients:
 
 def adapt_op_test() -> None:
     _skip_decompositions()
-    helpers = sys.modules.get("op_test")
-    if not helpers or not (original := getattr(helpers, "get_numeric_gradient", None)):
+    helpers: Any = sys.modules.get("op_test")
+    if not hasattr(helpers, "get_numeric_gradient"):
         return
-    numeric, case = _NumericGradients(), helpers.OpTest
+    numeric, case, original = _NumericGradients(), helpers.OpTest, helpers.get_numeric_gradient
     case.check_grad_with_place = wrapping(numeric.check, case.check_grad_with_place)
     for name, module in list(sys.modules.items()):
         is_of_the_tests = name in ("op_test", "__main__") or name.startswith("test_")

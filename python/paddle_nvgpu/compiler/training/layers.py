@@ -101,7 +101,7 @@ class CompiledProgramLayer(PartialProgramLayer):
         return super()._prepare_attributes(in_sot_mode=True)
 
     def _is_no_value(self, _: Any) -> bool:
-        """Paddle would wait to read each output of shape [1], for a mark that control flow leaves."""
+        """Paddle would wait to read each output of shape [1], for a mark of control flow."""
         return False
 
     def call_run_impl_with_hook(self, inputs: Any, parameters: Any, attrs: Any) -> Any:
