@@ -78,7 +78,8 @@ def adapt_op_test() -> None:
     helpers: Any = sys.modules.get("op_test")
     if not hasattr(helpers, "get_numeric_gradient"):
         return
-    numeric, case, original = _NumericGradients(), helpers.OpTest, helpers.get_numeric_gradient
+    original: Function = helpers.get_numeric_gradient
+    numeric, case = _NumericGradients(), helpers.OpTest
     case.check_grad_with_place = wrapping(numeric.check, case.check_grad_with_place)
     for name, module in list(sys.modules.items()):
         is_of_the_tests = name in ("op_test", "__main__") or name.startswith("test_")
