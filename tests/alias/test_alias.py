@@ -146,8 +146,9 @@ class TestQuestions(DeviceCase):
             self.assertTrue(module.is_compiled_with_cuda())
         self.assertRegex(paddle.version.cuda(), rf"^{_backend.cuda_release()}\.\d+$")
         self.assertRegex(paddle.version.cudnn(), r"^9\.\d+\.\d+$")
-        self.assertGreaterEqual(int(paddle.version.nccl()), 22_703)
-        self.assertGreaterEqual(paddle.get_cudnn_version(), 91_002)
+        nccl, cudnn = {12: (22_703, 91_002), 13: (22_809, 91_900)}[_backend.cuda_release()]
+        self.assertGreaterEqual(int(paddle.version.nccl()), nccl)
+        self.assertGreaterEqual(paddle.get_cudnn_version(), cudnn)
         self.assertEqual(paddle.device.device_count("gpu"), len(native.devices()))
         for x, expected in ((paddle.ones([1]), True), (paddle.ones([1]).cpu(), False)):
             answers = [x.is_cuda, x.place.is_gpu_place(), isinstance(x.place, paddle.CUDAPlace)]

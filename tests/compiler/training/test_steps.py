@@ -339,6 +339,8 @@ class TestMemory(StepCase):
             activations.append((native.replay_bytes() - before) / (4 * x.size))
         # Eight more layers have eight more activations, and gradients as large as two.
         self.assertLess(activations[1] - activations[0], 9)
+        if native.emulated:  # a GPU adds scratch memory of its own
+            self.assertLess(activations[0], 8 + 5)  # the staged ends, and gradients on their way
 
     def test_the_switch(self):
         with environment(NVGPU_OPTIMIZE="0"):
