@@ -56,6 +56,7 @@ PaddedMatrix padded_matrix_of(Context& ctx, const View& offsets, const View& col
                               const Dims& shape);
 
 // Tensors are [batch, heads, length, width], and `weights` has an element for each entry of `a`.
+// So has `plain_products`, which needs `masks.entries`.
 void sparse_attention(Context& ctx, SparseMatrix a, const View& q, const View& k, const View& v,
                       const SparseAttentionMasks& masks, const View& weights, const View& out,
                       const OptionalView& plain_products = std::nullopt);

@@ -266,10 +266,7 @@ void ops::sparse_attention(Context& ctx, SparseMatrix a, const View& q, const Vi
   };
   const View products = ctx.scratch(q.dtype, weights.shape);
   sampled_product(ctx, a, by_position(q), by_position(k), products);
-  if (plain_products && masks.entries)
-    keep_where(ctx, *masks.entries, products, *plain_products);
-  else if (plain_products)
-    copy(ctx, products, *plain_products);
+  if (plain_products) keep_where(ctx, masks.entries.value(), products, *plain_products);
   const View scores = converted(ctx, products, compute_dtype(q.dtype));
   dispatch<WideFloats>(scores.dtype, [&](auto zero) {
     using A = decltype(zero);

@@ -23,8 +23,8 @@ def _in_a_graph(original: Callable[..., Any], q: Any, k: Any, v: Any, *rest: Any
     is_learnt = mask is not None and not mask.stop_gradient
     if mask_type not in ("none", "causal") or bias_type == "pre_scale_bias" or is_learnt:
         raise NotImplementedError(
-            "fused_dot_product_attention: padding, pre_scale_bias and a bias that is learnt work "
-            "only in eager mode"
+            "fused_dot_product_attention: a graph cannot take padding, pre_scale_bias or a bias "
+            "that is learnt"
         )
     q = scaled(q, scale)
     return attend(q, k, v, mask, dropout, mask_type == "causal", is_training), None, None

@@ -182,8 +182,8 @@ def _transformer_layer(given: Arguments, x: Any, index: int) -> Any:
     def own(name: str) -> Any:
         return tensors[index] if (tensors := getattr(given, name, None)) else None
 
-    def project(across: Function, name: str, x: Any) -> Any:
-        return across(given, x, own(f"{name}_weights"), own(f"{name}_biases"), own(name))
+    def summed(name: str, x: Any) -> Any:
+        return _from_all_ranks(given, x, own(f"{name}_weights"), own(f"{name}_biases"), own(name))
 
     def norm(x: Any, prefix: str) -> Any:
         scale, bias = own(f"{prefix}_scales"), own(f"{prefix}_biases")
@@ -210,12 +210,12 @@ def _transformer_layer(given: Arguments, x: Any, index: int) -> Any:
             mixed = _attend_to_prompts(given, qkv, key_heads, own("cache_kvs"), own("pre_caches"))
         else:
             mixed = _attend_to_cache(given, qkv, own("cache_kvs"))
-        return project(_from_all_ranks, "linear", mixed.flatten(2))
+        return summed("linear", mixed.flatten(2))
 
     def feedforward(x: Any) -> Any:
         hidden = _to_all_ranks(given, x, own("ffn1_weights"), None, own("ffn1"))
         hidden = fused.fused_bias_act(hidden, own("ffn1_biases"), act_method=given.activation)
-        return project(_from_all_ranks, "ffn2", hidden)
+        return summed("ffn2", hidden)
 
     return block(block(x, "ln", attention), "ffn_ln", feedforward)
 

@@ -12,7 +12,15 @@ from collections import Counter
 from paddle_nvgpu.compiler import nodes
 from paddle_nvgpu.compiler.lowering.views import RESHAPING
 from paddle_nvgpu.compiler.nodes import Formula, Graph, Node, View, under_views
-from paddle_nvgpu.compiler.training.nodes import SecondResult, Task, is_cast, is_task, view
+from paddle_nvgpu.compiler.training.nodes import (
+    SecondResult,
+    Task,
+    is_cast,
+    is_product,
+    is_task,
+    is_used_once,
+    view,
+)
 
 
 def _keeps_rows(views: list[View]) -> bool:
@@ -29,8 +37,7 @@ def _join_loss(node: Node, uses: Counter[Node]) -> Node | None:
         return None
     logits, labels = node.inputs
     product, views = under_views(logits)
-    is_alone = all(uses[each] == 1 for each in (product, *views))
-    if not (is_task(product, "product") and is_alone and _keeps_rows(views)):
+    if not (is_task(product, "product") and is_used_once(logits, uses) and _keeps_rows(views)):
         return None
     if labels.rank != logits.rank:
         return None
@@ -71,7 +78,7 @@ def _turned(x: Node) -> Node:
 
 
 def _move_weights(node: Node, _: Counter[Node]) -> Node | None:
-    if not isinstance(node, Task) or node.name != "product" or len(node.inputs) != 2:
+    if not is_product(node):
         return None
     a, b = node.inputs
 

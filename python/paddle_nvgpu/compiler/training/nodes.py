@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,6 +75,16 @@ def with_dtype(x: Node, dtype: str) -> Node:
 
 def is_task(x: Node, name: str) -> bool:
     return isinstance(x, Task) and x.name == name
+
+
+def is_product(x: Node) -> bool:
+    """With no bias."""
+    return is_task(x, "product") and len(x.inputs) == 2
+
+
+def is_used_once(x: Node, uses: Counter[Node]) -> bool:
+    base, views = under_views(x)
+    return all(uses[each] <= 1 for each in (base, *views))
 
 
 def is_sum(x: Node) -> bool:

@@ -25,8 +25,9 @@ from paddle_nvgpu.compiler.training.nodes import (
     Task,
     copy_of,
     is_cast,
+    is_product,
     is_sum,
-    is_task,
+    is_used_once,
     number_in,
     view,
     with_dtype,
@@ -34,15 +35,6 @@ from paddle_nvgpu.compiler.training.nodes import (
 
 # A formula is worked out anew for each part of its result only this many steps deep.
 MOST_DEPTH = 4
-
-
-def _is_product(node: Node) -> bool:
-    return is_task(node, "product") and len(node.inputs) == 2
-
-
-def _is_used_once(node: Node, uses: Counter[Node]) -> bool:
-    base, views = under_views(node)
-    return all(uses[each] <= 1 for each in (base, *views))
 
 
 def _merge_equals(graph: Graph, backward_start: int) -> None:
@@ -53,7 +45,7 @@ def _merge_equals(graph: Graph, backward_start: int) -> None:
         if isinstance(node, Constant):
             return None
         fields = (getattr(node, name, None) for name in ("name", "change", "kind", "axes"))
-        if not (isinstance(node, Formula | View | Reduction) or _is_product(node)):
+        if not (isinstance(node, Formula | View | Reduction) or is_product(node)):
             return None
         inputs = (
             (number_in(each).hex(), each.shape) if isinstance(each, Constant) else each
@@ -82,7 +74,7 @@ def _absorb(node: Node, uses: Counter[Node]) -> Node | None:
     if not isinstance(node, Formula):
         return None
     x = node.inputs[0]
-    if node.name == "add" and _is_product(x) and uses[x] == 1 and isinstance(x, Task):
+    if node.name == "add" and is_product(x) and uses[x] == 1 and isinstance(x, Task):
         bias = node.inputs[1]
         is_row = bias.shape == x.shape[-1:] and x.shape[-1] > 0 and bias.dtype == x.dtype
         if is_row and not isinstance(bias, Constant):
@@ -95,7 +87,7 @@ def _absorb(node: Node, uses: Counter[Node]) -> Node | None:
     if x.dtype == node.dtype and isinstance(x, Task):
         return x
     widens = x.dtype in HALVES and node.dtype == "float32"
-    return with_dtype(x, node.dtype) if widens and is_sum(x) and _is_used_once(x, uses) else None
+    return with_dtype(x, node.dtype) if widens and is_sum(x) and is_used_once(x, uses) else None
 
 
 def _widen_products(graph: Graph) -> None:
@@ -106,7 +98,7 @@ def _widen_products(graph: Graph) -> None:
         if node not in roots or not is_cast(node) or node.dtype != "float32":
             return None
         x = node.inputs[0]
-        return with_dtype(x, node.dtype) if _is_product(x) and uses[x] == 1 else None
+        return with_dtype(x, node.dtype) if is_product(x) and uses[x] == 1 else None
 
     graph.rewrite(rule)
 
@@ -116,7 +108,7 @@ def _narrow_before_reshaping(node: Node, uses: Counter[Node]) -> Node | None:
     if not is_cast(node) or node.dtype not in HALVES:
         return None
     base, views = under_views(node.inputs[0])
-    if not views or not isinstance(base, Formula | Joined) or not _is_used_once(views[-1], uses):
+    if not views or not isinstance(base, Formula | Joined) or not is_used_once(views[-1], uses):
         return None
     if any(each.change.kind not in RESHAPING for each in views):
         return None
