@@ -100,6 +100,6 @@ class TestExecutor(ProgramCase):
     def test_a_program_with_its_optimizer_follows_the_cpu(self):
         weights = [parameter.numpy() for parameter in Convolutional().parameters()]
         batches = self.batches(Convolutional)
-        with running("conv2d_grad", "batch_norm_grad", "adamw"):
+        with running("conv2d_grad", "nvgpu_fused", "adamw"):
             ours = self.losses(paddle.CustomPlace("nvgpu", 0), weights, batches)
         self.assert_same_losses(ours, self.losses(paddle.CPUPlace(), weights, batches))

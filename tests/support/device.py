@@ -96,8 +96,9 @@ class DeviceCase(unittest.TestCase):
         self.enter_context(np.errstate(all="ignore"))
 
     def enter_context(self, manager):
-        manager.__enter__()
+        entered = manager.__enter__()
         self.addCleanup(manager.__exit__, None, None, None)
+        return entered
 
     def assert_close(self, got, want, slack=1.0, scale=None, dtype=None):
         """Compares a tensor on the device with its exact value.

@@ -3,7 +3,9 @@
 #include <pybind11/numpy.h>
 
 #include "backends/gpu/bindings/python_tensors.h"
+#include "backends/gpu/paddle_internals/pir_fingerprint.h"
 #include "backends/gpu/paddle_internals/pir_program.h"
+#include "backends/gpu/paddle_internals/python_objects.h"
 #include "backends/gpu/register/fusion/fused.h"
 #include "backends/gpu/register/fusion/tiled.h"
 #include "backends/gpu/runtime/staged_copies.h"
@@ -128,6 +130,17 @@ py::object describe_variable(const Variables& variables, const std::string& name
   return py::make_tuple(phi::DataTypeToString(tensor->dtype()), common::vectorize(tensor->dims()));
 }
 
+// A function that tells whether they all lie on the device now.
+py::cpp_function check_of_place(const Variables& variables, std::vector<std::string> names,
+                                int device) {
+  return py::cpp_function([=] {
+    return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
+      const Tensor* const tensor = variables.find(name);
+      return tensor && tensor->initialized() && device_of(tensor) == device;
+    });
+  });
+}
+
 py::array_t<uint8_t> bytes_of_variable(const Variables& variables, const std::string& name) {
   const Tensor* const tensor = variables.find(name);
   require(tensor && tensor->initialized(), "the variable ", name, " holds no data");
@@ -169,8 +182,17 @@ const Bindings bindings([](py::module_& module) {
   module.attr("TILE_LIMITS") = py::make_tuple(operands, numbers, results, totals, row_length);
   module.def("register_compiler_pass", register_pass,
              "The function gets each program that the pass runs on, and must not keep it.");
+  module.def("program_fingerprint", [](py::handle program) {
+    return pir_program::fingerprint(
+        *static_cast<pir::Program*>(instance_in(program.ptr(), "pir.Program")));
+  });
   py::class_<Variables>(module, "Variables")
+      .def(py::init([](py::handle scope) {
+        return Variables(
+            static_cast<paddle::framework::Scope*>(instance_in(scope.ptr(), "_Scope")));
+      }))
       .def("describe", describe_variable)
+      .def("check_of_place", check_of_place)
       .def("bytes_of", bytes_of_variable);
   py::class_<Program, std::unique_ptr<Program, py::nodelete>>(module, "Program")
       .def("ops", ops_of)

@@ -98,13 +98,16 @@ bool share_memory(const py::list& few, const py::list& many) {
   return false;
 }
 
-// A predictor takes its inputs from variables, and leaves its outputs in others.
+// A predictor or an executor takes its inputs from variables, and leaves its outputs in others.
 class Ports {
  public:
   using Names = std::vector<std::string>;
 
-  Ports(const pir_program::Variables& variables, const Names& inputs, const Names& outputs) {
-    for (const auto& [names, ports] : {std::pair(&inputs, &inputs_), {&outputs, &outputs_}}) {
+  // `parameters` are the other variables that the program reads, if they may get new memory.
+  Ports(const pir_program::Variables& variables, const Names& inputs, const Names& outputs,
+        const Names& parameters) {
+    for (const auto& [names, ports] :
+         {std::pair(&inputs, &inputs_), {&outputs, &outputs_}, {&parameters, &parameters_}}) {
       for (const std::string& name : *names) {
         ports->push_back(variables.find(name));
         require(ports->back(), name, " is not a dense tensor");
@@ -116,7 +119,8 @@ class Ports {
     if (!owns_outputs()) return void(program());
     const Values inputs = contents(inputs_);
     const Replays::Program usual = [&](const Values& given) { return run_on(given, program); };
-    fill(outputs_, replays ? replays->run(inputs, {}, usual) : usual(inputs));
+    const Tensors parameters(parameters_.begin(), parameters_.end());
+    fill(outputs_, replays ? replays->run(inputs, parameters, usual) : usual(inputs));
     last_outputs_.clear();
     for (const Tensor* output : outputs_) last_outputs_.insert(output->Holder());
   }
@@ -129,6 +133,10 @@ class Ports {
     if (owns_outputs()) return outputs;
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = outputs[i].attr("clone")();
     return outputs;
+  }
+
+  void clear_outputs() const {
+    for (Tensor* output : outputs_) output->clear();
   }
 
  private:
@@ -164,14 +172,14 @@ class Ports {
   // Paddle would write each output over the last one, which the caller may hold.
   Values run_on(const Values& inputs, const py::function& program) const {
     const Lent lent(inputs_, inputs);
-    for (Tensor* output : outputs_) output->clear();
+    clear_outputs();
     program();
     Values outputs = contents(outputs_);
-    for (Tensor* output : outputs_) output->clear();
+    clear_outputs();
     return outputs;
   }
 
-  std::vector<Tensor*> inputs_, outputs_;
+  std::vector<Tensor*> inputs_, outputs_, parameters_;
   std::set<std::weak_ptr<phi::Allocation>, std::owner_less<>> last_outputs_;
 };
 
@@ -196,7 +204,9 @@ const Bindings bindings([](py::module_& module) {
   module.def("share_memory", share_memory);
   module.def("are_all_on", are_all_on, "Whether they are ordinary tensors on that device.");
   py::class_<Ports>(module, "Ports")
-      .def(py::init<const pir_program::Variables&, const Ports::Names&, const Ports::Names&>())
+      .def(py::init<const pir_program::Variables&, const Ports::Names&, const Ports::Names&,
+                    const Ports::Names&>())
+      .def("clear_outputs", &Ports::clear_outputs)
       .def("run", &Ports::run)
       .def("run_with", &Ports::run_with);
   module.def("replay_bytes", ReplayPool::bytes_in_all_pools, "The memory that all graphs work in.");

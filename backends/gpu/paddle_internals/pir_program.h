@@ -18,7 +18,7 @@ class Scope;
 
 namespace nvgpu::pir_program {
 
-// The tensors of a predictor, by name. They last as long as the predictor.
+// The tensors of a scope, by name. They last as long as the scope.
 class Variables {
  public:
   explicit Variables(paddle::framework::Scope* scope) : scope_(scope) {}

@@ -33,7 +33,7 @@ class Runner:
         self._ports = None
         with contextlib.suppress(ValueError):  # for a model that takes or gives strings or lists
             self._ports = native().Ports(
-                compiled.variables, self.input_names, predictor.get_output_names()
+                compiled.variables, self.input_names, predictor.get_output_names(), []
             )
 
     def run(self, usual: Callable[..., Any]) -> None:

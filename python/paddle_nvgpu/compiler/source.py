@@ -56,6 +56,11 @@ class Op:
     has_blocks: bool
     has_side_effects: bool
 
+    @property
+    def variable(self) -> str:
+        """What a feed or a parameter is called in the scope."""
+        return str(self.attributes["parameter_name" if self.name == PARAMETER else "name"])
+
 
 class Source:
     def __init__(
@@ -112,9 +117,10 @@ class Source:
     @functools.cached_property
     def changing(self) -> set[int]:
         """The values that may be written again, so that it matters when they are read."""
-        return self._with_aliases(
-            [value for op in self.ops[: self.end] for value in self._changed_by(op)]
-        )
+        return self.changing_before(self.end)
+
+    def changing_before(self, end: int | None) -> set[int]:
+        return self._with_aliases([value for op in self.ops[:end] for value in self.changed_by(op)])
 
     def shares_memory_with_a_feed(self, value: int) -> bool:
         producer = self.producer.get(value)
@@ -137,11 +143,11 @@ class Source:
         """Where an op first writes into a parameter, other than into a norm's statistics."""
         parameters = {op.outputs[0] for op in self.ops if self.is_parameter(op)}
         for op in self.ops:
-            if op.name != "batch_norm_" and not parameters.isdisjoint(self._changed_by(op)):
+            if op.name != "batch_norm_" and not parameters.isdisjoint(self.changed_by(op)):
                 return op.position
         return None
 
-    def _changed_by(self, op: Op) -> list[int]:
+    def changed_by(self, op: Op) -> list[int]:
         if not op.has_blocks and not self._writes_in_place(op):
             return []
         if op.name == "batch_norm_":
@@ -155,11 +161,14 @@ class Source:
         targets = [op.inputs[at] for op in self.ops for at in UPDATING.get(op.name, ())]
         updated = self._with_aliases(targets)
         feeds = (op for op in self.ops if op.name in FEEDS | {PARAMETER})
-        return {
-            op.attributes["parameter_name" if op.name == PARAMETER else "name"]
-            for op in feeds
-            if op.outputs[0] in updated
-        }
+        return {op.variable for op in feeds if op.outputs[0] in updated}
+
+    def variables_read_before(self, end: int) -> list[str]:
+        feeds = (op for op in self.ops[:end] if op.name in FEEDS | {PARAMETER})
+        read = (
+            op for op in feeds if any(user.position < end for user in self.users[op.outputs[0]])
+        )
+        return list(dict.fromkeys(op.variable for op in read))
 
     def obstacle_to_replay(self, updates_feeds: bool = False) -> str:
         """What the recording of a run could not notice. It completes "... because".
@@ -197,11 +206,11 @@ class Source:
         """Of a parameter whose values are at hand and will not change."""
         if op.name != PARAMETER or self.variables is None:
             return None
-        found = self.variables.describe(op.attributes["parameter_name"])
+        found = self.variables.describe(op.variable)
         return Type(found[0], tuple(found[1])) if found else None
 
     def load(self, op: Op, stored: Type) -> Array:
-        raw: Array = self.variables.bytes_of(op.attributes["parameter_name"])
+        raw: Array = self.variables.bytes_of(op.variable)
         if stored.dtype == "bfloat16":
             return (
                 (raw.view(np.uint16).astype(np.uint32) << 16).view(np.float32).reshape(stored.shape)

@@ -8,9 +8,10 @@ import os
 import numpy as np
 import paddle
 import paddle.nn.functional as F
+from paddle.base.dygraph.base import in_to_static_mode
 
 from tests.support.device import native
-from tests.support.exported import RECORDED_RUN
+from tests.support.exported import RECORDED_RUN, environment, weight
 from tests.support.training import TrainingCase, run_both_passes, static
 
 COUNT = int(os.environ.get("NVGPU_RANDOM_MODELS", 8 if native.emulated else 24))
@@ -103,8 +104,10 @@ class Program:
 
     def overwrite(self, x):
         changed = self.whole(x).clone()
-        changed[:, 1] = 0.5
-        return changed
+        if paddle.in_dynamic_mode() or in_to_static_mode():
+            changed[:, 1] = 0.5
+            return changed
+        return paddle.static.setitem(changed, (slice(None), 1), 0.5)
 
     def run(self, x, *weights):
         self.rng, self.values, self.weights = np.random.default_rng(self.seed), [x], weights
@@ -119,6 +122,10 @@ class Program:
 
 
 class TestRandomPrograms(TrainingCase):
+    def assert_alike(self, compiled, usual):
+        for got, want in zip(compiled, usual, strict=True):
+            np.testing.assert_allclose(got, want, 2e-4, 2e-4 * max(1, abs(want).max()))
+
     def check(self, seed):
         program = Program(seed)
         batch = None if seed % 2 else 3
@@ -129,9 +136,44 @@ class TestRandomPrograms(TrainingCase):
             for function in (compiled, program.run):
                 paddle.seed(size)
                 results.append(run_both_passes(function, arrays))
-            for got, want in zip(*results, strict=True):
-                np.testing.assert_allclose(got, want, 2e-4, 2e-4 * max(1, abs(want).max()))
+            self.assert_alike(*results)
+
+    def executed(self, seed, arrays, batches):
+        """The outputs and the gradients of a few steps, and then the outputs alone."""
+        paddle.seed(seed)
+        program, startup = paddle.static.Program(), paddle.static.Program()
+        with paddle.static.program_guard(program, startup):
+            x = paddle.static.data("x", [None if seed % 2 else 3, 4, 4, 8])
+            outputs = Program(seed).run(x, *map(weight, arrays))
+            forward = program.clone(copies := paddle.pir.IrMapping())
+            loss = sum(each.sin().mean() for each in outputs)
+            _, pairs = paddle.optimizer.SGD(0.01).minimize(loss + weight([1.0]).sum())
+        executor = paddle.static.Executor(paddle.CustomPlace("nvgpu", 0))
+        runs = [(program, outputs + [gradient for _, gradient in pairs])]
+        runs += [(forward, [copies.look_up(each) for each in outputs])]
+        with paddle.static.scope_guard(paddle.static.Scope()):
+            executor.run(startup)
+            return [
+                array
+                for each, fetched in runs
+                for batch in batches
+                for array in executor.run(each, {"x": batch}, fetched)
+            ]
+
+    def check_executor(self, seed):
+        self.enter_context(paddle.pir_utils.IrGuard())
+        arrays = [self.normal(*shape) for shape in Program(seed).shapes]
+        batches = [self.normal(3, 4, 4, 8) for _ in range(RECORDED_RUN + 1)]
+        compiled = self.executed(seed, arrays, batches)
+        with environment(NVGPU_OPTIMIZE="0"):
+            self.assert_alike(compiled, self.executed(seed, arrays, batches))
 
 
+for number in range(COUNT // 2):
+    setattr(
+        TestRandomPrograms,
+        f"test_executor_{number}",
+        lambda self, seed=number: self.check_executor(seed),
+    )
 for number in range(COUNT):
     setattr(TestRandomPrograms, f"test_{number}", lambda self, seed=number: self.check(seed))

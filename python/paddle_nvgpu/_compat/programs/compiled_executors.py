@@ -1,9 +1,7 @@
-"""Compiles the forward and backward passes of a program that `static.Executor` trains with."""
+"""Compiles and replays a program with parameters that `static.Executor` runs."""
 
 from __future__ import annotations
 
-import contextvars
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,34 +13,17 @@ from paddle_nvgpu.compiler import hook
 
 fix = Fix(__name__, Kind.SPEED, after=["collectives_in_graphs"])
 
-Original = Callable[..., Any]
-
-_place: contextvars.ContextVar[Any] = contextvars.ContextVar("place", default=None)
-
 
 @fix.around("paddle.base.executor._ExecutorCache._get_pir_program_and_executor")
-def _build_executor(original: Original, cache: Any, request: Any) -> Any:
-    token = _place.set(request.place)
-    try:
-        return original(cache, request)
-    finally:
-        _place.reset(token)
+def _build_executor(original: Callable[..., Any], cache: Any, request: Any) -> Any:
+    """The program that this gives is the executor's own copy."""
+    program, executor, feeds = original(cache, request)
+    is_wanted = request.plan is None and _places.is_ours(request.place) and hook.suits_training()
+    if is_wanted and any(op.name() == "builtin.parameter" for op in program.global_block().ops):
+        from paddle_nvgpu.compiler import executors
 
-
-@fix.around("paddle.base.executor._add_pir_fetch_ops")
-def _add_fetches(original: Original, program: Any, *args: Any, **kwargs: Any) -> None:
-    """The program is the executor's own copy."""
-    original(program, *args, **kwargs)
-    if (place := _place.get()) is None or not _places.is_ours(place) or not hook.suits_training():
-        return
-    ops = program.global_block().ops
-    if not any(op.name().endswith("_grad") for op in ops):
-        return
-    from paddle_nvgpu.compiler.training import executors, pipeline
-
-    if pipeline.is_compilable(program):
-        device = _places.index_of(place)
-        hook.compile_now(program, functools.partial(executors.compile_program, device=device))
+        executor = executors.compiled(program, executor, request)
+    return program, executor, feeds
 
 
 @fix.probe

@@ -32,8 +32,6 @@ class Options:
     backward_start: int
     backward_end: int
     parameter_names: frozenset[str] = frozenset()
-    # The names of ops that must stay.
-    excluded: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -50,9 +48,6 @@ def _plan(source: Source, options: Options) -> tuple[Lowered, ends.Ends]:
     between = range(options.forward_end, options.backward_start)
     left = {at: "it never runs" for at in between if source.ops[at].inputs}
     left |= {op.position: "it comes after both passes" for op in source.ops[options.backward_end :]}
-    left |= {
-        op.position: "it must keep its order" for op in source.ops if op.name in options.excluded
-    }
     apply = functools.partial(apply_rule, sizes.named_shapes(source))
     while True:
         lowered = lower(source, left, {}, apply)
