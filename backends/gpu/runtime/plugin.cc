@@ -2,6 +2,7 @@
 #include "backends/gpu/paddle_internals/graph_mends.h"
 #include "backends/gpu/paddle_internals/indices_elsewhere.h"
 #include "backends/gpu/paddle_internals/nan_checks.h"
+#include "backends/gpu/paddle_internals/numbers_from_arrays.h"
 #include "backends/gpu/paddle_internals/outputs_elsewhere.h"
 #include "backends/gpu/paddle_internals/trick.h"
 #include "backends/gpu/register/cpu_route/routes.h"
@@ -34,6 +35,7 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::correct_legacy_dtypes();
   nvgpu::correct_dequantize_kernel();
   nvgpu::protect_updated_tensors();
+  nvgpu::take_numbers_from_arrays();
   nvgpu::places::bring_stray_inputs();
   nvgpu::cpu_route::install();
 }
