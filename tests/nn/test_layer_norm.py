@@ -143,8 +143,9 @@ class TestFusedResiduals(DeviceCase):
         self.assert_close(total, x + 2 * residual + bias)
         self.assert_close(out, layer_norm(x + 2 * residual + bias, weight, shift))
 
-        out = fused.fused_layer_norm(self.tensors[0], None, None, 1e-5, **added)[0]
-        self.assert_close(out, x + residual + bias)
+        for unused in ({}, {"quant_scale": 0.2, "quant_max_bound": 127, "quant_min_bound": -127}):
+            out = fused.fused_layer_norm(self.tensors[0], None, None, 1e-5, **added, **unused)[0]
+            self.assert_close(out, x + residual + bias)
 
     def test_quantized_output(self):
         limits = {"quant_scale": 0.5, "quant_max_bound": 127, "quant_min_bound": -127}

@@ -204,11 +204,12 @@ void FusedLayerNorm(Call& call, const Tensor& x, const OptionalTensor& bias,
                     Tensor* out, Tensor* residual_out, Tensor* mean, Tensor* variance) {
   const Rows rows(x, first_axis);
   const View input = with_residual(call, rows, x, bias, residual, residual_factor, residual_out);
+  // Without parameters Paddle's op never quantises, and with a residual it then only adds.
+  const bool has_parameters = scale || norm_bias;
   const QuantizedOutput output(call, out, shape_of(x), input.dtype,
-                               {quant_scale, rounding != 0, largest, least});
+                               {has_parameters ? quant_scale : 0, rounding != 0, largest, least});
   const View result = rows(output.target);
-  // Without parameters, Paddle's op only adds.
-  if (residual && !scale && !norm_bias) return ops::assign(call, input, result), output.finish();
+  if (residual && !has_parameters) return ops::assign(call, input, result);
   ops::layer_norm(
       call, input, view(scale), view(norm_bias), epsilon,
       {rows.statistic(call, mean, input), rows.statistic(call, variance, input), Spread::kVariance},
