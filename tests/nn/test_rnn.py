@@ -105,6 +105,28 @@ class TestLstm(RnnCase):
     mode, layers, ways = "LSTM", 2, 2
 
 
+class TestCudnnLstm(RnnCase):
+    mode, layers, ways, kernel = "LSTM", 2, 2, "cudnn_lstm"
+    test_result_dtypes_are_those_of_the_cpu = None  # whose kernel only raises
+
+    @classmethod
+    def run_kernel(cls, x, lengths, hidden, cell, *listed, masked, training=True, packed=None):
+        return _C_ops.cudnn_lstm(
+            *(x, hidden, cell, packed, list(listed) or None, lengths if masked else None),
+            *(0.0, True, WIDTH, cls.layers, not training, 0),
+        )[:3]
+
+    def test_weights_in_one_tensor(self):
+        values = [array for array, _ in self.draw((4, 3, 2), "float64")]
+        packed = to_device(np.concatenate([each.ravel() for each in values[4:]]))
+        inputs = [to_device(each) for each in values[:4]]
+        got = self.run_kernel(*inputs, masked=True, training=False, packed=packed)
+        for each, want in zip(got, self.run_steps(*values, masked=True), strict=True):
+            self.assert_close(each, want, self.slack)
+        with self.assertRaisesRegex(ValueError, f"w must have {packed.size} elements"):
+            self.run_kernel(*inputs, masked=True, packed=packed[1:])
+
+
 class TestGru(RnnCase):
     mode, layers, ways = "GRU", 3, 1
 

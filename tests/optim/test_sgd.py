@@ -1,8 +1,10 @@
+import itertools
+
 import numpy as np
 import paddle
 
 from tests.optim.optimizer_case import RATE, OptimizerCase
-from tests.support.device import to_device
+from tests.support.device import DeviceCase, to_device
 from tests.support.graphs import as_graph
 
 
@@ -31,6 +33,41 @@ class TestMomentum(OptimizerCase):
     def test_more_tensors_than_one_launch_takes(self):
         options = {"momentum": 0.5, "weight_decay": 0.25, "use_multi_tensor": True}
         self.check("float32", options, shapes=[(i % 7 + 1,) for i in range(70)] + [(9000,), (3,)])
+
+
+class TestSparseMomentum(DeviceCase):
+    def step(self, weight, grad, velocity, index, axis, dtype="float32"):
+        """Paddle has only its old entry for this op."""
+        value, master = to_device(weight, dtype), to_device(weight, "float32")
+        velocity, rate = to_device(velocity, "float32"), to_device([RATE], "float32")
+        paddle._legacy_C_ops.sparse_momentum(
+            *(value, to_device(grad, dtype), velocity, to_device(index), rate, master),
+            *(value, velocity, master, "mu", 0.5, "axis", axis, "rescale_grad", 2.0),
+            *("regularization_method", "l2_decay", "regularization_coeff", 0.25),
+            *("multi_precision", True),
+        )
+        return value, velocity, master
+
+    def test_repeated_and_absent_parts_along_each_axis(self):
+        weight, velocity = self.rng.integers(-8, 8, (2, 4, 5)) / 4
+        for dtype, axis in itertools.product(("float32", "float16", "bfloat16"), (0, 1)):
+            index, whole = np.array([3, 0, 3], ("int32", "int64")[axis]), np.zeros_like(weight)
+            grad = self.rng.integers(-8, 8, weight.take(index, axis).shape) / 4
+            np.add.at(whole, (slice(None),) * axis + (index,), grad)
+            moved = 0.5 * velocity + 2 * whole + 0.25 * weight
+            got = self.step(weight, grad, velocity, index, axis, dtype)
+            self.assert_close(got[0], weight - RATE * moved)
+            self.assert_close(got[1], moved)
+            self.assert_close(got[2], weight - RATE * moved)
+
+    def test_bad_arguments(self):
+        weight = np.ones((4, 5))
+        with self.assertRaisesRegex(ValueError, r"grad must have shape \[1, 5\]"):
+            self.step(weight, weight, weight, np.array([0]), 0)
+        with self.assertRaisesRegex(ValueError, "axis 2"):
+            self.step(weight, weight, weight, np.array([0]), 2)
+        with self.assertRaisesRegex(IndexError, "index 9"):
+            self.step(weight, weight[:1], weight, np.array([9]), 0)[0].numpy()
 
 
 class TestLars(OptimizerCase):

@@ -27,8 +27,8 @@ constexpr std::string_view kPlumbing[] = {
 constexpr std::string_view kNotInFloat32[] = {
     // The result depends on the number format.
     "check_numerics",
-    // The float32 kernels would not update the master weights of half parameters.
-    "dgc_momentum", "sparse_momentum"};
+    // The float32 kernel would not update the master weights of half parameters.
+    "dgc_momentum"};
 
 constexpr std::string_view kGlobalGenerator[] = {"uniform_random_batch_size_like"};
 // clang-format on

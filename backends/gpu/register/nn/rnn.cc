@@ -2,6 +2,8 @@
 #include "backends/gpu/register/random_stream.h"
 #include "headers/nn/rnn_kernel.h"
 #include "headers/tensor/copy_kernel.h"
+#include "paddle/phi/kernels/cudnn_lstm_grad_kernel.h"
+#include "paddle/phi/kernels/cudnn_lstm_kernel.h"
 #include "paddle/phi/kernels/rnn_grad_kernel.h"
 #include "paddle/phi/kernels/rnn_kernel.h"
 
@@ -119,6 +121,59 @@ void RnnGrad(Call& call, const Tensor& x, const Tensors& initial, const Tensors&
                  allocate_wanted(call, dparameters, network.parameters)});
 }
 
+// The parameters of an LSTM, which old models keep one after another in a single tensor.
+std::vector<Tensor> unpacked(const Tensor& packed, int64_t features, int64_t width, int layers,
+                             int ways) {
+  std::vector<Dims> shapes;
+  for (int i = 0; i < layers * ways; ++i) {
+    shapes.push_back({4 * width, i < ways ? features : ways * width});
+    shapes.push_back({4 * width, width});
+  }
+  shapes.resize(2 * shapes.size(), {4 * width});
+  int64_t needed = 0;
+  for (const Dims& shape : shapes) needed += shape.product();
+  require(width > 0 && features > 0 && packed.numel() == needed, "w must have ", needed,
+          " elements, but has ", packed.numel());
+  std::vector<Tensor> parts;
+  size_t offset = packed.meta().offset;
+  for (const Dims& shape : shapes) {
+    phi::DenseTensorMeta meta(packed.dtype(),
+                              common::make_ddim(std::vector<int64_t>(shape.begin(), shape.end())));
+    meta.offset = offset;
+    parts.emplace_back(packed.Holder(), meta);
+    offset += shape.product() * phi::SizeOf(packed.dtype());
+  }
+  return parts;
+}
+
+void CudnnLSTM(Call& call, const Tensor& x, const Tensor& hidden, const Tensor& cell,
+               const OptionalTensor& packed, const paddle::optional<Tensors>& listed,
+               const OptionalTensor& lengths, float dropout, bool both_ways, int width, int layers,
+               bool is_test, int seed, Tensor* out, Tensor* last_hidden, Tensor* last_cell,
+               Tensor* reserve, Tensor* dropout_state) {
+  Tensors parameters = listed ? *listed : Tensors{};
+  std::vector<Tensor> parts;
+  if (parameters.empty()) {
+    require(packed && packed->initialized(), "it needs w or weight_list");
+    parts = unpacked(*packed, shape_of(x).back(), width, layers, both_ways ? 2 : 1);
+    for (const Tensor& part : parts) parameters.push_back(&part);
+  }
+  Rnn(call, x, {&hidden, &cell}, parameters, lengths, dropout, both_ways, 0, width, layers, "LSTM",
+      seed, is_test, out, dropout_state, {last_hidden, last_cell}, reserve);
+}
+
+void CudnnLSTMGrad(Call& call, const Tensor& x, const Tensor& hidden, const Tensor& cell,
+                   const paddle::optional<Tensors>& parameters, const OptionalTensor& lengths,
+                   const Tensor& out, const Tensor& reserve, const Tensor& dropout_state,
+                   const Tensor& dout, const Tensor& dlast_hidden, const Tensor& dlast_cell,
+                   float dropout, bool both_ways, int width, int layers, bool is_test, int seed,
+                   Tensor* dx, Tensor* dhidden, Tensor* dcell, std::vector<Tensor*> dparameters) {
+  require(parameters && !parameters->empty(), "the gradient needs weight_list");
+  RnnGrad(call, x, {&hidden, &cell}, *parameters, lengths, out, dropout_state, reserve, dout,
+          {&dlast_hidden, &dlast_cell}, dropout, both_ways, 0, width, layers, "LSTM", seed, is_test,
+          dx, {dhidden, dcell}, std::move(dparameters));
+}
+
 }  // namespace
 }  // namespace nvgpu
 
@@ -126,3 +181,7 @@ NVGPU_KERNEL(rnn, Rnn, kFloats) {
   for (int output : {1, 3}) kernel->OutputAt(output).SetDataType(phi::DataType::UINT8);
 }
 NVGPU_KERNEL(rnn_grad, RnnGrad, kFloats) {}
+NVGPU_KERNEL(cudnn_lstm, CudnnLSTM, kFloats) {
+  for (int output : {3, 4}) kernel->OutputAt(output).SetDataType(phi::DataType::UINT8);
+}
+NVGPU_KERNEL(cudnn_lstm_grad, CudnnLSTMGrad, kFloats) {}

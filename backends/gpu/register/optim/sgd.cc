@@ -1,4 +1,6 @@
 #include "backends/gpu/register/optim/in_place.h"
+#include "backends/gpu/register/undeclared.h"
+#include "headers/indexing/selection_kernel.h"
 #include "headers/optim/sgd_kernel.h"
 #include "paddle/phi/kernels/lars_momentum_kernel.h"
 #include "paddle/phi/kernels/merged_momentum_kernel.h"
@@ -30,6 +32,28 @@ void MomentumDense(Call& call, const Tensor& param, const Tensor& grad, const Te
                                updated(call, velocity, velocity_out),
                                l2_decay(regularization, coefficient)};
   ops::momentum(call, {slot}, mu, nesterov, grad_scale);
+}
+
+// `grad` is that of the parts along `axis` that `index` names, and all others have a gradient of 0.
+void SparseMomentum(Call& call, const Tensor& param, const Tensor& grad, const Tensor& velocity,
+                    const Tensor& index, const Tensor& learning_rate, const OptionalTensor& master,
+                    float mu, const phi::Scalar& axis, bool nesterov,
+                    const std::string& regularization, float coefficient, bool multi_precision,
+                    float grad_scale, Tensor* param_out, Tensor* velocity_out, Tensor* master_out) {
+  const Dims shape = shape_of(param);
+  const Selection selection{axis.to<int>(), {index.numel()}, {view(index).flatten()}};
+  require(selection.axis >= 0 && selection.axis < shape.size(), "axis ", selection.axis,
+          " is not one of a parameter of shape ", shape);
+  require(shape_of(grad) == selection.result_shape(shape), "grad must have shape ",
+          selection.result_shape(shape), ", not ", shape_of(grad));
+  Tensor whole;
+  ops::select_grad(call, view(grad), selection, call.allocate(&whole, shape, view(grad).dtype));
+  MomentumDense(call, param, whole, velocity, learning_rate, master, mu, nesterov, regularization,
+                coefficient, multi_precision, grad_scale, param_out, velocity_out, master_out);
+  // A wide parameter is its own master weight.
+  if (multi_precision && master_out && !is_half(view(param).dtype)) {
+    updated(call, *param_out, master_out);
+  }
 }
 
 void MergedMomentum(Call& call, const Tensors& params, const Tensors& grads,
@@ -79,6 +103,9 @@ NVGPU_KERNEL(sgd, SGDDense, kFloats) {
   nvgpu::input_is_wide(kernel_key, kernel, 1);
 }
 NVGPU_KERNEL(momentum, MomentumDense, kFloats) { nvgpu::states_may_be_wider(kernel_key, kernel); }
+NVGPU_UNDECLARED_KERNEL(sparse_momentum, SparseMomentum, kFloats) {
+  nvgpu::states_may_be_wider(kernel_key, kernel);
+}
 NVGPU_KERNEL(merged_momentum, MergedMomentum, kFloats) {
   nvgpu::states_may_be_wider(kernel_key, kernel);
 }

@@ -47,7 +47,7 @@ def _convert(original: Original, self: Any, main_program: Any, *args: Any, **kwa
 
 @fix.around("paddle.base.executor._ExecutorCache._get_pir_program_and_executor")
 def _build_executor(original: Original, self: Any, cached_data: Any) -> Any:
-    if cached_data.program is not None:
+    if isinstance(cached_data.program, paddle.pir.Program):
         _refuse_collectives(cached_data.program.global_block(), cached_data.place)
     return original(self, cached_data)
 
