@@ -13,12 +13,11 @@ from paddle import nn, static
 from paddle_nvgpu.compiler import executors
 
 from tests.support.device import counting_calls, run_python
-from tests.support.exported import environment, weight
+from tests.support.exported import RECORDED_RUN, environment, weight
 from tests.support.training import TrainingCase
 
 STEPS = 6
-# The third run is recorded.
-REPLAYED_STEPS = STEPS - 3
+REPLAYED_STEPS = STEPS - RECORDED_RUN
 PLACE = paddle.CustomPlace("nvgpu", 0)
 
 
@@ -102,10 +101,12 @@ class ExecutorCase(TrainingCase):
 
         got, calls = results()
         with environment(NVGPU_OPTIMIZE="0"):
-            want, _ = results()
+            want, usual_calls = results()
         for each, wanted in zip(got, want, strict=True):
             np.testing.assert_allclose(each, wanted, 1e-3, 1e-5)
         self.assertEqual(calls["nvgpu_fused"] > 0, is_fused)
+        if is_fused:
+            self.assertLess(calls.total(), usual_calls.total())
         return calls
 
     def train(self, model):
@@ -247,10 +248,8 @@ class TestRunningOnly(ExecutorCase):
         self.compare(lambda model: map(model.evaluate, self.batches), mixed_network, momentum)
 
     def test_a_saved_model_against_numpy(self):
-        model, folder = (
-            Model(deep_network, momentum),
-            self.enter_context(tempfile.TemporaryDirectory()),
-        )
+        model = Model(deep_network, momentum)
+        folder = self.enter_context(tempfile.TemporaryDirectory())
         with static.scope_guard(model.scope):
             static.save_inference_model(
                 f"{folder}/model", [model.x], [model.out], model.executor, program=model.program
