@@ -71,6 +71,9 @@ class Call final : public Context {
   // Outputs that nobody needs arrive null.
   OptionalView allocate_if_wanted(Tensor* out);
   OptionalView allocate_like_if_wanted(Tensor* out, const Tensor& model);
+  View allocate_or_scratch(Tensor* out, const Dims& shape, DType dtype) {
+    return out ? allocate(out, shape, dtype) : scratch(dtype, shape);
+  }
 
   class Late final : public LateOutput {
    public:

@@ -14,8 +14,7 @@ inline OptionalView allocate_gradient(Call& call, Tensor* gradient, const Tensor
 
 // Statistics are kept in the compute type. They go to scratch memory if nobody wants them.
 inline View allocate_statistic(Call& call, Tensor* out, const View& x, const Dims& shape) {
-  const DType dtype = compute_dtype(x.dtype);
-  return out ? call.allocate(out, shape, dtype) : call.scratch(dtype, shape);
+  return call.allocate_or_scratch(out, shape, compute_dtype(x.dtype));
 }
 
 // Every output but the first holds statistics or a parameter's gradient.

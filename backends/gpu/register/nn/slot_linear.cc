@@ -35,10 +35,8 @@ void RankAttention(Call& call, const Tensor& x, const Tensor& rank_offset, const
           max_rank * width, " rows, but has shape ", weight.shape);
 
   const int64_t rows = std::max<int64_t>(items, max_size);
-  const auto allocate = [&](Tensor* result, const Dims& shape) {
-    return result ? call.allocate(result, shape, input.dtype) : call.scratch(input.dtype, shape);
-  };
-  const View help = allocate(input_help, {rows, width}), all_ranks = allocate(ins_rank, {rows, 1});
+  const View help = call.allocate_or_scratch(input_help, {rows, width}, input.dtype);
+  const View all_ranks = call.allocate_or_scratch(ins_rank, {rows, 1}, input.dtype);
   ops::full(call, 0, help.slice(0, items, rows - items));
   ops::full(call, -1, all_ranks.slice(0, items, rows - items));
   const View ranks = all_ranks.slice(0, 0, items), neighbours = by_rank(help, items, max_rank);

@@ -46,15 +46,13 @@ void YoloLoss(Call& call, const Tensor& x, const Tensor& boxes, const Tensor& la
     require(anchor >= 0 && anchor < static_cast<int>(anchors.size() / 2),
             "anchor_mask names anchor ", anchor, " of ", anchors.size() / 2);
   }
-  const auto output = [&](Tensor* out, const Dims& shape, DType dtype) {
-    return out ? call.allocate(out, shape, dtype) : call.scratch(dtype, shape);
-  };
   const DType dtype = dtype_of(x.dtype());
   ops::yolo_loss(
       call, view(x), {anchors, classes, stride, spread},
       {view(boxes), view(labels), view(weights), own_anchors, ignored_overlap, smooths_labels},
-      output(loss, {predictions[0]}, dtype), output(objectness, predictions, dtype),
-      output(matches, each_box, DType::kInt32));
+      call.allocate_or_scratch(loss, {predictions[0]}, dtype),
+      call.allocate_or_scratch(objectness, predictions, dtype),
+      call.allocate_or_scratch(matches, each_box, DType::kInt32));
 }
 
 // The truth gets no gradient.

@@ -51,8 +51,7 @@ void draw_dropout(Call& call, Attention& problem, double rate, bool is_test,
   require(rate >= 0 && rate <= 1, "dropout must lie in [0, 1], and is ", rate);
   problem.dropout = is_test ? 0 : rate;
   const Dims shape{problem.dropout > 0 ? 2 : 0};
-  problem.dropout_seed =
-      seed ? call.allocate(seed, shape, DType::kInt64) : call.scratch(DType::kInt64, shape);
+  problem.dropout_seed = call.allocate_or_scratch(seed, shape, DType::kInt64);
   if (problem.dropout > 0)
     ops::draw_dropout_seed(call, stream_of(call, source), *problem.dropout_seed);
 }
