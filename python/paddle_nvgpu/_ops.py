@@ -31,8 +31,7 @@ FAMILIES = {
 }
 # Out of scope too, but dense, so the CPU route takes them. By a pattern in the kernel's name.
 ROUTED_FAMILIES = {
-    "parameter servers": r"cvm|^(tdm|dgc)_|^(pyramid_)?hash|lookup_table"
-    r"|^partial_|shuffle_batch",
+    "parameter servers": r"cvm|^(tdm|dgc)_|^(pyramid_)?hash|lookup_table|^partial_|shuffle_batch",
     "LoD sequences": r"sequence|^lod_|_seq|(^|_)(gru|lstm)(_|$)|row_conv|crf_|chunk_eval"
     r"|beam_search|ctc_align|match_matrix",
 }

@@ -94,7 +94,8 @@ class Passes:
     def __init__(self, program: Any, request: Any, has_gradients: bool, names: Names) -> None:
         device = _places.index_of(request.place)
         end = len(program.global_block().ops) if has_gradients else None
-        compiled = self.compiled = _compile(program, device, names.state, end)
+        # It owns the fused groups, so it lives as long as the program.
+        compiled = self._compiled = _compile(program, device, names.state, end)
         is_replayable = compiled and not compiled.obstacle_to_replay
         if is_replayable and has_gradients:
             is_replayable = compiled.updated.isdisjoint(names.fed)  # which a replay has copies of

@@ -28,7 +28,14 @@ from paddle_nvgpu.compiler.nodes import (
     View,
     under_views,
 )
-from paddle_nvgpu.compiler.source import ALIASING, FEEDS, FETCHES, PARAMETER, Source, Type
+from paddle_nvgpu.compiler.source import (
+    ALIASING,
+    FEEDS,
+    FETCHES,
+    VARIABLES,
+    Source,
+    Type,
+)
 
 ALONE = "its own kernel is as fast"
 # Folded weights are a second copy of the model for a while, so larger ones are read as they lie.
@@ -97,8 +104,7 @@ def _shared_outputs(source: Source, lowered: Lowered) -> dict[int, str]:
             continue
         producer = source.producer.get(op.inputs[0])
         is_shared = isinstance(node, Given) and (
-            source.ops[node.position].name in ALIASING | FEEDS | {PARAMETER}
-            or node.value in source.changing
+            source.ops[node.position].name in ALIASING | VARIABLES or node.value in source.changing
         )
         if producer and (is_shared or node in fetched):
             left[producer.position] = "an output needs memory of its own"

@@ -19,6 +19,7 @@ ABSENT = -1
 FEEDS = frozenset({"data", "feed"})
 FETCHES = frozenset({"fetch", "builtin.shadow_output"})
 PARAMETER = "builtin.parameter"
+VARIABLES = FEEDS | {PARAMETER}
 SHAPE_READERS = frozenset({"shape", "shape64", "numel"})
 # They draw from the device's generator, which a replay does too.
 DRAWING = frozenset(
@@ -137,7 +138,7 @@ class Source:
                 break
             value = producer.inputs[targets[value]]
             producer = self.producer.get(value)
-        return bool(producer and producer.name in FEEDS | {PARAMETER})
+        return bool(producer and producer.name in VARIABLES)
 
     def first_update(self) -> int | None:
         """Where an op first writes into a parameter, other than into a norm's statistics."""
@@ -160,11 +161,11 @@ class Source:
         """The names of those that are written where they lie, as a decoder's cache is."""
         targets = [op.inputs[at] for op in self.ops for at in UPDATING.get(op.name, ())]
         updated = self._with_aliases(targets)
-        feeds = (op for op in self.ops if op.name in FEEDS | {PARAMETER})
+        feeds = (op for op in self.ops if op.name in VARIABLES)
         return {op.variable for op in feeds if op.outputs[0] in updated}
 
     def variables_read_before(self, end: int) -> list[str]:
-        feeds = (op for op in self.ops[:end] if op.name in FEEDS | {PARAMETER})
+        feeds = (op for op in self.ops[:end] if op.name in VARIABLES)
         read = (
             op for op in feeds if any(user.position < end for user in self.users[op.outputs[0]])
         )
@@ -196,7 +197,7 @@ class Source:
         # A replay updates statistics where they lie, but works on a copy of each input.
         changed, updated = self._with_aliases(written), self._with_aliases(statistics)
         for op in self.ops:
-            if op.name in FEEDS | {PARAMETER} and (
+            if op.name in VARIABLES and (
                 op.outputs[0] in changed or (op.outputs[0] in updated and self.is_input(op))
             ):
                 return "it writes into an input or a parameter"

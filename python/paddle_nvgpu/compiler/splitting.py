@@ -10,10 +10,10 @@ from typing import Any
 
 import paddle
 
-from paddle_nvgpu.compiler.source import ABSENT, FEEDS, PARAMETER, Op, Source
+from paddle_nvgpu.compiler.source import ABSENT, VARIABLES, Op, Source
 
 # Each part can have its own copy of these.
-REPEATABLE = FEEDS | {PARAMETER, "full", "full_int_array", "builtin.combine"}
+REPEATABLE = VARIABLES | {"full", "full_int_array", "builtin.combine"}
 # They rename a variable of the scope, which a replay would not do.
 RENAMING = frozenset({"builtin.shadow_output", "builtin.set_parameter"})
 
@@ -57,7 +57,7 @@ def find_cut(source: Source, end: int) -> Cut | None:
             return None
         if op.position >= end:
             continue
-        is_variable = op.name in FEEDS | {PARAMETER}
+        is_variable = op.name in VARIABLES
         if value in changed and not is_variable:
             return None
         if op.name in REPEATABLE:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from paddle_nvgpu.compiler.lowering import Lowered, is_live
 from paddle_nvgpu.compiler.lowering.views import RESHAPING
 from paddle_nvgpu.compiler.nodes import Constant, Given, Node, View, under_views
-from paddle_nvgpu.compiler.source import ABSENT, FEEDS, FETCHES, PARAMETER, Source
+from paddle_nvgpu.compiler.source import ABSENT, FETCHES, VARIABLES, Source
 from paddle_nvgpu.compiler.training.nodes import SecondResult, Task, copy_of
 from paddle_nvgpu.compiler.training.rules import views
 
@@ -28,7 +28,7 @@ class Ends:
 
 def unsavable(source: Source, backward_start: int) -> set[int]:
     """The values that Paddle does not save, and so the user may overwrite between the passes."""
-    fed = {op.outputs[0] for op in source.ops if op.name in FEEDS | {PARAMETER}}
+    fed = {op.outputs[0] for op in source.ops if op.name in VARIABLES}
     fetched = {op.inputs[0] for op in source.ops[:backward_start] if op.name in FETCHES}
     return {
         value
