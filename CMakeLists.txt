@@ -69,6 +69,10 @@ target_compile_options(paddle_glue PRIVATE -O1)
 # Parsing these would be most of each file's compile time.
 target_precompile_headers(paddle_glue PRIVATE backends/gpu/register/kernel.h
   <paddle/phi/backends/context_pool.h> <paddle/phi/infermeta/unary.h>)
+# Paddle's op_utils.h includes glog, which its wheel lacks, and uses nothing of it.
+file(CONFIGURE OUTPUT empty_glog/glog/logging.h CONTENT "")
+set_source_files_properties(backends/gpu/paddle_internals/folded_relu.cc PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/empty_glog)
 
 add_library(bindings OBJECT ${BINDING_SOURCES})
 target_link_libraries(bindings PRIVATE

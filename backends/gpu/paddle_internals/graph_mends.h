@@ -1,6 +1,6 @@
 #pragma once
 
-// Faults in how Paddle runs a program of its new IR. They are the same on every device.
+// Faults in how Paddle runs a program. They are the same on every device.
 
 namespace nvgpu {
 
@@ -9,5 +9,8 @@ void correct_dequantize_kernel();
 
 // After `cache[i] = x`, the op `cache + y` may put its result into the caller's cache.
 void protect_updated_tensors();
+
+// Paddle tells only its CUDA kernel of a relu that was folded into an old depthwise convolution.
+void keep_folded_relu();
 
 }  // namespace nvgpu

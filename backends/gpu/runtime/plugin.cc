@@ -35,6 +35,7 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::correct_legacy_dtypes();
   nvgpu::correct_dequantize_kernel();
   nvgpu::protect_updated_tensors();
+  nvgpu::keep_folded_relu();
   nvgpu::take_numbers_from_arrays();
   nvgpu::places::bring_stray_inputs();
   nvgpu::cpu_route::install();

@@ -9,6 +9,17 @@ import paddle
 
 # The new executor has no LoD, which these work on.
 SEQUENCE_OPS = ("sequence_", "lod_")
+# An attribute of a depthwise convolution, which the new format lacks.
+FOLDED_RELU = "fuse_relu_before_depthwise_conv"
+
+
+def has_folded_relu(op: Any) -> bool:
+    return bool(op.has_attr(FOLDED_RELU) and op.attr(FOLDED_RELU))
+
+
+def any_folded_relu(description: Any) -> bool:
+    blocks = map(description.block, range(description.num_blocks()))
+    return any(has_folded_relu(block.op(at)) for block in blocks for at in range(block.op_size()))
 
 
 def is_old(config: Any) -> bool:
@@ -36,6 +47,12 @@ def translated_ops(config: Any) -> set[str] | None:
             return None
         translated = paddle.pir.translate_to_pir(description)
     except (OSError, ValueError, RuntimeError):  # which Paddle reports, or does without
+        return None
+    if any_folded_relu(description):
+        if config.new_ir_enabled():
+            raise NotImplementedError(
+                f"{path} has {FOLDED_RELU}, which the new IR would lose. Call enable_new_ir(False)"
+            )
         return None
     names = {op.name() for op in translated.global_block().ops}
     return names if all(name.startswith(("pd_op.", "builtin.")) for name in names) else None

@@ -1,4 +1,6 @@
 #include "backends/gpu/register/nn/conv/layer.h"
+#include "backends/gpu/register/undeclared.h"
+#include "headers/nn/rectifier_kernel.h"
 #include "paddle/phi/kernels/conv_grad_kernel.h"
 #include "paddle/phi/kernels/conv_kernel.h"
 #include "paddle/phi/kernels/conv_transpose_grad_kernel.h"
@@ -33,6 +35,30 @@ constexpr auto Conv3D = forward<ops::conv>;
 constexpr auto Conv3DGrad = backward<ops::conv_grad>;
 constexpr auto DepthwiseConv = Conv3D;
 constexpr auto DepthwiseConvGrad = Conv3DGrad;
+
+Tensor rectified(Call& call, const Tensor& x) {
+  Tensor result;
+  ops::relu(call, view(x), call.allocate(&result, shape_of(x), dtype_of(x.dtype())));
+  return result;
+}
+
+// For an op of the old IR that has `fuse_relu_before_depthwise_conv`.
+void ReluDepthwiseConv(Call& call, const Tensor& x, const Tensor& filter, const Ints& strides,
+                       const Ints& paddings, const Text& algorithm, int groups,
+                       const Ints& dilations, const Text& data_format, Tensor* out) {
+  DepthwiseConv(call, rectified(call, x), filter, strides, paddings, algorithm, groups, dilations,
+                data_format, out);
+}
+
+void ReluDepthwiseConvGrad(Call& call, const Tensor& x, const Tensor& filter, const Tensor& dout,
+                           const Ints& strides, const Ints& paddings, const Text& algorithm,
+                           int groups, const Ints& dilations, const Text& data_format, Tensor* dx,
+                           Tensor* dfilter) {
+  const Tensor input = rectified(call, x);
+  DepthwiseConvGrad(call, input, filter, dout, strides, paddings, algorithm, groups, dilations,
+                    data_format, dx, dfilter);
+  if (dx) ops::relu_grad(call, view(input), view(*dx), view(*dx));
+}
 
 template <auto op>
 void second_backward(Call& call, const Tensor& x, const Tensor& filter, const Tensor& dout,
@@ -122,6 +148,8 @@ NVGPU_KERNEL(conv3d_double_grad, Conv3DDoubleGrad, kFloats) {}
 NVGPU_VIEW_KERNEL(depthwise_conv2d, DepthwiseConv, kFloats) {}
 NVGPU_VIEW_KERNEL(depthwise_conv2d_grad, DepthwiseConvGrad, kFloats) {}
 NVGPU_KERNEL(depthwise_conv2d_double_grad, Conv3DDoubleGrad, kFloats) {}
+NVGPU_UNDECLARED_KERNEL(relu_depthwise_conv2d, ReluDepthwiseConv, kFloats) {}
+NVGPU_UNDECLARED_KERNEL(relu_depthwise_conv2d_grad, ReluDepthwiseConvGrad, kFloats) {}
 NVGPU_VIEW_KERNEL(conv2d_transpose, Conv2dTranspose, kFloats) {}
 NVGPU_VIEW_KERNEL(conv2d_transpose_grad, Conv2dTransposeGrad, kFloats) {}
 NVGPU_KERNEL(conv2d_transpose_double_grad, Conv2dTransposeDoubleGrad, kFloats) {}
