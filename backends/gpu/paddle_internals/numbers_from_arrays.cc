@@ -1,6 +1,6 @@
 #include "backends/gpu/paddle_internals/numbers_from_arrays.h"
 
-#include <pybind11/pytypes.h>
+#include <pybind11/pybind11.h>
 
 #include "backends/gpu/paddle_internals/redirection.h"
 #include "backends/gpu/paddle_internals/trick.h"
