@@ -38,6 +38,14 @@ void conv_double_grad(Context& ctx, const View& x, const View& weight, const Vie
                       const OptionalView& dx, const OptionalView& dweight,
                       const OptionalView& ddout);
 
+// `x` is in a half type and the others are float32, as autocast leaves a depthwise layer. `dx` may
+// be in either. They run in the order that x lies in.
+void widening_conv(Context& ctx, const View& x, const View& weight, const Convolution& how,
+                   const View& out);
+void widening_conv_grad(Context& ctx, const View& x, const View& weight, const View& dout,
+                        const Convolution& how, const OptionalView& dx,
+                        const OptionalView& dweight);
+
 // The adjoint of the convolution that takes `out` to `x`.
 void conv_transpose(Context& ctx, const View& x, const View& weight, const Convolution& how,
                     const View& out);

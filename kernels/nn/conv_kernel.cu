@@ -125,6 +125,19 @@ void run(Context& ctx, ConvPass pass, ConvOperands operands, const Convolution& 
   }
 }
 
+void run_widening(Context& ctx, ConvPass pass, const ConvOperands& operands, const Convolution& how,
+                  ChannelOrder order) {
+  const auto& [x, w, y] = operands;
+  check_operands({View::dense(nullptr, w.dtype, x.shape), w, y}, how);
+  if (!x.empty() && !y.empty() && try_depthwise_channels_last(ctx, pass, operands, how)) return;
+  if (pass != ConvPass::kInputGrad) {
+    return run(ctx, pass, {arranged(ctx, x, order, w.dtype), w, y}, how, order);
+  }
+  const View wide = staging_for(ctx, x, order, w.dtype);
+  run(ctx, pass, {wide, w, y}, how, order);
+  copy(ctx, wide, x);
+}
+
 // For an op that is linear in x and in the weight.
 template <auto forward, auto backward>
 void double_grad(Context& ctx, const View& x, const View& weight, const View& dout,
@@ -168,6 +181,20 @@ void ops::conv_double_grad(Context& ctx, const View& x, const View& weight, cons
                            const Convolution& how, const OptionalView& dx,
                            const OptionalView& dweight, const OptionalView& ddout) {
   double_grad<conv, conv_grad>(ctx, x, weight, dout, ddx, ddweight, how, dx, dweight, ddout);
+}
+
+void ops::widening_conv(Context& ctx, const View& x, const View& weight, const Convolution& how,
+                        const View& out) {
+  run_widening(ctx, ConvPass::kForward, {x, weight, out}, how, channel_order(x));
+}
+
+void ops::widening_conv_grad(Context& ctx, const View& x, const View& weight, const View& dout,
+                             const Convolution& how, const OptionalView& dx,
+                             const OptionalView& dweight) {
+  const ChannelOrder order = channel_order(x);
+  const View dy = arranged(ctx, dout, order);
+  if (dx) run_widening(ctx, ConvPass::kInputGrad, {*dx, weight, dy}, how, order);
+  if (dweight) run_widening(ctx, ConvPass::kWeightGrad, {x, *dweight, dy}, how, order);
 }
 
 void ops::conv_transpose(Context& ctx, const View& x, const View& weight, const Convolution& how,

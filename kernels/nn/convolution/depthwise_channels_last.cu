@@ -28,17 +28,17 @@ constexpr int kThreadsPerMultiprocessor = kSliding ? 512 : 768;
 // Fewer positions than this would not pay for a thread's partial sums.
 constexpr int kLeastPositions = 32;
 
-template <class T>
-using Words = WordsOf<Pack<T, kLanesOf<T>>>;
+template <class T, int N>
+using Words = WordsOf<Pack<T, N>>;
 
 // Positions in the padding hold zeros.
-template <class T>
-__device__ Words<T> load_or_zero(const T* row, int column, int channels) {
-  return column < 0 ? Words<T>{} : load_words<kLanesOf<T>>(row + column * channels);
+template <int N, class T>
+__device__ Words<T, N> load_or_zero(const T* row, int column, int channels) {
+  return column < 0 ? Words<T, N>{} : load_words<N>(row + column * channels);
 }
 
-template <class T, int N = kLanesOf<T>>
-__device__ Pack<float, N> widened(const Words<T>& words) {
+template <class T, int N>
+__device__ Pack<float, N> widened(const Words<T, N>& words) {
   const auto narrow = bit_cast<Pack<T, N>>(words);
   Pack<float, N> values;
 #pragma unroll
@@ -54,30 +54,30 @@ __device__ void add_products(Pack<float, N>& sums, const Pack<float, N>& a,
 }
 
 // The inputs that a strip of results reads through a group of taps, along an axis that slides.
-template <class T>
+template <class T, int N>
 class Stretch {
  public:
   __device__ Stretch(const T* row, const Axis& axis, int first, int channels) {
 #pragma unroll
     for (int i = 0; i < kLength; ++i) {
       const int column = first + i - axis.padding;
-      words_[i] = load_or_zero(row, column < axis.x_size ? column : -1, channels);
+      words_[i] = load_or_zero<N>(row, column < axis.x_size ? column : -1, channels);
     }
   }
-  __device__ auto operator[](int i) const { return widened<T>(words_[i]); }
+  __device__ auto operator[](int i) const { return widened<T, N>(words_[i]); }
 
  private:
   static constexpr int kLength = kStrip + kTapsPerThread - 1;
-  Words<T> words_[kLength];
+  Words<T, N> words_[kLength];
 };
 
 // y from x, or x's gradient from y's. The weights are [tap, channel].
-template <class T, bool kForward, bool kSliding>
+template <class Source, class T, class Result, bool kForward, bool kSliding>
 struct Filter {
   static constexpr int N = kLanesOf<T>;
-  const T* source;
+  const Source* source;
   const T* weights;
-  T* result;
+  Result* result;
   Axis down, across;
   FastDivisor packs, strips, rows;
 
@@ -91,7 +91,7 @@ struct Filter {
       const int at = down.source<kForward>(row, i);
       if (at < 0) continue;
       const int source_row = index * down.source_size<kForward>() + at;
-      const T* const start =
+      const Source* const start =
           source + source_row * across.source_size<kForward>() * channels + channel;
       const T* const row_weights = weights + i * across.taps * channels + channel;
       if constexpr (kSliding) {
@@ -103,39 +103,39 @@ struct Filter {
     const int width = across.result_size<kForward>();
 #pragma unroll
     for (int k = 0; k < kStrip; ++k) {
-      Pack<T, N> values;
+      Pack<Result, N> values;
 #pragma unroll
-      for (int lane = 0; lane < N; ++lane) values[lane] = convert<T>(sums[k][lane]);
+      for (int lane = 0; lane < N; ++lane) values[lane] = convert<Result>(sums[k][lane]);
       if (left + k < width)
         store_pack(result + (result_row * width + left + k) * channels + channel, values);
     }
   }
 
  private:
-  __device__ void add_spaced(Pack<float, N>* sums, const T* row, const T* taps, int left,
+  __device__ void add_spaced(Pack<float, N>* sums, const Source* row, const T* taps, int left,
                              int channels) const {
 #pragma unroll 1
     for (int j = 0; j < across.taps; ++j) {
-      Words<T> loaded[kStrip];
+      Words<Source, N> loaded[kStrip];
 #pragma unroll
       for (int k = 0; k < kStrip; ++k) {
-        loaded[k] = load_or_zero(row, across.source<kForward>(left + k, j), channels);
+        loaded[k] = load_or_zero<N>(row, across.source<kForward>(left + k, j), channels);
       }
-      const auto weight = widened<T>(load_words<N>(taps + j * channels));
+      const auto weight = widened<T, N>(load_words<N>(taps + j * channels));
 #pragma unroll
-      for (int k = 0; k < kStrip; ++k) add_products(sums[k], weight, widened<T>(loaded[k]));
+      for (int k = 0; k < kStrip; ++k) add_products(sums[k], weight, widened<Source, N>(loaded[k]));
     }
   }
 
-  __device__ void add_sliding(Pack<float, N>* sums, const T* row, const T* taps, int left,
+  __device__ void add_sliding(Pack<float, N>* sums, const Source* row, const T* taps, int left,
                               int channels) const {
 #pragma unroll 1
     for (int first = 0; first < across.taps; first += kTapsPerThread) {
-      const Stretch<T> stretch(row, across, left + first, channels);
+      const Stretch<Source, N> stretch(row, across, left + first, channels);
 #pragma unroll
       for (int j = 0; j < kTapsPerThread; ++j) {
         if (first + j >= across.taps) break;
-        const auto weight = widened<T>(load_words<N>(taps + (first + j) * channels));
+        const auto weight = widened<T, N>(load_words<N>(taps + (first + j) * channels));
 #pragma unroll
         for (int k = 0; k < kStrip; ++k) add_products(sums[k], weight, stretch[j + k]);
       }
@@ -144,10 +144,10 @@ struct Filter {
 };
 
 // Sums some rows of y for a few taps, into [part, tap, channel].
-template <class T, bool kSliding>
+template <class X, class T, bool kSliding>
 struct PartialWeightGrad {
   static constexpr int N = kLanesOf<T>;
-  const T* x;
+  const X* x;
   const T* dy;
   float* partials;
   Axis down, across;
@@ -165,7 +165,7 @@ struct PartialWeightGrad {
       uint32_t image = row;
       const int at = down.source<true>(y_rows.take_from(image), tap_row);
       if (at < 0) continue;
-      const T* const x_row = x + (image * down.x_size + at) * across.x_size * channels + channel;
+      const X* const x_row = x + (image * down.x_size + at) * across.x_size * channels + channel;
       const T* const dy_row = dy + row * across.y_size * channels + channel;
       if constexpr (kSliding) {
         add_sliding(sums, x_row, dy_row, first_tap, channels);
@@ -181,36 +181,36 @@ struct PartialWeightGrad {
   }
 
  private:
-  __device__ void add_spaced(Pack<float, N>* sums, const T* x_row, const T* dy_row, int first_tap,
+  __device__ void add_spaced(Pack<float, N>* sums, const X* x_row, const T* dy_row, int first_tap,
                              int channels) const {
 #pragma unroll 2
     for (int column = 0; column < across.y_size; ++column) {
-      Words<T> loaded[kTapsPerThread];
+      Words<X, N> loaded[kTapsPerThread];
 #pragma unroll
       for (int j = 0; j < kTapsPerThread; ++j) {
-        loaded[j] = load_or_zero(x_row, across.source<true>(column, first_tap + j), channels);
+        loaded[j] = load_or_zero<N>(x_row, across.source<true>(column, first_tap + j), channels);
       }
-      const auto gradient = widened<T>(load_words<N>(dy_row + column * channels));
+      const auto gradient = widened<T, N>(load_words<N>(dy_row + column * channels));
 #pragma unroll
       for (int j = 0; j < kTapsPerThread; ++j)
-        add_products(sums[j], gradient, widened<T>(loaded[j]));
+        add_products(sums[j], gradient, widened<X, N>(loaded[j]));
     }
   }
 
-  __device__ void add_sliding(Pack<float, N>* sums, const T* x_row, const T* dy_row, int first_tap,
+  __device__ void add_sliding(Pack<float, N>* sums, const X* x_row, const T* dy_row, int first_tap,
                               int channels) const {
 #pragma unroll 1
     for (int left = 0; left < across.y_size; left += kStrip) {
-      const Stretch<T> stretch(x_row, across, left + first_tap, channels);
-      Words<T> loaded[kStrip];
+      const Stretch<X, N> stretch(x_row, across, left + first_tap, channels);
+      Words<T, N> loaded[kStrip];
 #pragma unroll
       for (int k = 0; k < kStrip; ++k) {
-        loaded[k] = load_or_zero(dy_row, left + k < across.y_size ? left + k : -1, channels);
+        loaded[k] = load_or_zero<N>(dy_row, left + k < across.y_size ? left + k : -1, channels);
       }
 #pragma unroll
       for (int k = 0; k < kStrip; ++k) {
         if (left + k >= across.y_size) break;
-        const auto gradient = widened<T>(loaded[k]);
+        const auto gradient = widened<T, N>(loaded[k]);
 #pragma unroll
         for (int j = 0; j < kTapsPerThread; ++j) add_products(sums[j], gradient, stretch[j + k]);
       }
@@ -221,7 +221,7 @@ struct PartialWeightGrad {
 // As [tap row, tap column, channel].
 View taps_first(const View& w) { return w.select(1, 0).move_axis(0, 2); }
 
-template <class T, bool kForward, bool kSliding>
+template <class Source, class T, class Result, bool kForward, bool kSliding>
 void filter(Context& ctx, const ConvOperands& operands, const Convolution& how) {
   const View &source = kForward ? operands.x : operands.y,
              &result = kForward ? operands.y : operands.x;
@@ -229,13 +229,13 @@ void filter(Context& ctx, const ConvOperands& operands, const Convolution& how) 
   copy(ctx, taps_first(operands.w), weights);
   const int64_t packs = result.shape[1] / kLanesOf<T>, strips = ceil_div(result.shape[3], kStrip);
   for_range(ctx, result.shape[0] * result.shape[2] * strips * packs,
-            Filter<T, kForward, kSliding>{source.as<T>(), weights.as<T>(), result.as<T>(),
-                                          Axis(operands, how, 0), Axis(operands, how, 1),
-                                          FastDivisor(packs), FastDivisor(strips),
-                                          FastDivisor(result.shape[2])});
+            Filter<Source, T, Result, kForward, kSliding>{
+                source.as<Source>(), weights.as<T>(), result.as<Result>(), Axis(operands, how, 0),
+                Axis(operands, how, 1), FastDivisor(packs), FastDivisor(strips),
+                FastDivisor(result.shape[2])});
 }
 
-template <class T, bool kSliding>
+template <class X, class T, bool kSliding>
 void weight_grad(Context& ctx, const ConvOperands& operands, const Convolution& how) {
   const auto& [x, w, y] = operands;
   const int64_t packs = y.shape[1] / kLanesOf<T>, tap_groups = ceil_div(w.shape[3], kTapsPerThread);
@@ -248,13 +248,35 @@ void weight_grad(Context& ctx, const ConvOperands& operands, const Convolution& 
   const View partials = ctx.scratch(DType::kFloat32, join({parts}, gradient.shape));
   const View total = ctx.scratch(DType::kFloat32, gradient.shape);
   for_range(ctx, parts * per_part,
-            PartialWeightGrad<T, kSliding>{x.as<T>(), y.as<T>(), partials.as<float>(),
-                                           Axis(operands, how, 0), Axis(operands, how, 1),
-                                           FastDivisor(packs), FastDivisor(tap_groups),
-                                           FastDivisor(w.shape[2]), FastDivisor(y.shape[2]),
-                                           static_cast<int>(rows), rows_per_part});
+            PartialWeightGrad<X, T, kSliding>{x.as<X>(), y.as<T>(), partials.as<float>(),
+                                              Axis(operands, how, 0), Axis(operands, how, 1),
+                                              FastDivisor(packs), FastDivisor(tap_groups),
+                                              FastDivisor(w.shape[2]), FastDivisor(y.shape[2]),
+                                              static_cast<int>(rows), rows_per_part});
   sum_to(ctx, partials, total);
   copy(ctx, total, gradient);
+}
+
+// Where the window slides, x's gradient is a forward pass with the taps turned round.
+template <class X, class T>
+void mirrored_filter(Context& ctx, const ConvOperands& operands, const Convolution& how) {
+  const auto& [x, w, y] = operands;
+  Convolution mirrored = how;
+  for (int d = 0; d < 2; ++d) mirrored.padding[d] = w.shape[2 + d] - 1 - how.padding[d];
+  filter<T, T, X, true, true>(ctx, {y, w.flip(2).flip(3), x}, mirrored);
+}
+
+template <class X, class T>
+void run(Context& ctx, ConvPass pass, const ConvOperands& operands, const Convolution& how) {
+  const bool slides = how.strides == Dims{1, 1} && how.dilations == Dims{1, 1};
+  const auto forward = slides ? &filter<X, T, T, true, true> : &filter<X, T, T, true, false>;
+  const auto of_input = slides ? &mirrored_filter<X, T> : &filter<T, T, X, false, false>;
+  const auto of_weight = slides ? &weight_grad<X, T, true> : &weight_grad<X, T, false>;
+  switch (pass) {
+    case ConvPass::kForward: return forward(ctx, operands, how);
+    case ConvPass::kInputGrad: return of_input(ctx, operands, how);
+    case ConvPass::kWeightGrad: return of_weight(ctx, operands, how);
+  }
 }
 
 }  // namespace
@@ -264,27 +286,15 @@ bool try_depthwise_channels_last(Context& ctx, ConvPass pass, const ConvOperands
   const auto& [x, w, y] = operands;
   const int64_t channels = x.shape[1];
   if (x.rank() != 4 || how.groups != channels || y.shape[1] != channels ||
-      x.dtype == DType::kFloat64 || channels * size_of(x.dtype) % kPackBytes != 0 ||
+      x.dtype == DType::kFloat64 || channels * size_of(y.dtype) % kPackBytes != 0 ||
       !x.move_axis(1, 3).is_dense() || !y.move_axis(1, 3).is_dense() ||
+      !x.is_aligned_to(kPackBytes) || !y.is_aligned_to(kPackBytes) ||
       !fits_32_bits(operands, how, kStrip + kTapsPerThread)) {
     return false;
   }
-  const bool slides = how.strides == Dims{1, 1} && how.dilations == Dims{1, 1};
-  if (slides && pass == ConvPass::kInputGrad) {
-    Convolution mirrored = how;
-    for (int d = 0; d < 2; ++d) mirrored.padding[d] = w.shape[2 + d] - 1 - how.padding[d];
-    return try_depthwise_channels_last(ctx, ConvPass::kForward, {y, w.flip(2).flip(3), x},
-                                       mirrored);
-  }
   dispatch<Types<float, bfloat16, float16>>(x.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    const auto forward = slides ? &filter<T, true, true> : &filter<T, true, false>;
-    const auto of_weight = slides ? &weight_grad<T, true> : &weight_grad<T, false>;
-    switch (pass) {
-      case ConvPass::kForward: return forward(ctx, operands, how);
-      case ConvPass::kInputGrad: return filter<T, false, false>(ctx, operands, how);
-      case ConvPass::kWeightGrad: return of_weight(ctx, operands, how);
-    }
+    using X = decltype(zero);
+    (y.dtype == x.dtype ? run<X, X> : run<X, float>)(ctx, pass, operands, how);
   });
   return true;
 }

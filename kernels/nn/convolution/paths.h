@@ -11,7 +11,8 @@ namespace nvgpu {
 bool try_gemm_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                           const Convolution& how);
 
-// For two-dimensional layers in which each filter reads one channel.
+// For two-dimensional layers in which each filter reads one channel. With the channels last, x may
+// be in a half type where the others are float32.
 bool try_depthwise_channels_first(Context& ctx, ConvPass pass, const ConvOperands& operands,
                                   const Convolution& how);
 bool try_depthwise_channels_last(Context& ctx, ConvPass pass, const ConvOperands& operands,

@@ -30,7 +30,7 @@ def _padding(site: Site) -> list[int]:
     return list(given) if len(given) == 4 else [given[0], given[0], given[1], given[1]]
 
 
-def _convolution(site: Site, kind: str) -> Anchor:
+def convolution(site: Site, kind: str) -> Anchor:
     strides, dilations, padding = site.setting("strides"), site.setting("dilations"), _padding(site)
     ranks = site.real(0).rank, site.real(1).rank, len(strides), len(dilations)
     if ranks != (4, 4, 2, 2) or min(*strides, *dilations, site.setting("groups")) < 1:
@@ -48,12 +48,12 @@ def _convolution(site: Site, kind: str) -> Anchor:
 
 @rule("conv2d", "depthwise_conv2d")
 def _conv(site: Site) -> Node:
-    return _anchored(site, site.real(0), site.real(1), _convolution(site, "conv"))
+    return _anchored(site, site.real(0), site.real(1), convolution(site, "conv"))
 
 
 @rule("conv2d_transpose")
 def _transposed_conv(site: Site) -> Node:
-    anchor, weight = _convolution(site, "transposed_conv"), site.real(1)
+    anchor, weight = convolution(site, "transposed_conv"), site.real(1)
     extra = [*site.setting("output_padding"), *site.setting("output_size", 2)]
     tiles = list(weight.shape[2:]) == anchor.strides and anchor.dilations == [1, 1]
     if not tiles or anchor.padding != [0] * 4 or anchor.groups != 1 or any(extra):

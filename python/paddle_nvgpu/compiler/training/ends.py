@@ -9,7 +9,7 @@ from paddle_nvgpu.compiler.lowering import Lowered, is_live
 from paddle_nvgpu.compiler.lowering.views import RESHAPING
 from paddle_nvgpu.compiler.nodes import Constant, Given, Node, View, under_views
 from paddle_nvgpu.compiler.source import ABSENT, FETCHES, VARIABLES, Source
-from paddle_nvgpu.compiler.training.nodes import SecondResult, Task, copy_of
+from paddle_nvgpu.compiler.training.nodes import SecondResult, Task, before_widening, copy_of
 from paddle_nvgpu.compiler.training.rules import views
 
 VIEW_OPS = frozenset(
@@ -48,7 +48,7 @@ def _newly_saved(source: Source, lowered: Lowered, backward_start: int) -> dict[
     for op in source.ops[:backward_start] if exposed else ():
         bound = lowered.bound.get(op.outputs[0]) if op.outputs else None
         results = bound if isinstance(bound, list) else [bound] if bound else []
-        is_view = any(under_views(each)[0] in exposed for each in results)
+        is_view = any(under_views(before_widening(x) or x)[0] in exposed for x in results)
         if is_view and op.name != "builtin.combine":
             left[op.position] = "the backward pass needs a copy of an input or an output"
     return left

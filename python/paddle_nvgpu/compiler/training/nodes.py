@@ -95,6 +95,12 @@ def is_cast(x: Node) -> bool:
     return isinstance(x, Formula) and x.name in (IDENTITY, f"to_{x.dtype}")
 
 
+def before_widening(x: Node) -> Node | None:
+    """What `x` is a float32 copy of, if it is one."""
+    is_copy = isinstance(x, Formula) and x.name == IDENTITY and x.dtype == "float32"
+    return x.inputs[0] if is_copy else None
+
+
 def elements_of(shape: Shape) -> int:
     return math.prod(TYPICAL_SIZE if size < 0 else size for size in shape)
 

@@ -23,6 +23,7 @@ from paddle_nvgpu.compiler.training.last_layer import join_last_layers
 from paddle_nvgpu.compiler.training.nodes import (
     Joined,
     Task,
+    before_widening,
     copy_of,
     is_cast,
     is_product,
@@ -79,9 +80,8 @@ def _absorb(node: Node, uses: Counter[Node]) -> Node | None:
         is_row = bias.shape == x.shape[-1:] and x.shape[-1] > 0 and bias.dtype == x.dtype
         if is_row and not isinstance(bias, Constant):
             return dataclasses.replace(x, inputs=[*x.inputs, bias], position=node.position)
-    is_widened = isinstance(x, Formula) and x.name == IDENTITY and x.dtype == "float32"
-    if is_cast(node) and is_widened and node.dtype == x.inputs[0].dtype:
-        return x.inputs[0]
+    if is_cast(node) and (narrow := before_widening(x)) and node.dtype == narrow.dtype:
+        return narrow
     if node.name != IDENTITY:
         return None
     if x.dtype == node.dtype and isinstance(x, Task):

@@ -8,6 +8,7 @@ from paddle_nvgpu.compiler.nodes import FLOATS, Constant, Node
 from paddle_nvgpu.compiler.source import ABSENT, Op, Shape, Source
 from paddle_nvgpu.compiler.training.nodes import copy_of, is_sum, with_dtype
 from paddle_nvgpu.compiler.training.rules import (  # noqa: F401, since they add to RULES
+    depthwise,
     elementwise,
     norms,
     products,

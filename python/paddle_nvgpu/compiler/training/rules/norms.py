@@ -12,9 +12,9 @@ from paddle_nvgpu._backend import native
 from paddle_nvgpu.compiler.lowering.elementwise import along_channels
 from paddle_nvgpu.compiler.lowering.site import RULES as DEPLOYED
 from paddle_nvgpu.compiler.lowering.site import Unsupported
-from paddle_nvgpu.compiler.nodes import IDENTITY, Formula, Node, transposed
+from paddle_nvgpu.compiler.nodes import Node, transposed
 from paddle_nvgpu.compiler.source import Op, Source
-from paddle_nvgpu.compiler.training.nodes import SecondResult, Task
+from paddle_nvgpu.compiler.training.nodes import SecondResult, Task, before_widening
 from paddle_nvgpu.compiler.training.rules.site import Results, TrainingSite, rule
 
 BATCH_NORMS = ("batch_norm_", "batch_norm_grad")
@@ -128,12 +128,11 @@ def _batch_norm_grad(site: TrainingSite) -> Results:
 @rule("cross_entropy_with_softmax")
 def _cross_entropy(site: TrainingSite) -> Results:
     """As in eager mode, the kernel reads bfloat16 logits without autocast's copy."""
-    wide, labels = site.real(0), site.tensor(1)
-    is_copy = isinstance(wide, Formula) and wide.name == IDENTITY and wide.dtype == "float32"
+    logits, labels = before_widening(site.real(0)), site.tensor(1)
     is_plain = site.setting("use_softmax") and not site.setting("soft_label")
-    if not is_copy or (logits := wide.inputs[0]).dtype != "bfloat16" or not is_plain:
+    if logits is None or logits.dtype != "bfloat16" or not is_plain:
         raise Unsupported("its own kernel is as fast")
-    if site.setting("axis") not in (-1, wide.rank - 1) or wide.rank == 0:
+    if site.setting("axis") not in (-1, logits.rank - 1) or logits.rank == 0:
         raise Unsupported("its classes are not along the last axis")
     position, shape = site.op.position, (*logits.shape[:-1], 1)
     loss = Task(
