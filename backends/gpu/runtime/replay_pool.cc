@@ -8,6 +8,7 @@
 #include "backends/gpu/runtime/memory_limit.h"
 #include "headers/flags.h"
 #include "paddle/phi/core/memory/allocation/allocator.h"
+#include "paddle/phi/core/memory/malloc.h"
 
 namespace nvgpu {
 namespace {
@@ -20,6 +21,10 @@ constexpr size_t kAlignment = 256;
 // The first graph's blocks have just the sizes that it asks for. Later ones have at least this
 // share of all before them, since a large block can be cut for any shapes.
 constexpr size_t kShareOfGrowth = 4;
+// To save less than this share of the bound is not worth recording a run again.
+constexpr size_t kShareWorthGathering = 64;
+// Planning takes time that grows with the square of this.
+constexpr size_t kMostPlannedTensors = 1 << 15;
 
 std::atomic<int64_t> bytes_held{0};
 
@@ -41,19 +46,40 @@ ReplayPool::~ReplayPool() {
 std::shared_ptr<phi::Allocation> ReplayPool::take(phi::Allocator& source, size_t size) {
   const size_t wanted = aligned(std::max<size_t>(size, 1));
   const std::lock_guard lock(mutex_);
-  if (gaps_by_size_.lower_bound(wanted) == gaps_by_size_.end()) {
-    const size_t ample = aligned(kept_bytes_ / kShareOfGrowth);
-    if (!(ample > wanted && grow(source, ample)) && !grow(source, wanted)) return nullptr;
-  }
-  const auto [room, start] = *gaps_by_size_.lower_bound(wanted);
-  remove_gap(gaps_.find(start));
-  if (room > wanted) add_gap(start + wanted, room - wanted);
+  char* const planned = planned_place(wanted);
+  char* const start = planned ? planned : best_place(source, wanted);
+  if (!start) return nullptr;
+  const auto gap = std::prev(gaps_.upper_bound(start));
+  char *const first = gap->first, *const end = first + gap->second;
+  remove_gap(gap);
+  if (first < start) add_gap(first, start - first);
+  if (start + wanted < end) add_gap(start + wanted, end - start - wanted);
   ++taken_;
-  return {new phi::Allocation(start, size, block_around(start, size)->memory->place()),
-          [pool = shared_from_this(), wanted](phi::Allocation* taken) {
-            pool->give_back(static_cast<char*>(taken->ptr()), wanted);
-            delete taken;
-          }};
+  last_run_.push_back({wanted});
+  return {
+      new phi::Allocation(start, size, block_around(start, size)->memory->place()),
+      [pool = shared_from_this(), wanted, number = last_run_.size() - 1](phi::Allocation* taken) {
+        pool->give_back(static_cast<char*>(taken->ptr()), wanted, number);
+        delete taken;
+      }};
+}
+
+// Null if there is no plan, or if the run has strayed from it and the place is not free.
+char* ReplayPool::planned_place(size_t size) const {
+  if (last_run_.size() >= places_.size()) return nullptr;
+  char* const place = places_[last_run_.size()];
+  const auto after = gaps_.upper_bound(place);
+  if (after == gaps_.begin()) return nullptr;
+  const auto [first, room] = *std::prev(after);
+  return place + size <= first + room ? place : nullptr;
+}
+
+char* ReplayPool::best_place(phi::Allocator& source, size_t size) {
+  if (gaps_by_size_.lower_bound(size) == gaps_by_size_.end()) {
+    const size_t ample = aligned(kept_bytes_ / kShareOfGrowth);
+    if (!(ample > size && grow(source, ample)) && !grow(source, size)) return nullptr;
+  }
+  return gaps_by_size_.lower_bound(size)->second;
 }
 
 bool ReplayPool::grow(phi::Allocator& source, size_t size) {
@@ -72,9 +98,10 @@ bool ReplayPool::grow(phi::Allocator& source, size_t size) {
 }
 
 // Gaps are joined within a block, but not across two that happen to touch.
-void ReplayPool::give_back(char* start, size_t size) {
+void ReplayPool::give_back(char* start, size_t size, size_t number) {
   const std::lock_guard lock(mutex_);
   --taken_;
+  last_run_[number].end = last_run_.size();
   const auto after = gaps_.find(start + size);
   if (after != gaps_.end() && !blocks_.count(after->first)) {
     size += after->second;
@@ -129,6 +156,7 @@ bool ReplayPool::is_idle() const {
 
 void ReplayPool::keep_blocks() {
   const std::lock_guard lock(mutex_);
+  places_.clear();
   for (auto& [start, block] : blocks_) {
     if (!std::exchange(block.is_kept, true)) kept_bytes_ += block.memory->size();
   }
@@ -148,6 +176,30 @@ void ReplayPool::shrink() {
     bytes_held -= memory.size();
     at = blocks_.erase(at);
   }
+}
+
+void ReplayPool::begin_run() {
+  const std::lock_guard lock(mutex_);
+  if (taken_ == 0) last_run_.clear();
+}
+
+bool ReplayPool::try_to_gather(phi::Allocator& source) {
+  const std::lock_guard lock(mutex_);
+  if (taken_ > 0 || std::exchange(has_tried_to_gather_, true)) return false;
+  const size_t worthwhile = bound(device_) / kShareWorthGathering;
+  if (kept_bytes_ <= worthwhile || last_run_.size() > kMostPlannedTensors) return false;
+  const MemoryPlan plan = plan_memory(last_run_);
+  if (plan.bytes == 0 || kept_bytes_ <= plan.bytes + worthwhile) return false;
+
+  for (const auto& [start, block] : blocks_) bytes_held -= block.memory->size();
+  blocks_.clear(), gaps_.clear(), gaps_by_size_.clear();
+  kept_bytes_ = 0;
+  // Or Paddle would hold the old blocks beside the new one.
+  paddle::memory::Release(phi::CustomPlace(kDeviceType, device_));
+  if (grow(source, plan.bytes)) {
+    for (const size_t offset : plan.offsets) places_.push_back(gaps_.begin()->first + offset);
+  }
+  return true;
 }
 
 int64_t ReplayPool::bytes_in_all_pools() { return bytes_held; }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "backends/gpu/runtime/memory_plan.h"
 #include "paddle/phi/core/allocator.h"
 
 namespace nvgpu {
@@ -30,6 +31,14 @@ class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
   // Frees the idle blocks that no graph uses.
   void shrink();
 
+  // What is taken from now on belongs to a new run, unless some of the last is still taken.
+  void begin_run();
+
+  // A first run gets a block for each tensor that finds no room, and blocks cannot join. If it
+  // saves much, this trades them for one block, with a place for each tensor when the last run is
+  // made again. Graphs that used the pool are then void. It tries once, when it is idle.
+  bool try_to_gather(phi::Allocator& source);
+
   static int64_t bytes_in_all_pools();
 
  private:
@@ -39,9 +48,11 @@ class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
   };
   using Gaps = std::map<char*, size_t>;
 
+  char* planned_place(size_t size) const;
+  char* best_place(phi::Allocator& source, size_t size);
   bool grow(phi::Allocator& source, size_t size);
   const Block* block_around(const void* address, size_t size) const;
-  void give_back(char* start, size_t size);
+  void give_back(char* start, size_t size, size_t number);
   void add_gap(char* start, size_t size);
   void remove_gap(Gaps::iterator gap);
 
@@ -53,6 +64,10 @@ class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
   // most lately, and so is the likeliest to be in the cache.
   Gaps gaps_;
   std::multimap<size_t, char*> gaps_by_size_;
+  std::vector<Lifetime> last_run_;
+  // Where each tensor of the next run belongs, if that has been planned.
+  std::vector<char*> places_;
+  bool has_tried_to_gather_ = false;
 };
 
 }  // namespace nvgpu

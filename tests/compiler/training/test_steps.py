@@ -342,6 +342,45 @@ class TestMemory(StepCase):
         if native.emulated:  # a GPU adds scratch memory of its own
             self.assertLess(activations[0], 8 + 5)  # the staged ends, and gradients on their way
 
+    def pool_sizes(self, network, step):
+        """In MiB, after the first recorded step and after the last one."""
+        sizes = []
+
+        def loop(model, _):
+            for _ in range(STEPS):
+                yield step(model)
+                sizes.append((native.replay_bytes() - before) / 2**20)
+
+        gc.collect()
+        before = native.replay_bytes()
+        with environment(NVGPU_REPLAY_MIB=str(before // 2**20 + 32)):
+            self.compare(loop, network)
+        return sizes[RECORDED_RUN - 1], sizes[STEPS - 1]
+
+    def test_small_activations_make_room_for_a_large_gradient(self):
+        def network():
+            layers = [part for _ in range(16) for part in (nn.Linear(32, 32), nn.Tanh())]
+            return nn.Sequential(nn.Embedding(2**15, 32), *layers)
+
+        def step(model):
+            model(paddle.randint(2**15, shape=[2048])).mean().backward()
+            return model[0].weight.grad.clone()
+
+        first, last = self.pool_sizes(network, step)
+        self.assertLess(last, first - 2)  # the activations take 4 MiB, and so does the gradient
+        self.assertEqual(self.replays(), STEPS - RECORDED_RUN - 1)
+
+    def test_growing_activations_share_memory_without_gradients(self):
+        def network():
+            return nn.Sequential(*(nn.Pad1D([0, 256]) for _ in range(8))).eval()
+
+        def step(model):
+            return model(paddle.randn([16, 16, 256]))
+
+        first, last = self.pool_sizes(network, step)
+        self.assertLess(last, first / 1.5)
+        self.assertEqual(self.replays(training=False), STEPS - RECORDED_RUN - 1)
+
     def test_the_switch(self):
         with environment(NVGPU_OPTIMIZE="0"):
             self.compare(self.plain_loop)
