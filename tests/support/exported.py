@@ -73,6 +73,17 @@ class Model:
             config.enable_custom_device("nvgpu", 0, chosen)
         return config
 
+    def config_in_memory(self, size=None):
+        config, program, weights = (
+            inference.Config(),
+            self.program.read_bytes(),
+            self.parameters.read_bytes(),
+        )
+        config.set_model_buffer(program, size or len(program), weights, len(weights))
+        config.disable_glog_info()
+        config.enable_custom_device("nvgpu")
+        return config
+
     def compiled(self, precision="float32"):
         predictor = inference.create_predictor(self.config(precision))
         assert predictor in runners

@@ -7,6 +7,8 @@ from typing import Any
 
 import paddle
 
+from paddle_nvgpu.compiler import settings
+
 # The new executor has no LoD, which these work on.
 SEQUENCE_OPS = ("sequence_", "lod_")
 # An attribute of a depthwise convolution, which the new format lacks.
@@ -24,19 +26,49 @@ def any_folded_relu(description: Any) -> bool:
 
 def is_old(config: Any) -> bool:
     if config.model_from_memory():
-        return not config.new_ir_enabled()
+        return True
     if config.prog_file():
         return Path(config.prog_file()).suffix != ".json"
     return not Path(config.model_dir(), "__model__.json").exists()
 
 
-def translated_ops(config: Any) -> set[str] | None:
-    """The names of its ops in today's format. None if it had better stay as it is."""
+def _description_in_memory(config: Any) -> Any:
+    """Paddle would crash on one that it cannot parse."""
+    try:
+        description = paddle.base.core.ProgramDesc(settings.of(config).program_in_memory)
+    except ValueError:
+        description = None
+    if description is None or not description.num_blocks():
+        raise ValueError(
+            "the program given to set_model_buffer is not a whole .pdmodel. "
+            "Paddle reads a .json model only from a file"
+        )
+    return description
+
+
+def _description(config: Any) -> Any:
     if config.model_from_memory():
-        return None
+        return _description_in_memory(config)
     path = Path(config.prog_file() or Path(config.model_dir(), "__model__"))
     try:
         description = paddle.base.core.ProgramDesc(path.read_bytes())
+    except (OSError, ValueError):  # which Paddle reports
+        return None
+    return description if description.num_blocks() else None
+
+
+def translated_ops(config: Any) -> set[str] | None:
+    """The names of its ops in today's format. None if it had better stay as it is."""
+    if (description := _description(config)) is None:
+        return None
+    if any_folded_relu(description):
+        if config.new_ir_enabled():
+            raise NotImplementedError(
+                f"the model has {FOLDED_RELU}, which the new IR would lose. "
+                "Call enable_new_ir(False)"
+            )
+        return None
+    try:
         block = description.block(0)
         ops = [block.op(at) for at in range(block.op_size())]
         fed = [block.find_var(op.output("Out")[0].encode()) for op in ops if op.type() == "feed"]
@@ -46,13 +78,7 @@ def translated_ops(config: Any) -> set[str] | None:
         if has_sequences or description.num_blocks() > 1:  # Paddle translates control flow poorly
             return None
         translated = paddle.pir.translate_to_pir(description)
-    except (OSError, ValueError, RuntimeError):  # which Paddle reports, or does without
-        return None
-    if any_folded_relu(description):
-        if config.new_ir_enabled():
-            raise NotImplementedError(
-                f"{path} has {FOLDED_RELU}, which the new IR would lose. Call enable_new_ir(False)"
-            )
+    except (ValueError, RuntimeError):  # which Paddle reports, or does without
         return None
     names = {op.name() for op in translated.global_block().ops}
     return names if all(name.startswith(("pd_op.", "builtin.")) for name in names) else None

@@ -22,6 +22,8 @@ class Settings:
     refuses_new_ir: bool = False
     saves_model: bool = False
     loads_saved_model: bool = False
+    # What `set_model_buffer` was given, which Paddle can return only if it is text.
+    program_in_memory: bytes = b""
 
     @property
     def precision(self) -> str:

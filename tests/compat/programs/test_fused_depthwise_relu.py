@@ -6,6 +6,7 @@ from paddle import static
 from paddle.distributed.passes import new_pass
 
 from tests.support.device import DeviceCase, to_device
+from tests.support.exported import Model
 
 FOLDED = "fuse_relu_before_depthwise_conv"
 
@@ -72,6 +73,15 @@ class TestFusedDepthwiseRelu(DeviceCase):
             config.switch_ir_optim(optimises)
             predictor = paddle.inference.create_predictor(paddle.inference.Config(config))
             self.assert_close(predictor.run([to_device(x)])[0], np.maximum(x, 0))
+        config.enable_new_ir(True)
+        with self.assertRaisesRegex(NotImplementedError, FOLDED):
+            paddle.inference.create_predictor(config)
+
+    def test_a_predictor_of_a_model_in_memory(self):
+        prefix, x = self.saved(), self.rng.normal(size=(1, 2, 3, 3)).astype("float32")
+        config = Model(f"{prefix}.pdmodel").config_in_memory()
+        predictor = paddle.inference.create_predictor(paddle.inference.Config(config))
+        self.assert_close(predictor.run([to_device(x)])[0], np.maximum(x, 0))
         config.enable_new_ir(True)
         with self.assertRaisesRegex(NotImplementedError, FOLDED):
             paddle.inference.create_predictor(config)

@@ -26,8 +26,8 @@ CHANGES_IN_PLACE = re.compile(rf'"\d+\.{OP.pattern}"'.encode())
 
 def _program_text(config: Any) -> bytes:
     """Empty for a model in the old format, whose loops have variables, or one that is missing."""
-    if config.model_from_memory():
-        return str(config.prog_file()).encode() if config.new_ir_enabled() else b""
+    if config.model_from_memory():  # which Paddle reads only in the old format
+        return b""
     path = Path(config.prog_file())
     return path.read_bytes() if path.suffix == ".json" and path.is_file() else b""
 

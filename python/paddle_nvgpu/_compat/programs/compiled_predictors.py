@@ -96,6 +96,13 @@ def _load_saved_model(original: Original, config: Any, x: bool = True) -> None:
     settings.of(config).loads_saved_model = x
 
 
+@fix.around(f"{CONFIG}.set_model_buffer")
+def _set_buffer(original: Original, config: Any, program: Any, size: int, *weights: Any) -> None:
+    original(config, program, size, *weights)
+    data = program.encode() if isinstance(program, str) else bytes(program)
+    settings.of(config).program_in_memory = data[:size]
+
+
 @fix.around(f"{CONFIG}.enable_cinn")
 def _enable_cinn(_original: Original, _config: Any) -> None:
     settings.announce_stand_in("CINN")
