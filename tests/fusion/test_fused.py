@@ -15,6 +15,8 @@ from tests.support.exported import ExportedCase, environment, launches, predict,
 
 MAY_COMPILE = os.environ.get("NVGPU_COMPILE") != "0"
 IS_UNFUSED = not (MAY_COMPILE and FUSES_PRODUCTS)
+# The libraries add a long sum's terms one after another, which rounds more.
+BY_THE_LIBRARY = {"tolerance": 1e-5, "count": None}
 IMAGES = [None, None, None, None]
 
 
@@ -38,8 +40,8 @@ def images(channels):
 
 class FusedCase(ExportedCase):
     def check(self, predictor, arrays, want, count=1, tolerance=2e-6):
-        # The libraries add a long sum's terms one after another, which rounds more.
-        self.assert_near(predict(predictor, *arrays), want, max(tolerance, 1e-5 * IS_UNFUSED))
+        least = BY_THE_LIBRARY["tolerance"] if IS_UNFUSED else 0
+        self.assert_near(predict(predictor, *arrays), want, max(tolerance, least))
         if count and not IS_UNFUSED:
             self.assertEqual(launches(predictor, *arrays), count)
 
@@ -62,7 +64,9 @@ class TestConvolutions(FusedCase):
                 convolved(x, w, stride, padding, dilation, groups) + bias[:, None, None]
             )
             last = [each.transpose(0, 2, 3, 1) for each in (x, want)]
-            self.check(predictor, last[:1], last[1], tolerance=how.get("tolerance", 2e-6))
+            self.check(
+                predictor, last[:1], last[1], how.get("count", 1), how.get("tolerance", 2e-6)
+            )
 
     def test_one_by_one(self):
         self.convolution((40, 24, 1, 1))
@@ -81,8 +85,12 @@ class TestConvolutions(FusedCase):
 
     def test_enough_positions_for_the_large_tiles(self):
         side = 40 if native.emulated else 160
-        for filters in (16, 72):
-            self.convolution((filters, 16, 3, 3), sizes=[(2, side, side + 3)])
+        for shape in ((16, 16, 3, 3), (72, 16, 2, 4)):  # whose sums no card leaves to the library
+            self.convolution(shape, sizes=[(2, side, side + 3)])
+
+    def test_a_large_layer_that_slower_tensor_cores_leave_to_the_library(self):
+        how = {} if native.devices()[0]["capability"] in (80, 90, 100) else BY_THE_LIBRARY
+        self.convolution((72, 16, 3, 3), sizes=[(2, 160, 163)], **how)
 
     def test_groups(self):
         self.convolution((24, 4, 3, 3), groups=3)
