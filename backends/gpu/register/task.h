@@ -15,7 +15,7 @@ class Task {
 
   static const Task& numbered(int64_t number);
 
-  virtual void run(Call& call, std::vector<View> inputs, const Targets& outputs) const = 0;
+  virtual void run(Call& call, const Tensors& inputs, const Targets& outputs) const = 0;
 
   const int64_t number;
 };

@@ -5,6 +5,7 @@ import paddle
 import paddle.incubate.nn.functional as fused
 from paddle import nn
 from paddle_nvgpu._compat._probing import waits
+from scipy import special
 
 from tests.support.device import DeviceCase, counting_calls, native, to_device, to_host
 from tests.support.exported import RECORDED_RUN, environment
@@ -89,6 +90,63 @@ class TestDecoders(DeviceCase):
                 cache = paddle.zeros([2])
                 self.assert_close(as_graph(total)(cache), 7)
                 self.assert_close(cache, [5, 0])
+
+    def test_attention_reads_a_reshaped_cache_where_it_lies(self):
+        def attend(x, cache, position):
+            keys = cache.index_put_((position,), x).unsqueeze(0)
+            return nn.functional.scaled_dot_product_attention(x.unsqueeze(0), keys, keys)
+
+        graph, cache = paddle.jit.to_static(attend, full_graph=True), paddle.zeros([STEPS, 1, 8])
+        rows = np.zeros((STEPS, 8))
+        for step in range(STEPS):
+            rows[step] = self.rng.normal(size=8)
+            x = to_device(rows[None, None, step], "float32")
+            with counting_calls() as calls:
+                out = graph(x, cache, to_device([step]))
+            self.assertNotIn("unsqueeze", calls)
+            weights = special.softmax(rows @ rows[step] / np.sqrt(8))
+            self.assert_close(out.flatten(), weights @ rows, slack=8)
+
+    def test_a_reshaped_cache_takes_no_memory(self):
+        def total(x, cache, position):
+            return x @ cache.index_put_((position,), x).reshape([16, -1])
+
+        graph, cache = paddle.jit.to_static(total, full_graph=True), paddle.ones([2**12, 16])
+        arguments = paddle.ones([1, 16]), cache, to_device([0])
+        paddle.device.reset_max_memory_allocated()
+        before = paddle.device.memory_allocated()
+        self.assert_close(graph(*arguments), np.full([1, 2**12], 16))
+        self.assertLess(paddle.device.max_memory_allocated() - before, 4 * cache.size)
+
+    def test_a_reshaped_cache_that_is_returned_is_a_copy(self):
+        def squared(x, cache, position):
+            matrix = cache.index_put_((position,), x).reshape([2, 2])
+            return paddle.matmul(matrix, matrix), matrix
+
+        graph, cache = paddle.jit.to_static(squared, full_graph=True), paddle.zeros([4])
+        results = [graph(to_device([n], "float32"), cache, to_device([0])) for n in range(STEPS)]
+        for n, (product, matrix) in enumerate(results):
+            self.assert_close(product, [[n * n, 0], [0, 0]])
+            self.assert_close(matrix, [[n, 0], [0, 0]])
+
+    def test_a_rotary_embedding_whose_angles_are_computed_stores_no_product(self):
+        def turned(heads, position, rates):
+            angles = position.astype("float32") * rates
+            cos, sin = angles.cos().astype("float16"), angles.sin().astype("float16")
+            return [x * cos + paddle.concat([-x[:, 4:], x[:, :4]], -1) * sin for x in heads]
+
+        heads, rates = self.rng.normal(size=(4, 3, 8)), self.rng.normal(size=8)
+        arguments = (
+            [to_device(x, "float16") for x in heads],
+            to_device([2]),
+            to_device(rates, "float32"),
+        )
+        graph, before = paddle.jit.to_static(turned, full_graph=True), native.launch_count()
+        got = graph(*arguments)
+        self.assertLessEqual(native.launch_count() - before, len(heads) + 1)
+        swapped = np.concatenate([-heads[..., 4:], heads[..., :4]], -1)
+        want = heads * np.cos(2 * rates) + swapped * np.sin(2 * rates)
+        np.testing.assert_allclose(paddle.stack(got).numpy(), want, atol=5e-3)
 
     def test_fused_attention(self):
         def attend(x, cache, length):

@@ -28,17 +28,18 @@ struct Result final : LateOutput {
 };
 
 void NvgpuFused(Call& call, const Tensors& inputs, int64_t number, Task::Targets outputs) {
-  Task::numbered(number).run(call, views(inputs), outputs);
+  Task::numbered(number).run(call, inputs, outputs);
 }
 
 }  // namespace
 
-void CompiledGroup::run(Call& call, std::vector<View> inputs, const Targets& outputs) const {
-  for (const Tensor& constant : constants_) inputs.push_back(view(constant));
+void CompiledGroup::run(Call& call, const Tensors& inputs, const Targets& outputs) const {
+  std::vector<View> operands = views(inputs);
+  for (const Tensor& constant : constants_) operands.push_back(view(constant));
   using Kind = fusion::Anchor::Kind;
   const Kind kind = op_.group().anchor.kind;
   const bool convolves = kind == Kind::kConv || kind == Kind::kTransposedConv;
-  op_.run(call, inputs, convolves ? conv_policy(/*is_deployed=*/true) : ConvPolicy{},
+  op_.run(call, operands, convolves ? conv_policy(/*is_deployed=*/true) : ConvPolicy{},
           Result(call, outputs[0], op_.group().dtype, prefers_channels_last_));
 }
 

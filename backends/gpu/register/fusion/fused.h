@@ -14,7 +14,7 @@ class CompiledGroup final : public Task {
         constants_(std::move(constants)),
         prefers_channels_last_(prefers_channels_last) {}
 
-  void run(Call& call, std::vector<View> inputs, const Targets& outputs) const override;
+  void run(Call& call, const Tensors& inputs, const Targets& outputs) const override;
 
  private:
   const fusion::FusedOp op_;

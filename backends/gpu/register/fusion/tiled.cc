@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "backends/gpu/paddle_internals/hidden_order.h"
 #include "backends/gpu/register/nn/conv/layer.h"
 #include "backends/gpu/register/random_stream.h"
 #include "headers/loss/cross_entropy_kernel.h"
@@ -30,8 +31,8 @@ class TiledTask final : public Task {
   TiledTask(fusion::Group group, std::vector<fusion::Result> results)
       : op_(std::move(group), std::move(results)) {}
 
-  void run(Call& call, std::vector<View> inputs, const Targets& outputs) const override {
-    op_.run(call, inputs, NewOutputs(call, outputs));
+  void run(Call& call, const Tensors& inputs, const Targets& outputs) const override {
+    op_.run(call, views(inputs), NewOutputs(call, outputs));
   }
 
  private:
@@ -45,6 +46,7 @@ struct Work {
   }
 
   Call& call;
+  const Tensors& inputs;
   const NewOutputs outputs;
   const std::vector<fusion::Result>& results;
   const std::vector<double>& settings;
@@ -69,6 +71,15 @@ void copies(const Work& work) {
   for (const View& source : work.operands)
     targets.push_back(work.result(targets.size(), source.shape));
   copy_each(work.call, work.operands, targets);
+}
+
+void alias(const Work& work) {
+  const Tensor& whole = *work.inputs.at(0);
+  const View& reshaped = work.operands.at(0);
+  if (hidden_order::is_hidden(whole) || !view(whole).is_dense()) return copies(work);
+  Tensor& out = *work.outputs.targets.at(0);
+  out.ShareDataWith(whole);
+  out.Resize(phi::DDim(reshaped.shape.begin(), reshaped.rank()));
 }
 
 void statistics(const Work& work) {
@@ -166,11 +177,12 @@ void depthwise(const Work& work) {
 }
 
 struct NamedTask final : Task {
-  void run(Call& call, std::vector<View> inputs, const Targets& outputs) const override {
+  void run(Call& call, const Tensors& inputs, const Targets& outputs) const override {
     call.op = op;
-    Work work{call, {call, outputs}, results, settings, {}};
+    const std::vector<View> tensors = views(inputs);
+    Work work{call, inputs, {call, outputs}, results, settings, {}};
     for (const fusion::Operand& each : operands)
-      work.operands.push_back(view_of(call, inputs, each));
+      work.operands.push_back(view_of(call, tensors, each));
     function(work);
   }
 
@@ -194,6 +206,7 @@ std::unique_ptr<Task> named_task(const std::string& name, std::vector<fusion::Op
   static const std::map<std::string, std::pair<const char*, void (*)(const Work&)>> known{
       {"product", {"matmul", product}},
       {"copies", {"cast", copies}},
+      {"alias", {"reshape", alias}},
       {"statistics", {"batch_norm", statistics}},
       {"mask", {"dropout", mask}},
       {"loss", {"cross_entropy_with_softmax", loss}},

@@ -15,6 +15,7 @@ std::unique_ptr<Task> tiled_task(fusion::Group group, std::vector<fusion::Result
 //   name             operands                     results                   settings
 //   product          a, b and perhaps a bias      a @ b + bias
 //   copies           any number                   each, in its own dtype
+//   alias            a reshaped tensor            the same, in its memory
 //   statistics       x, running mean, variance    mean, inverse deviation   momentum, epsilon
 //   mask                                          1 where dropout keeps     rate, the shape...
 //   loss             logits, labels               cross entropy, errors     ignore_index

@@ -25,6 +25,7 @@ from paddle_nvgpu.compiler.training.nodes import (
     Task,
     before_widening,
     copy_of,
+    elements_of,
     is_cast,
     is_product,
     is_sum,
@@ -155,7 +156,9 @@ class _Parts:
             or x.shape[-1:] in ((), (1,))
         ):
             return True
-        return depth > 0 and all(self._is_shallow(each, position, depth - 1) for each in x.inputs)
+        # What broadcasts is small, and may be stored if it is too deep itself.
+        large = (each for each in x.inputs if elements_of(each.shape) >= elements_of(x.shape))
+        return depth > 0 and all(self._is_shallow(each, position, depth - 1) for each in large)
 
     def _part(self, x: Node, which: int, count: int, size: int, position: int) -> Node:
         """Of `x` as it broadcasts to a last axis of `size`."""

@@ -39,12 +39,15 @@ def _check(source: Source, op: Op) -> None:
 def apply_rule(
     named_shapes: list[Shape], source: Source, op: Op, inputs: list[Bound | None]
 ) -> list[Bound | None]:
+    site = TrainingSite(source, op, inputs, named_shapes)
+    if views.is_view_of_a_cache(source, op):
+        return [views.alias(site)]
     _check(source, op)
     present = [each for each in inputs if each is not None]
     has_data = any(map(is_live, present))
     if not has_data and not all(isinstance(each, Constant) for each in present):
         raise Unsupported("it works on sizes or constants")
-    made = RULES[op.name](TrainingSite(source, op, inputs, named_shapes))
+    made = RULES[op.name](site)
     results: list[Bound | None] = [*made] if isinstance(made, tuple) else [made]
     if any(source.users[value] for value in op.outputs[len(results) :] if value != ABSENT):
         raise Unsupported("its other results are used")

@@ -6,13 +6,22 @@ from paddle_nvgpu.compiler import nodes
 from paddle_nvgpu.compiler.lowering.site import RULES as DEPLOYED
 from paddle_nvgpu.compiler.lowering.site import Unsupported
 from paddle_nvgpu.compiler.nodes import FLOATS, Constant, Node
-from paddle_nvgpu.compiler.training.nodes import Joined, uniform
+from paddle_nvgpu.compiler.source import UPDATING, Op, Source
+from paddle_nvgpu.compiler.training.nodes import Joined, Task, uniform
 from paddle_nvgpu.compiler.training.rules.site import RULES, Results, TrainingSite, rule
 
 RESHAPING = ("reshape", "flatten", "squeeze", "unsqueeze")
 RESHAPING_GRADIENTS = tuple(f"{name}_grad" for name in RESHAPING)
 SPLITTING = ("split", "split_with_num", "unbind")
 MOST_PARTS = 4
+# They have no form that works in place, which Paddle might choose for them.
+CACHE_READERS = (
+    "flash_attn",
+    "flashmask_attention",
+    "memory_efficient_attention",
+    "matmul",
+    "transpose",
+)
 
 RULES.update({name: DEPLOYED[name] for name in ("builtin.split", "builtin.slice")})
 
@@ -21,6 +30,27 @@ RULES.update({name: DEPLOYED[name] for name in ("builtin.split", "builtin.slice"
 def _view(site: TrainingSite) -> Results:
     site.real(0)  # a kernel's steps are floats, which would not copy other dtypes exactly
     return DEPLOYED[site.op.name](site)
+
+
+def is_view_of_a_cache(source: Source, op: Op) -> bool:
+    """Whether it reshapes a tensor that was updated in place, for ops that only read it as it is."""
+    if (
+        op.name not in RESHAPING
+        or getattr(source.producer.get(op.inputs[0]), "name", "") not in UPDATING
+    ):
+        return False
+    readers = source.users[op.outputs[0]]
+    if not readers or any(reader.name not in CACHE_READERS for reader in readers):
+        return False
+    end = max(reader.position for reader in readers)
+    return not any(map(source.changed_by, source.ops[op.position : end]))
+
+
+def alias(site: TrainingSite) -> Task:
+    """Paddle's own op would copy the whole cache for each token."""
+    reshaped = _view(site)
+    assert isinstance(reshaped, Node)
+    return Task(reshaped.dtype, reshaped.shape, [reshaped], site.op.position, "alias")
 
 
 @rule(*RESHAPING_GRADIENTS)
