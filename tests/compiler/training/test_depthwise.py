@@ -103,8 +103,9 @@ class TestDepthwise(TrainingCase):
     def test_autocast_saves_no_float32_input(self):
         layers = nn.Conv2D(4, 32, 1, bias_attr=False), nn.Conv2D(32, 32, 3, 2, 1, groups=32)
         model, x = static(nn.Sequential(*layers)), to_device(self.normal(4, 4, 32, 32))
-        before = paddle.device.memory_allocated()
         with paddle.amp.auto_cast(dtype="bfloat16"):
+            model(x).sum().backward()  # the libraries may keep memory from their first call
+            before = paddle.device.memory_allocated()
             out = model(x)
         saved = paddle.device.memory_allocated() - before - 4 * out.size
         self.assertLess(saved, 3 * 4 * 32**3)

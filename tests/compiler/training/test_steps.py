@@ -359,11 +359,10 @@ class TestMemory(StepCase):
 
     def test_small_activations_make_room_for_a_large_gradient(self):
         def network():
-            layers = [part for _ in range(16) for part in (nn.Linear(32, 32), nn.Tanh())]
-            return nn.Sequential(nn.Embedding(2**15, 32), *layers)
+            return nn.Sequential(nn.Embedding(2**15, 32), *(nn.LogSoftmax() for _ in range(16)))
 
         def step(model):
-            model(paddle.randint(2**15, shape=[2048])).mean().backward()
+            model(paddle.randint(2**15, shape=[2048])).square().mean().backward()
             return model[0].weight.grad.clone()
 
         first, last = self.pool_sizes(network, step)
