@@ -6,6 +6,9 @@
 #include "backends/gpu/runtime/staged_copies.h"
 #include "backends/gpu/runtime/thread_streams.h"
 #include "kernels/primitives/base/recording.h"
+#include "paddle/common/flags.h"
+
+COMMON_DECLARE_bool(enable_auto_growth_allocator_add_lock);
 
 namespace nvgpu {
 namespace {
@@ -144,6 +147,8 @@ void get_chunk_size(C_Device, size_t* size) { *size = kChunkBytes; }
 }  // namespace
 
 void add_memory_callbacks(C_DeviceInterface& interface) {
+  // Or Paddle would empty its cache while other threads take memory from it.
+  FLAGS_enable_auto_growth_allocator_add_lock = true;
   interface.device_memory_allocate = callback<allocate>;
   interface.device_memory_deallocate = callback<deallocate>;
   interface.host_memory_allocate = callback<allocate_pinned>;

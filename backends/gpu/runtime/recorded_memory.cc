@@ -37,6 +37,10 @@ void RecordedMemory::note_reorder(const void* address) const {
   if (!pool_.covers(address, 1)) Recording::spoil("it reorders a tensor that it did not make");
 }
 
+void RecordedMemory::note_copy(const void* address, size_t size) {
+  if (!pool_.covers(address, size)) copied_.emplace_back(address, size);
+}
+
 RecordedMemory::Holders RecordedMemory::finish() {
   for (const auto& [address, size] : copied_) {
     const char *const first = static_cast<const char*>(address), *const end = first + size;
@@ -44,7 +48,7 @@ RecordedMemory::Holders RecordedMemory::finish() {
       const char* const start = static_cast<char*>(holder->ptr());
       return first >= start && end <= start + holder->size();
     };
-    if (!pool_.covers(address, size) && std::none_of(kept_.begin(), kept_.end(), holds)) {
+    if (std::none_of(kept_.begin(), kept_.end(), holds)) {
       Recording::spoil("Paddle copies to memory of its own");
     }
   }

@@ -31,7 +31,7 @@ class RecordedMemory {
   void note_reorder(const void* address) const;
 
   // For a copy of Paddle's own, which tells us only addresses.
-  void note_copy(const void* address, size_t size) { copied_.emplace_back(address, size); }
+  void note_copy(const void* address, size_t size);
 
   // Spoils the recording if a copy used memory that no kernel showed us.
   Holders finish();

@@ -7,6 +7,7 @@
 #include "backends/gpu/runtime/devices.h"
 #include "backends/gpu/runtime/memory_limit.h"
 #include "headers/flags.h"
+#include "kernels/primitives/base/recording.h"
 #include "paddle/phi/core/memory/allocation/allocator.h"
 #include "paddle/phi/core/memory/malloc.h"
 
@@ -22,7 +23,7 @@ constexpr size_t kAlignment = 256;
 // share of all before them, since a large block can be cut for any shapes.
 constexpr size_t kShareOfGrowth = 4;
 // To save less than this share of the bound is not worth recording a run again.
-constexpr size_t kShareWorthGathering = 64;
+constexpr size_t kShareWorthPlanning = 64;
 // Planning takes time that grows with the square of this.
 constexpr size_t kMostPlannedTensors = 1 << 15;
 
@@ -39,9 +40,7 @@ int64_t bound(int device) {
 
 }  // namespace
 
-ReplayPool::~ReplayPool() {
-  for (const auto& [start, block] : blocks_) bytes_held -= block.memory->size();
-}
+ReplayPool::~ReplayPool() { bytes_held -= held_bytes_; }
 
 std::shared_ptr<phi::Allocation> ReplayPool::take(phi::Allocator& source, size_t size) {
   const size_t wanted = aligned(std::max<size_t>(size, 1));
@@ -54,7 +53,7 @@ std::shared_ptr<phi::Allocation> ReplayPool::take(phi::Allocator& source, size_t
   remove_gap(gap);
   if (first < start) add_gap(first, start - first);
   if (start + wanted < end) add_gap(start + wanted, end - start - wanted);
-  ++taken_;
+  most_taken_bytes_ = std::max(most_taken_bytes_, taken_bytes_ += wanted);
   last_run_.push_back({wanted});
   return {
       new phi::Allocation(start, size, block_around(start, size)->memory->place()),
@@ -64,10 +63,11 @@ std::shared_ptr<phi::Allocation> ReplayPool::take(phi::Allocator& source, size_t
       }};
 }
 
-// Null if there is no plan, or if the run has strayed from it and the place is not free.
+// Null if there is no plan, or if the run has strayed from it.
 char* ReplayPool::planned_place(size_t size) const {
-  if (last_run_.size() >= places_.size()) return nullptr;
-  char* const place = places_[last_run_.size()];
+  const size_t number = last_run_.size();
+  if (number >= places_.size() || places_[number].second != size) return nullptr;
+  char* const place = places_[number].first;
   const auto after = gaps_.upper_bound(place);
   if (after == gaps_.begin()) return nullptr;
   const auto [first, room] = *std::prev(after);
@@ -76,6 +76,10 @@ char* ReplayPool::planned_place(size_t size) const {
 
 char* ReplayPool::best_place(phi::Allocator& source, size_t size) {
   if (gaps_by_size_.lower_bound(size) == gaps_by_size_.end()) {
+    const size_t needed = std::max(most_taken_bytes_, taken_bytes_ + size);
+    const bool is_wasteful = held_bytes_ + size > needed + bound(device_) / kShareWorthPlanning;
+    if (is_wasteful && rehearsal_ == Rehearsal::kPossible) rehearsal_ = Rehearsal::kUnderWay;
+    if (rehearsal_ == Rehearsal::kUnderWay) free_idle_blocks();
     const size_t ample = aligned(kept_bytes_ / kShareOfGrowth);
     if (!(ample > size && grow(source, ample)) && !grow(source, size)) return nullptr;
   }
@@ -91,7 +95,7 @@ bool ReplayPool::grow(phi::Allocator& source, size_t size) {
     return false;
   }
   char* const start = static_cast<char*>(memory->ptr());
-  bytes_held += memory->size();
+  bytes_held += memory->size(), held_bytes_ += memory->size();
   add_gap(start, memory->size());
   blocks_[start] = {std::move(memory)};
   return true;
@@ -100,7 +104,7 @@ bool ReplayPool::grow(phi::Allocator& source, size_t size) {
 // Gaps are joined within a block, but not across two that happen to touch.
 void ReplayPool::give_back(char* start, size_t size, size_t number) {
   const std::lock_guard lock(mutex_);
-  --taken_;
+  taken_bytes_ -= size;
   last_run_[number].end = last_run_.size();
   const auto after = gaps_.find(start + size);
   if (after != gaps_.end() && !blocks_.count(after->first)) {
@@ -151,12 +155,12 @@ bool ReplayPool::covers(const void* address, size_t size) const {
 
 bool ReplayPool::is_idle() const {
   const std::lock_guard lock(mutex_);
-  return taken_ == 0;
+  return taken_bytes_ == 0;
 }
 
 void ReplayPool::keep_blocks() {
   const std::lock_guard lock(mutex_);
-  places_.clear();
+  rehearsal_ = Rehearsal::kOver;
   for (auto& [start, block] : blocks_) {
     if (!std::exchange(block.is_kept, true)) kept_bytes_ += block.memory->size();
   }
@@ -164,6 +168,10 @@ void ReplayPool::keep_blocks() {
 
 void ReplayPool::shrink() {
   const std::lock_guard lock(mutex_);
+  free_idle_blocks();
+}
+
+void ReplayPool::free_idle_blocks() {
   for (auto at = blocks_.begin(); at != blocks_.end();) {
     const phi::Allocation& memory = *at->second.memory;
     const auto gap =
@@ -173,33 +181,35 @@ void ReplayPool::shrink() {
       continue;
     }
     remove_gap(gap);
-    bytes_held -= memory.size();
+    bytes_held -= memory.size(), held_bytes_ -= memory.size();
     at = blocks_.erase(at);
   }
 }
 
-void ReplayPool::begin_run() {
+bool ReplayPool::is_rehearsal() const {
   const std::lock_guard lock(mutex_);
-  if (taken_ == 0) last_run_.clear();
+  return rehearsal_ == Rehearsal::kUnderWay;
 }
 
-bool ReplayPool::try_to_gather(phi::Allocator& source) {
+void ReplayPool::begin_run(phi::Allocator& source) {
   const std::lock_guard lock(mutex_);
-  if (taken_ > 0 || std::exchange(has_tried_to_gather_, true)) return false;
-  const size_t worthwhile = bound(device_) / kShareWorthGathering;
-  if (kept_bytes_ <= worthwhile || last_run_.size() > kMostPlannedTensors) return false;
-  const MemoryPlan plan = plan_memory(last_run_);
-  if (plan.bytes == 0 || kept_bytes_ <= plan.bytes + worthwhile) return false;
+  const bool has_rehearsed = rehearsal_ == Rehearsal::kUnderWay;
+  if (has_rehearsed) rehearsal_ = Rehearsal::kOver;
+  places_.clear();
+  if (taken_bytes_ > 0) return;
+  const std::vector<Lifetime> tensors = std::exchange(last_run_, {});
+  if (!has_rehearsed || tensors.empty() || tensors.size() > kMostPlannedTensors) return;
 
-  for (const auto& [start, block] : blocks_) bytes_held -= block.memory->size();
-  blocks_.clear(), gaps_.clear(), gaps_by_size_.clear();
-  kept_bytes_ = 0;
-  // Or Paddle would hold the old blocks beside the new one.
-  paddle::memory::Release(phi::CustomPlace(kDeviceType, device_));
-  if (grow(source, plan.bytes)) {
-    for (const size_t offset : plan.offsets) places_.push_back(gaps_.begin()->first + offset);
+  const MemoryPlan plan = plan_memory(tensors);
+  free_idle_blocks();
+  {  // or Paddle would hold the rehearsal's blocks beside the new one
+    const auto no_captures = Recording::hold_off_captures();
+    paddle::memory::Release(phi::CustomPlace(kDeviceType, device_));
   }
-  return true;
+  if (!grow(source, plan.bytes)) return;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    places_.emplace_back(gaps_.begin()->first + plan.offsets[i], tensors[i].bytes);
+  }
 }
 
 int64_t ReplayPool::bytes_in_all_pools() { return bytes_held; }

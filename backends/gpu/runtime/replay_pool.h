@@ -31,13 +31,11 @@ class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
   // Frees the idle blocks that no graph uses.
   void shrink();
 
-  // What is taken from now on belongs to a new run, unless some of the last is still taken.
-  void begin_run();
-
-  // A first run gets a block for each tensor that finds no room, and blocks cannot join. If it
-  // saves much, this trades them for one block, with a place for each tensor when the last run is
-  // made again. Graphs that used the pool are then void. It tries once, when it is idle.
-  bool try_to_gather(phi::Allocator& source);
+  // A first run gets a block for each tensor that finds no room, and blocks cannot join. Once that
+  // wastes much, the run becomes a rehearsal: it gives idle blocks back, so its graph is void.
+  bool is_rehearsal() const;
+  // After a rehearsal, takes one block with a place for each tensor that it made.
+  void begin_run(phi::Allocator& source);
 
   static int64_t bytes_in_all_pools();
 
@@ -50,6 +48,7 @@ class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
 
   char* planned_place(size_t size) const;
   char* best_place(phi::Allocator& source, size_t size);
+  void free_idle_blocks();
   bool grow(phi::Allocator& source, size_t size);
   const Block* block_around(const void* address, size_t size) const;
   void give_back(char* start, size_t size, size_t number);
@@ -58,16 +57,16 @@ class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
 
   const int device_;
   mutable std::mutex mutex_;
-  size_t taken_ = 0, kept_bytes_ = 0;
+  size_t held_bytes_ = 0, kept_bytes_ = 0, taken_bytes_ = 0, most_taken_bytes_ = 0;
   std::map<const char*, Block> blocks_;
   // The idle parts of the blocks, by address and by size. Of those of one size, the first was used
   // most lately, and so is the likeliest to be in the cache.
   Gaps gaps_;
   std::multimap<size_t, char*> gaps_by_size_;
   std::vector<Lifetime> last_run_;
-  // Where each tensor of the next run belongs, if that has been planned.
-  std::vector<char*> places_;
-  bool has_tried_to_gather_ = false;
+  // Where each tensor of the run after a rehearsal belongs, and its size.
+  std::vector<std::pair<char*, size_t>> places_;
+  enum class Rehearsal { kPossible, kUnderWay, kOver } rehearsal_ = Rehearsal::kPossible;
 };
 
 }  // namespace nvgpu

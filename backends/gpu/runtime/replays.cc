@@ -36,6 +36,10 @@ Replays::Values values_of(const Tensors& tensors) {
   return values;
 }
 
+phi::Allocator& allocator_of(const Call& call) {
+  return const_cast<phi::Allocator&>(call.paddle().GetAllocator());
+}
+
 // Those that choose among kernels with different results.
 Replays::Key flags() {
   const ConvPolicy training = conv_policy(false), deployed = conv_policy(true);
@@ -51,11 +55,11 @@ Replays::Values Replays::run(const Values& inputs, const Tensors& parameters,
   const Claim claim(*this);
   Call call = call_on(device_, "replay");
   const std::optional<Key> key = key_of(call, inputs, parameters, {});
-  if (const Graph* const graph = key ? graph_for(call, *key) : nullptr) {
+  if (const Graph* const graph = key ? graph_for(*key) : nullptr) {
     return graph->forward.replay(call, inputs);
   }
   if (!key || !is_due(*key)) return apart_from_graphs(call, program(inputs));
-  pool_->begin_run();
+  pool_->begin_run(allocator_of(call));
   RecordedRun::Attempt attempt = record(call, *key, inputs, values_of(parameters), program);
   if (attempt.run) keep(*key, std::move(*attempt.run), std::nullopt);
   const Values outputs = apart_from_graphs(call, std::move(attempt.outputs));
@@ -66,9 +70,8 @@ Replays::Values Replays::run(const Values& inputs, const Tensors& parameters,
 std::unique_ptr<Replays::Step> Replays::begin_step(const Values& inputs, const Tensors& parameters,
                                                    const Key& variant) {
   if (!is_available() || !pool_->is_idle()) return nullptr;
-  const Call call = call_on(device_, "replay");
-  const std::optional<Key> key = key_of(call, inputs, parameters, variant);
-  const Graph* const graph = key ? graph_for(call, *key) : nullptr;
+  const std::optional<Key> key = key_of(call_on(device_, "replay"), inputs, parameters, variant);
+  const Graph* const graph = key ? graph_for(*key) : nullptr;
   if (!graph && !(key && is_due(*key))) return nullptr;
   return std::make_unique<Step>(*this, *key, graph, graph ? Values{} : values_of(parameters));
 }
@@ -76,7 +79,7 @@ std::unique_ptr<Replays::Step> Replays::begin_step(const Values& inputs, const T
 Replays::Values Replays::Step::forward(const Values& inputs, const Program& program) {
   Call call = call_on(replays_.device_, "replay");
   if (graph_) return graph_->forward.replay(call, inputs);
-  replays_.pool_->begin_run();
+  replays_.pool_->begin_run(allocator_of(call));
   RecordedRun::Attempt attempt = replays_.record(call, key_, inputs, parameters_, program);
   forward_ = std::move(attempt.run);
   settlings_ = hidden_order::general_settlings();
@@ -151,15 +154,9 @@ bool Replays::follow(const Call& call, const Tensors& parameters) {
   return true;
 }
 
-const Replays::Graph* Replays::graph_for(const Call& call, const Key& key) {
+const Replays::Graph* Replays::graph_for(const Key& key) {
   const auto found = graphs_.find(key);
   if (found == graphs_.end()) return nullptr;
-  auto& allocator = const_cast<phi::Allocator&>(call.paddle().GetAllocator());
-  if (graphs_.size() == 1 && pool_->try_to_gather(allocator)) {
-    graphs_.clear();
-    sightings_[key] = kSightingsToRecord;
-    return nullptr;
-  }
   found->second.last_used = runs_;
   ++replays_;
   return &found->second;
@@ -192,6 +189,10 @@ RecordedRun::Attempt Replays::record(Call& call, const Key& key, const Values& i
 }
 
 void Replays::keep(const Key& key, RecordedRun forward, std::optional<RecordedRun> backward) {
+  if (pool_->is_rehearsal()) {
+    sightings_[key] = kSightingsToRecord;
+    return;
+  }
   graphs_.emplace(key, Graph{std::move(forward), std::move(backward), runs_});
   sightings_.erase(key);
   pool_->keep_blocks();

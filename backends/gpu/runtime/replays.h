@@ -65,7 +65,7 @@ class Replays {
   std::optional<Key> key_of(const Call& call, const Values& inputs, const Tensors& parameters,
                             const Key& variant);
   bool follow(const Call& call, const Tensors& parameters);
-  const Graph* graph_for(const Call& call, const Key& key);
+  const Graph* graph_for(const Key& key);
   bool is_due(const Key& key);
   RecordedRun::Attempt record(Call& call, const Key& key, const Values& inputs,
                               const Values& parameters, const Program& program);

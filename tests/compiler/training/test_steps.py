@@ -342,20 +342,16 @@ class TestMemory(StepCase):
         if native.emulated:  # a GPU adds scratch memory of its own
             self.assertLess(activations[0], 8 + 5)  # the staged ends, and gradients on their way
 
-    def pool_sizes(self, network, step):
-        """In MiB, after the first recorded step and after the last one."""
-        sizes = []
-
+    def mebibytes_in_pool(self, network, step, bound):
         def loop(model, _):
             for _ in range(STEPS):
                 yield step(model)
-                sizes.append((native.replay_bytes() - before) / 2**20)
 
         gc.collect()
         before = native.replay_bytes()
-        with environment(NVGPU_REPLAY_MIB=str(before // 2**20 + 32)):
+        with environment(NVGPU_REPLAY_MIB=str(-(-before // 2**20) + bound)):
             self.compare(loop, network)
-        return sizes[RECORDED_RUN - 1], sizes[STEPS - 1]
+        return (native.replay_bytes() - before) / 2**20
 
     def test_small_activations_make_room_for_a_large_gradient(self):
         def network():
@@ -365,8 +361,8 @@ class TestMemory(StepCase):
             model(paddle.randint(2**15, shape=[2048])).square().mean().backward()
             return model[0].weight.grad.clone()
 
-        first, last = self.pool_sizes(network, step)
-        self.assertLess(last, first - 2)  # the activations take 4 MiB, and so does the gradient
+        # The activations take 4 MiB, and so does the gradient.
+        self.assertLess(self.mebibytes_in_pool(network, step, bound=7), 6)
         self.assertEqual(self.replays(), STEPS - RECORDED_RUN - 1)
 
     def test_growing_activations_share_memory_without_gradients(self):
@@ -376,8 +372,8 @@ class TestMemory(StepCase):
         def step(model):
             return model(paddle.randn([16, 16, 256]))
 
-        first, last = self.pool_sizes(network, step)
-        self.assertLess(last, first / 1.5)
+        # They take 11 MiB in all, and the last two 4.25.
+        self.assertLess(self.mebibytes_in_pool(network, step, bound=7), 5)
         self.assertEqual(self.replays(training=False), STEPS - RECORDED_RUN - 1)
 
     def test_the_switch(self):
