@@ -292,9 +292,10 @@ bool try_depthwise_channels_last(Context& ctx, ConvPass pass, const ConvOperands
       !fits_32_bits(operands, how, kStrip + kTapsPerThread)) {
     return false;
   }
+  const bool widens = y.dtype != x.dtype;
   dispatch<Types<float, bfloat16, float16>>(x.dtype, [&](auto zero) {
     using X = decltype(zero);
-    (y.dtype == x.dtype ? run<X, X> : run<X, float>)(ctx, pass, operands, how);
+    (widens ? run<X, float> : run<X, X>)(ctx, pass, operands, how);
   });
   return true;
 }
