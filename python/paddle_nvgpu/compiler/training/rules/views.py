@@ -33,11 +33,9 @@ def _view(site: TrainingSite) -> Results:
 
 
 def is_view_of_a_cache(source: Source, op: Op) -> bool:
-    """Whether it reshapes a tensor that was updated in place, for ops that only read it as it is."""
-    if (
-        op.name not in RESHAPING
-        or getattr(source.producer.get(op.inputs[0]), "name", "") not in UPDATING
-    ):
+    """Whether it reshapes a tensor that was updated in place, for ops that only read it."""
+    update = source.producer.get(op.inputs[0]) if op.name in RESHAPING else None
+    if update is None or update.name not in UPDATING:
         return False
     readers = source.users[op.outputs[0]]
     if not readers or any(reader.name not in CACHE_READERS for reader in readers):
