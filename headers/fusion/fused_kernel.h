@@ -57,6 +57,14 @@ struct Anchor {
   float scale = 1;
 };
 
+// Indexed [batch, channel, height, width], whatever the anchor's format.
+View with_channels_second(const Anchor& anchor, const View& image);
+// In the anchor's format, as `input` is.
+Dims convolved_shape(const Anchor& anchor, const View& input, const View& weight);
+// `x` has its channels second.
+Convolution convolution_of(const Anchor& anchor, const View& x, const View& weight,
+                           const ConvPolicy& policy);
+
 // One value, in float, whose arguments are earlier steps. They broadcast.
 struct Step {
   enum class Kind { kOperand, kNumber, kAnchor, kFormula, kSum, kMean, kMax };

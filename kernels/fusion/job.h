@@ -84,8 +84,6 @@ void infer_shapes(Job& job);
 // What all the steps broadcast to, if they do.
 std::optional<Dims> common_shape(const Job& job);
 Dims normalized_axes(const Step& reduction, int rank);
-// Indexed [batch, channel, height, width], whatever the anchor's format.
-View with_channels_second(const Anchor& anchor, const View& image);
 // Before the first row and column.
 Dims leading_padding(const Anchor& anchor, const View& x, const View& weight);
 

@@ -29,9 +29,7 @@ void convolve(const Job& job, const View& x, const View& weight, const View& res
     const Convolution how{weight.shape.range(2, 4), {0, 0}, {1, 1}, 1, job.policy};
     return ops::conv_transpose(job.ctx, input, weight, how, out);
   }
-  const Convolution how{anchor.strides, leading_padding(anchor, image, weight), anchor.dilations,
-                        anchor.groups, job.policy};
-  ops::conv(job.ctx, input, weight, how, out);
+  ops::conv(job.ctx, input, weight, convolution_of(anchor, image, weight, job.policy), out);
 }
 
 }  // namespace

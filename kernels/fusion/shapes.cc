@@ -81,32 +81,6 @@ int64_t total_padding(const Anchor& anchor, const View& x, const View& weight, i
   return std::max<int64_t>(last + window_size(anchor, weight, d) - size, 0);
 }
 
-Dims convolved_shape(const Anchor& anchor, const View& input, const View& weight) {
-  const bool is_transposed = anchor.kind == Anchor::Kind::kTransposedConv;
-  const bool has_ranks = input.rank() == 4 && weight.rank() == 4;
-  const View x = has_ranks ? with_channels_second(anchor, input) : input;
-  require(has_ranks && weight.shape[0] % anchor.groups == 0 &&
-              x.shape[1] == (is_transposed ? weight.shape[0] : weight.shape[1] * anchor.groups),
-          "a convolution's weight of shape ", weight.shape, " in ", anchor.groups,
-          " groups does not fit an input of shape ", input.shape);
-  Dims sizes;
-  for (int d = 0; d < 2; ++d) {
-    if (is_transposed) {
-      sizes.push_back(x.shape[2 + d] * weight.shape[2 + d]);
-      continue;
-    }
-    const int64_t room =
-        x.shape[2 + d] + total_padding(anchor, x, weight, d) - window_size(anchor, weight, d);
-    // Paddle's division rounds towards zero, so a window may stick out by less than a stride.
-    sizes.push_back(x.shape[2 + d] == 0 ? 0 : room / anchor.strides[d] + 1);
-    require(sizes.back() > 0 || x.empty(), "an input of shape ", input.shape,
-            " is smaller than the window of a convolution's weight of shape ", weight.shape);
-  }
-  const int64_t channels = weight.shape[is_transposed];
-  return anchor.channels_last ? Dims{x.shape[0], sizes[0], sizes[1], channels}
-                              : Dims{x.shape[0], channels, sizes[0], sizes[1]};
-}
-
 Dims multiplied_shape(const View& x, const View& matrix) {
   require(x.rank() >= 1 && matrix.rank() == 2 && x.shape.back() == matrix.shape[0],
           "cannot multiply ", x.shape, " by ", matrix.shape);
@@ -206,6 +180,38 @@ Dims normalized_axes(const Step& reduction, int rank) {
 
 View with_channels_second(const Anchor& anchor, const View& image) {
   return anchor.channels_last ? image.move_axis(3, 1) : image;
+}
+
+Dims convolved_shape(const Anchor& anchor, const View& input, const View& weight) {
+  const bool is_transposed = anchor.kind == Anchor::Kind::kTransposedConv;
+  const bool has_ranks = input.rank() == 4 && weight.rank() == 4;
+  const View x = has_ranks ? with_channels_second(anchor, input) : input;
+  require(has_ranks && weight.shape[0] % anchor.groups == 0 &&
+              x.shape[1] == (is_transposed ? weight.shape[0] : weight.shape[1] * anchor.groups),
+          "a convolution's weight of shape ", weight.shape, " in ", anchor.groups,
+          " groups does not fit an input of shape ", input.shape);
+  Dims sizes;
+  for (int d = 0; d < 2; ++d) {
+    if (is_transposed) {
+      sizes.push_back(x.shape[2 + d] * weight.shape[2 + d]);
+      continue;
+    }
+    const int64_t room =
+        x.shape[2 + d] + total_padding(anchor, x, weight, d) - window_size(anchor, weight, d);
+    // Paddle's division rounds towards zero, so a window may stick out by less than a stride.
+    sizes.push_back(x.shape[2 + d] == 0 ? 0 : room / anchor.strides[d] + 1);
+    require(sizes.back() > 0 || x.empty(), "an input of shape ", input.shape,
+            " is smaller than the window of a convolution's weight of shape ", weight.shape);
+  }
+  const int64_t channels = weight.shape[is_transposed];
+  return anchor.channels_last ? Dims{x.shape[0], sizes[0], sizes[1], channels}
+                              : Dims{x.shape[0], channels, sizes[0], sizes[1]};
+}
+
+Convolution convolution_of(const Anchor& anchor, const View& x, const View& weight,
+                           const ConvPolicy& policy) {
+  return {anchor.strides, leading_padding(anchor, x, weight), anchor.dilations, anchor.groups,
+          policy};
 }
 
 Dims leading_padding(const Anchor& anchor, const View& x, const View& weight) {

@@ -80,8 +80,13 @@ class TestDepthwise(TrainingCase):
         self.check("float16", "hidden", channels=6)
 
     def test_an_image_that_is_smaller_than_the_window(self):
-        with self.assertRaisesRegex((ValueError, OSError), r"does not fit an input of shape"):
+        with self.assertRaisesRegex((ValueError, OSError), "is smaller than the window"):
             self.check("bfloat16", "first", taps=(5, 5), shapes=[(1, 2, 9)])
+
+    def test_a_window_may_stick_out_by_less_than_a_stride(self):
+        for order in ("hidden", "last", "first"):
+            how = {"named": 0, "padding": [0, 1, 0, 0], "shapes": [(1, 2, 5)]}
+            self.check("bfloat16", order, stride=2, **how)
 
     def test_a_wide_input_with_another_reader_keeps_its_gradients_digits(self):
         def twice(x, weight):

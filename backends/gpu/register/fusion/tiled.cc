@@ -3,7 +3,7 @@
 #include <map>
 
 #include "backends/gpu/paddle_internals/hidden_order.h"
-#include "backends/gpu/register/nn/conv/layer.h"
+#include "backends/gpu/register/nn/conv_policy.h"
 #include "backends/gpu/register/random_stream.h"
 #include "headers/loss/cross_entropy_kernel.h"
 #include "headers/math/matmul_kernel.h"
@@ -121,59 +121,49 @@ void product_loss(const Work& work) {
   loss_of(work, logits, labels, logits);
 }
 
-// Its settings are whether the channels are the last axis, two strides, two dilations, and four
-// paddings or, for "SAME", none.
-class Depthwise {
- public:
-  explicit Depthwise(const Work& work)
-      : work_(work),
-        paddings_(settings(5, work.settings.size())),
-        layer_(work.operands.at(0), work.operands.at(1), settings(1, 3),
-               is_same() ? Ints{0, 0} : paddings_, is_same() ? "SAME" : "EXPLICIT",
-               work.operands[1].shape[0], settings(3, 5), work.settings[0] ? "NHWC" : "NCHW") {}
-
-  void forward() const {
-    const auto& [format, x, weight, how] = layer_;
-    Dims shape = x.shape;
-    for (int d = 0; d < 2; ++d) {
-      const int64_t window = (weight.shape[2 + d] - 1) * how.dilations[d] + 1;
-      const int64_t added = is_same() ? window - 1 : paddings_[2 * d] + paddings_[2 * d + 1];
-      require(shape[2 + d] + added >= window, "a weight of shape ", weight.shape,
-              " does not fit an input of shape ", work_.operands[0].shape);
-      shape[2 + d] = (shape[2 + d] + added - window) / how.strides[d] + 1;
-    }
-    ops::widening_conv(work_.call, x, weight, how, activation(shape));
+// Its settings are whether the channels are the last axis, two strides, two dilations, and the
+// padding of an Anchor.
+struct Depthwise {
+  explicit Depthwise(const Work& work) : work(work), weight(work.operands.at(1)) {
+    const auto settings = [&](size_t first, size_t end) {
+      return dims(std::vector<int64_t>(work.settings.begin() + first, work.settings.begin() + end));
+    };
+    anchor.channels_last = work.settings[0], anchor.groups = weight.shape[0];
+    anchor.strides = settings(1, 3), anchor.dilations = settings(3, 5);
+    anchor.padding = settings(5, work.settings.size());
+    x = with_channels_second(anchor, work.operands[0]);
+    how = convolution_of(anchor, x, weight, conv_policy(/*is_deployed=*/false));
   }
-  void of_input() const { backward(activation(layer_.x.shape), {}); }
-  void of_weight() const { backward({}, work_.result(0, layer_.weight.shape)); }
 
- private:
-  using Ints = std::vector<int>;
-
-  Ints settings(int first, int end) const {
-    return Ints(work_.settings.begin() + first, work_.settings.begin() + end);
-  }
-  bool is_same() const { return paddings_.empty(); }
-
+  // It lies in memory as x does.
   View activation(const Dims& shape) const {
-    if (!layer_.format.channels_last()) {
-      return work_.result(0, shape, channel_order(layer_.x) == ChannelOrder::kLast);
-    }
-    return layer_.format(work_.result(0, {shape[0], shape[2], shape[3], shape[1]}));
+    const bool hides_order = !anchor.channels_last && channel_order(x) == ChannelOrder::kLast;
+    return with_channels_second(anchor, work.result(0, shape, hides_order));
   }
   void backward(const OptionalView& dx, const OptionalView& dweight) const {
-    ops::widening_conv_grad(work_.call, layer_.x, layer_.weight,
-                            layer_.format(work_.operands.at(2)), layer_.how, dx, dweight);
+    const View dout = with_channels_second(anchor, work.operands.at(2));
+    ops::widening_conv_grad(work.call, x, weight, dout, how, dx, dweight);
   }
 
-  const Work& work_;
-  const Ints paddings_;
-  const ConvLayer layer_;
+  const Work& work;
+  fusion::Anchor anchor;
+  View x, weight;
+  Convolution how;
 };
 
-template <auto pass>
 void depthwise(const Work& work) {
-  (Depthwise(work).*pass)();
+  const Depthwise layer(work);
+  const Dims shape = convolved_shape(layer.anchor, work.operands[0], layer.weight);
+  ops::widening_conv(work.call, layer.x, layer.weight, layer.how, layer.activation(shape));
+}
+
+void depthwise_dx(const Work& work) {
+  const Depthwise layer(work);
+  layer.backward(layer.activation(work.operands[0].shape), {});
+}
+
+void depthwise_dw(const Work& work) {
+  Depthwise(work).backward({}, work.result(0, work.operands[1].shape));
 }
 
 struct NamedTask final : Task {
@@ -211,9 +201,9 @@ std::unique_ptr<Task> named_task(const std::string& name, std::vector<fusion::Op
       {"mask", {"dropout", mask}},
       {"loss", {"cross_entropy_with_softmax", loss}},
       {"product_loss", {"cross_entropy_with_softmax", product_loss}},
-      {"depthwise", {"depthwise_conv2d", depthwise<&Depthwise::forward>}},
-      {"depthwise_dx", {"depthwise_conv2d_grad", depthwise<&Depthwise::of_input>}},
-      {"depthwise_dw", {"depthwise_conv2d_grad", depthwise<&Depthwise::of_weight>}}};
+      {"depthwise", {"depthwise_conv2d", depthwise}},
+      {"depthwise_dx", {"depthwise_conv2d_grad", depthwise_dx}},
+      {"depthwise_dw", {"depthwise_conv2d_grad", depthwise_dw}}};
   require(known.count(name), "there is no task '", name, "'");
   auto task = std::make_unique<NamedTask>();
   std::tie(task->op, task->function) = known.at(name);

@@ -20,8 +20,8 @@ std::unique_ptr<Task> tiled_task(fusion::Group group, std::vector<fusion::Result
 //   mask                                          1 where dropout keeps     rate, the shape...
 //   loss             logits, labels               cross entropy, errors     ignore_index
 //   product_loss     a, b, labels, perhaps a bias the same, of a @ b + bias ignore_index
-//   depthwise        half x, float32 weight       their convolution         as `Depthwise` reads
-//   them depthwise_dx     x, weight, dout              x's gradient              the same
+//   depthwise        half x, float32 weight       their convolution         see Depthwise
+//   depthwise_dx     x, weight, dout              x's gradient              the same
 //   depthwise_dw     x, weight, dout              the weight's gradient     the same
 std::unique_ptr<Task> named_task(const std::string& name, std::vector<fusion::Operand> operands,
                                  std::vector<fusion::Result> results, std::vector<double> settings);

@@ -16,7 +16,7 @@ template <auto op>
 void forward(Call& call, const Tensor& x, const Tensor& filter, const Ints& strides,
              const Ints& paddings, const Text& algorithm, int groups, const Ints& dilations,
              const Text& data_format, Tensor* out) {
-  const ConvLayer layer(view(x), view(filter), strides, paddings, algorithm, groups, dilations,
+  const ConvLayer layer(x, view(filter), strides, paddings, algorithm, groups, dilations,
                         data_format);
   op(call, layer.x, layer.weight, layer.how, layer.allocate_output(call, out));
 }
@@ -25,7 +25,7 @@ template <auto op>
 void backward(Call& call, const Tensor& x, const Tensor& filter, const Tensor& dout,
               const Ints& strides, const Ints& paddings, const Text& algorithm, int groups,
               const Ints& dilations, const Text& data_format, Tensor* dx, Tensor* dfilter) {
-  const ConvLayer layer(view(x), view(filter), strides, paddings, algorithm, groups, dilations,
+  const ConvLayer layer(x, view(filter), strides, paddings, algorithm, groups, dilations,
                         data_format);
   op(call, layer.x, layer.weight, layer.format(view(dout)), layer.how,
      layer.format(call.allocate_like_if_wanted(dx, x)), call.allocate_if_wanted(dfilter));
@@ -65,7 +65,7 @@ void second_backward(Call& call, const Tensor& x, const Tensor& filter, const Te
                      const OptionalTensor& ddx, const OptionalTensor& ddfilter, const Ints& strides,
                      const Ints& paddings, const Text& algorithm, int groups, const Ints& dilations,
                      const Text& data_format, Tensor* dx, Tensor* dfilter, Tensor* ddout) {
-  const ConvLayer layer(view(x), view(filter), strides, paddings, algorithm, groups, dilations,
+  const ConvLayer layer(x, view(filter), strides, paddings, algorithm, groups, dilations,
                         data_format);
   const DataFormat& format = layer.format;
   op(call, layer.x, layer.weight, format(view(dout)), format(view(ddx)), view(ddfilter), layer.how,

@@ -31,8 +31,8 @@ void FusedConv2dAddAct(Call& call, const Tensor& x, const Tensor& filter,
                        const std::vector<int>& split_channels, bool, int, float slope, Tensor* out,
                        std::vector<Tensor*> parts) {
   const DataFormat format(data_format);
-  const ConvLayer layer(view(x), format(view(filter)), strides, paddings, algorithm, groups,
-                        dilations, data_format);
+  const ConvLayer layer(x, format(view(filter)), strides, paddings, algorithm, groups, dilations,
+                        data_format);
   const View result = format(call.allocate(out));
   ops::conv(call, layer.x, layer.weight, layer.how, result);
   if (bias) {

@@ -11,11 +11,11 @@ namespace nvgpu {
 
 // The arguments that every convolution has.
 struct ConvLayer {
-  ConvLayer(const View& input, const View& filter, const std::vector<int>& strides,
+  ConvLayer(const Tensor& input, const View& filter, const std::vector<int>& strides,
             const std::vector<int>& paddings, const std::string& padding_algorithm, int groups,
             const std::vector<int>& dilations, const std::string& data_format)
       : format(data_format),
-        x(format(input)),
+        x(format(view(input))),
         weight(filter),
         how{dims(strides), {}, dims(dilations), groups, conv_policy(in_predictor)} {
     const int axes = x.rank() - 2;
@@ -23,7 +23,7 @@ struct ConvLayer {
       return values.size() == axes && *std::min_element(values.begin(), values.end()) > 0;
     };
     require((axes == 2 || axes == 3) && weight.rank() == x.rank(), "a weight of shape ",
-            weight.shape, " does not fit an input of shape ", input.shape);
+            weight.shape, " does not fit an input of shape ", shape_of(input));
     require(positive(how.strides) && positive(how.dilations) && groups > 0, "strides ", how.strides,
             ", dilations ", how.dilations, " and groups ", groups, " must be positive, for ", axes,
             " axes");

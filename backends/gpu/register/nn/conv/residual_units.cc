@@ -35,7 +35,7 @@ void FusedScaleBiasReluConvBn(Call& call, const Tensor& x, const Tensor& filter,
                               Tensor* variance_out, Tensor* saved_mean, Tensor* saved_spread,
                               Tensor* next_scale, Tensor* next_bias) {
   require(!has_prologue || (scale && bias), "fuse_prologue needs scale and bias");
-  const ConvLayer layer(view(x), view(filter), strides, paddings, algorithm, groups, dilations,
+  const ConvLayer layer(x, view(filter), strides, paddings, algorithm, groups, dilations,
                         data_format);
   const View input = has_prologue ? scaled_and_rectified(call, view(x), *scale, *bias) : view(x);
   const View result = layer.format(call.allocate(out, shape_of(*out), layer.x.dtype));
@@ -80,7 +80,7 @@ void FusedDconvDreluDbn(Call& call, const Tensor& dout, const Tensor& filter,
           "and bn1_eqbias");
   require(!has_two_norms || (y && y_mean && y_spread && y_scale), "fuse_dual needs all of bn2");
   require(!adds_gradient || other_gradient, "fuse_add needs grad_output_add");
-  const ConvLayer layer(view(x), view(filter), strides, paddings, algorithm, groups, dilations,
+  const ConvLayer layer(x, view(filter), strides, paddings, algorithm, groups, dilations,
                         data_format);
   const DataFormat& format = layer.format;
   const View input =
