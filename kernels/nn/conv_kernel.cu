@@ -138,6 +138,15 @@ void run_widening(Context& ctx, ConvPass pass, const ConvOperands& operands, con
   copy(ctx, wide, x);
 }
 
+template <auto run_pass>
+void gradients(Context& ctx, const ConvOperands& operands, const Convolution& how,
+               ChannelOrder order, const OptionalView& dx, const OptionalView& dweight) {
+  const auto& [x, w, dout] = operands;
+  const View dy = arranged(ctx, dout, order);
+  if (dx) run_pass(ctx, ConvPass::kInputGrad, {*dx, w, dy}, how, order);
+  if (dweight) run_pass(ctx, ConvPass::kWeightGrad, {x, *dweight, dy}, how, order);
+}
+
 // For an op that is linear in x and in the weight.
 template <auto forward, auto backward>
 void double_grad(Context& ctx, const View& x, const View& weight, const View& dout,
@@ -170,10 +179,7 @@ void ops::conv(Context& ctx, const View& x, const View& weight, const Convolutio
 
 void ops::conv_grad(Context& ctx, const View& x, const View& weight, const View& dout,
                     const Convolution& how, const OptionalView& dx, const OptionalView& dweight) {
-  const ChannelOrder order = conv_order(x);
-  const View dy = arranged(ctx, dout, order);
-  if (dx) run(ctx, ConvPass::kInputGrad, {*dx, weight, dy}, how, order);
-  if (dweight) run(ctx, ConvPass::kWeightGrad, {x, *dweight, dy}, how, order);
+  gradients<run>(ctx, {x, weight, dout}, how, conv_order(x), dx, dweight);
 }
 
 void ops::conv_double_grad(Context& ctx, const View& x, const View& weight, const View& dout,
@@ -191,10 +197,7 @@ void ops::widening_conv(Context& ctx, const View& x, const View& weight, const C
 void ops::widening_conv_grad(Context& ctx, const View& x, const View& weight, const View& dout,
                              const Convolution& how, const OptionalView& dx,
                              const OptionalView& dweight) {
-  const ChannelOrder order = channel_order(x);
-  const View dy = arranged(ctx, dout, order);
-  if (dx) run_widening(ctx, ConvPass::kInputGrad, {*dx, weight, dy}, how, order);
-  if (dweight) run_widening(ctx, ConvPass::kWeightGrad, {x, *dweight, dy}, how, order);
+  gradients<run_widening>(ctx, {x, weight, dout}, how, channel_order(x), dx, dweight);
 }
 
 void ops::conv_transpose(Context& ctx, const View& x, const View& weight, const Convolution& how,

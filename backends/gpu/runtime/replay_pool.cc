@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "backends/gpu/runtime/devices.h"
+#include "backends/gpu/runtime/errors.h"
 #include "backends/gpu/runtime/memory_limit.h"
 #include "headers/flags.h"
 #include "kernels/primitives/base/recording.h"
 #include "paddle/phi/core/memory/allocation/allocator.h"
-#include "paddle/phi/core/memory/malloc.h"
 
 namespace nvgpu {
 namespace {
@@ -204,7 +204,7 @@ void ReplayPool::begin_run(phi::Allocator& source) {
   free_idle_blocks();
   {  // or Paddle would hold the rehearsal's blocks beside the new one
     const auto no_captures = Recording::hold_off_captures();
-    paddle::memory::Release(phi::CustomPlace(kDeviceType, device_));
+    release_cached_memory();
   }
   if (!grow(source, plan.bytes)) return;
   for (size_t i = 0; i < tensors.size(); ++i) {

@@ -34,7 +34,8 @@ class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
   // A first run gets a block for each tensor that finds no room, and blocks cannot join. Once that
   // wastes much, the run becomes a rehearsal: it gives idle blocks back, so its graph is void.
   bool is_rehearsal() const;
-  // After a rehearsal, takes one block with a place for each tensor that it made.
+  // After a rehearsal, takes one block with a place for each tensor that it made. The pool's device
+  // must be the current one.
   void begin_run(phi::Allocator& source);
 
   static int64_t bytes_in_all_pools();

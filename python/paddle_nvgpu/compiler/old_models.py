@@ -32,29 +32,28 @@ def is_old(config: Any) -> bool:
     return not Path(config.model_dir(), "__model__.json").exists()
 
 
-def _description_in_memory(config: Any) -> Any:
-    """Paddle would crash on one that it cannot parse."""
+def _parsed(program: bytes) -> Any:
     try:
-        description = paddle.base.core.ProgramDesc(settings.of(config).program_in_memory)
+        description = paddle.base.core.ProgramDesc(program)
     except ValueError:
-        description = None
-    if description is None or not description.num_blocks():
+        return None
+    return description if description.num_blocks() else None
+
+
+def _description(config: Any) -> Any:
+    """None for a bad file, which Paddle reports. It would crash on a bad buffer."""
+    if not config.model_from_memory():
+        path = Path(config.prog_file() or Path(config.model_dir(), "__model__"))
+        try:
+            return _parsed(path.read_bytes())
+        except OSError:
+            return None
+    if (description := _parsed(settings.of(config).program_in_memory)) is None:
         raise ValueError(
             "the program given to set_model_buffer is not a whole .pdmodel. "
             "Paddle reads a .json model only from a file"
         )
     return description
-
-
-def _description(config: Any) -> Any:
-    if config.model_from_memory():
-        return _description_in_memory(config)
-    path = Path(config.prog_file() or Path(config.model_dir(), "__model__"))
-    try:
-        description = paddle.base.core.ProgramDesc(path.read_bytes())
-    except (OSError, ValueError):  # which Paddle reports
-        return None
-    return description if description.num_blocks() else None
 
 
 def translated_ops(config: Any) -> set[str] | None:

@@ -65,10 +65,8 @@ class TestFusedDepthwiseRelu(DeviceCase):
             )
         return prefix
 
-    def test_a_predictor(self):
-        prefix, x = self.saved(), self.rng.normal(size=(1, 2, 3, 3)).astype("float32")
-        config = paddle.inference.Config(f"{prefix}.pdmodel", f"{prefix}.pdiparams")
-        config.enable_custom_device("nvgpu")
+    def check_predictors(self, config):
+        x = self.rng.normal(size=(1, 2, 3, 3)).astype("float32")
         for optimises in (True, False):
             config.switch_ir_optim(optimises)
             predictor = paddle.inference.create_predictor(paddle.inference.Config(config))
@@ -77,14 +75,11 @@ class TestFusedDepthwiseRelu(DeviceCase):
         with self.assertRaisesRegex(NotImplementedError, FOLDED):
             paddle.inference.create_predictor(config)
 
+    def test_a_predictor(self):
+        self.check_predictors(Model(f"{self.saved()}.pdmodel").config())
+
     def test_a_predictor_of_a_model_in_memory(self):
-        prefix, x = self.saved(), self.rng.normal(size=(1, 2, 3, 3)).astype("float32")
-        config = Model(f"{prefix}.pdmodel").config_in_memory()
-        predictor = paddle.inference.create_predictor(paddle.inference.Config(config))
-        self.assert_close(predictor.run([to_device(x)])[0], np.maximum(x, 0))
-        config.enable_new_ir(True)
-        with self.assertRaisesRegex(NotImplementedError, FOLDED):
-            paddle.inference.create_predictor(config)
+        self.check_predictors(Model(f"{self.saved()}.pdmodel").config_in_memory())
 
     def test_a_loaded_layer(self):
         prefix, x = self.saved(), self.rng.normal(size=(1, 2, 3, 3)).astype("float32")
