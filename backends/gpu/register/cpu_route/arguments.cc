@@ -92,14 +92,15 @@ bool is_readable(const phi::KernelArgsDef& signature) {
   return std::count(all.begin(), all.end(), nullptr) == 0;
 }
 
-bool is_all_dense(const phi::KernelArgsDef& signature) {
-  const auto is_dense = [](const phi::TensorArgDef& tensor) {
+bool has_widenable_tensors(const phi::KernelArgsDef& signature) {
+  const auto widens = [](const phi::TensorArgDef& tensor) {
     return reader_among<Tensor, OptionalTensor, Tensors, paddle::optional<Tensors>,
-                        std::vector<const phi::TensorBase*>, Tensor*, std::vector<Tensor*>>(
+                        std::vector<const phi::TensorBase*>, Tensor*, std::vector<Tensor*>, Rows,
+                        paddle::optional<Rows>, std::vector<const Rows*>, Rows*>(
                tensor.type_index) != nullptr;
   };
-  return std::all_of(signature.input_defs().begin(), signature.input_defs().end(), is_dense) &&
-         std::all_of(signature.output_defs().begin(), signature.output_defs().end(), is_dense);
+  return std::all_of(signature.input_defs().begin(), signature.input_defs().end(), widens) &&
+         std::all_of(signature.output_defs().begin(), signature.output_defs().end(), widens);
 }
 
 phi::KernelContext read_arguments(const phi::KernelArgsDef& signature, CallFrame& frame) {

@@ -11,7 +11,10 @@ namespace nvgpu::cpu_route {
 // True if every argument is one that read_arguments knows: a dense or sparse tensor, or a
 // plain attribute.
 bool is_readable(const phi::KernelArgsDef& signature);
-bool is_all_dense(const phi::KernelArgsDef& signature);
+
+// True if every tensor is of a kind whose values the route can hold in float32: dense, or selected
+// rows.
+bool has_widenable_tensors(const phi::KernelArgsDef& signature);
 
 phi::KernelContext read_arguments(const phi::KernelArgsDef& signature, CallFrame& frame);
 

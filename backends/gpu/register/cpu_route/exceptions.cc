@@ -28,7 +28,9 @@ constexpr std::string_view kNotInFloat32[] = {
     // The result depends on the number format.
     "check_numerics",
     // The float32 kernel would not update the master weights of half parameters.
-    "dgc_momentum"};
+    "adagrad_dense_param_sparse_grad", "adam_dense_param_sparse_grad",
+    "adamw_dense_param_sparse_grad", "dgc_momentum", "lamb_sr", "rmsprop_dense_param_sparse_grad",
+    "sgd_dense_param_sparse_grad", "sgd_sparse_param_sparse_grad"};
 
 constexpr std::string_view kGlobalGenerator[] = {"uniform_random_batch_size_like"};
 // clang-format on

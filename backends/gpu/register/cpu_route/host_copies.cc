@@ -61,7 +61,9 @@ void convert_half(const Tensor& from, Tensor& to) {
 }  // namespace
 
 const Tensor* HostCopies::input(const Tensor* original) {
-  return original ? &copy_of(*original, true).on_host : nullptr;
+  if (!original) return nullptr;
+  input_types_.insert(original->dtype());
+  return &copy_of(*original, true).on_host;
 }
 
 Tensor* HostCopies::output(Tensor* original) {
@@ -124,22 +126,28 @@ Tensor HostCopies::converted(const Tensor& tensor, DataType dtype) const {
   return result;
 }
 
+void HostCopies::presume_type_of_inputs() {
+  const auto half = std::find_if(input_types_.begin(), input_types_.end(), is_half);
+  if (half != input_types_.end() && !input_types_.count(DataType::FLOAT32)) presumed_type_ = *half;
+}
+
 void HostCopies::write_back() {
   for (const Copy& copy : copies_) {
     if (copy.output) write_back(copy);
   }
 }
 
-void HostCopies::move_to_device(Tensor& tensor) {
-  const Copy copy{&tensor, tensor, &tensor};
-  tensor.clear();
+void HostCopies::upload(const Tensor& result, Tensor& out) {
+  const Copy copy{&out, result, &out};
+  out.clear();
   write_back(copy);
 }
 
 void HostCopies::write_back(const Copy& copy) {
   Tensor& out = *copy.output;
-  const bool narrows = widens_ && is_half(out.dtype()) && copy.on_host.dtype() == DataType::FLOAT32;
-  const Tensor result = narrows ? converted(copy.on_host, out.dtype()) : copy.on_host;
+  const DataType dtype = out.dtype() == DataType::FLOAT32 ? presumed_type_ : out.dtype();
+  const bool narrows = widens_ && is_half(dtype) && copy.on_host.dtype() == DataType::FLOAT32;
+  const Tensor result = narrows ? converted(copy.on_host, dtype) : copy.on_host;
 
   const size_t offset = out.meta().offset;
   meta_of(out) = dense_meta(result, result.dtype());

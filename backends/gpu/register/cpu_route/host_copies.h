@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "backends/gpu/register/call.h"
 #include "paddle/phi/backends/cpu/cpu_context.h"
@@ -23,11 +24,16 @@ class HostCopies {
   const Tensor* input(const Tensor* original);
   Tensor* output(Tensor* original);
 
+  // For ops whose results the old IR gives no type, which reads as float32. They then take the half
+  // type of the inputs, unless one of those is float32.
+  void presume_type_of_inputs();
+
   // Gives each output its result, in the memory that it already has if that is large enough.
   void write_back();
 
-  // Gives a tensor that the CPU kernel made the same values in the device's memory.
-  void move_to_device(Tensor& tensor);
+  // Gives `out` new memory on the device, with the values that the CPU kernel made. The two may be
+  // one tensor.
+  void upload(const Tensor& result, Tensor& out);
 
  private:
   struct Copy {
@@ -46,6 +52,8 @@ class HostCopies {
   const phi::CPUContext& host_;
   const bool widens_;
   std::deque<Copy> copies_;  // it keeps their addresses as it grows
+  std::set<phi::DataType> input_types_;
+  phi::DataType presumed_type_ = phi::DataType::FLOAT32;
 };
 
 }  // namespace nvgpu::cpu_route

@@ -92,8 +92,8 @@ void add_routes(const std::string& op, const phi::KernelKeyMap& kernels, Backend
   for (const auto& [key, kernel] : kernels) {
     if (!can_route(key, kernel)) continue;
     add_if_missing(key.dtype(), key.dtype(), kernel);
-    if (key.dtype() != DataType::FLOAT32 || !may_widen(op) || !is_all_dense(kernel.args_def()))
-      continue;
+    if (key.dtype() != DataType::FLOAT32 || !may_widen(op)) continue;
+    if (!has_widenable_tensors(kernel.args_def())) continue;
     for (const DataType half : {DataType::FLOAT16, DataType::BFLOAT16}) {
       if (!kernels.count({Backend::CPU, kDense, half})) add_if_missing(half, key.dtype(), kernel);
     }

@@ -65,16 +65,17 @@ phi::TensorBase* SparseCopies::output(phi::TensorBase* original) {
 }
 
 void SparseCopies::write_back() {
+  if (!rows_.empty()) dense_.presume_type_of_inputs();
   dense_.write_back();
-  for (Tensor* const part : output_parts_) dense_.move_to_device(*part);
+  for (Tensor* const part : output_parts_) dense_.upload(*part, *part);
   for (Rows* const rows : output_rows_) {
     const Rows& result = rows_.at(rows);
     rows->set_rows(result.rows());
     rows->set_height(result.height());
-    dense_.move_to_device(*rows->mutable_value() = result.value());
+    dense_.upload(result.value(), *rows->mutable_value());
   }
   for (Array* const array : output_arrays_) {
-    for (Tensor& element : * array = arrays_.at(array)) dense_.move_to_device(element);
+    for (Tensor& element : * array = arrays_.at(array)) dense_.upload(element, element);
   }
 }
 
