@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import paddle
 import paddle.nn.functional as F
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
+from tests.support.convolution import conv
 from tests.support.device import FUSES_PRODUCTS, index_limit, native
 from tests.support.exported import ExportedCase, environment, launches, predict, weight
 
@@ -20,14 +20,8 @@ BY_THE_LIBRARY = {"tolerance": 1e-5, "count": None}
 IMAGES = [None, None, None, None]
 
 
-def convolved(x, w, stride=1, padding=(0, 0, 0, 0), dilation=1, groups=1):
-    padded = np.pad(x.astype(np.float64), [(0, 0), (0, 0), padding[:2], padding[2:]])
-    span = [(size - 1) * dilation + 1 for size in w.shape[2:]]
-    windows = sliding_window_view(padded, span, (2, 3))[
-        :, :, ::stride, ::stride, ::dilation, ::dilation
-    ]
-    parts = zip(np.split(windows, groups, 1), np.split(w, groups), strict=True)
-    return np.concatenate([np.einsum("nchwij,ocij->nohw", *each) for each in parts], 1)
+def convolved(x, *weight_and_options, **options):
+    return conv(x.astype(np.float64), *weight_and_options, **options)
 
 
 def hard_swish(x):

@@ -2,7 +2,8 @@
 
 import paddle.nn.functional as F
 
-from tests.nn.test_conv import conv, without_tf32
+from tests.nn.test_conv import without_tf32
+from tests.support.convolution import conv
 from tests.support.device import DeviceCase, index_limit, native, to_device
 from tests.support.dtypes import rounded
 

@@ -11,9 +11,9 @@ import paddle
 import paddle.nn.functional as F
 
 from tests.support.device import dtype_of, on_cpu
+from tests.support.dtypes import HALVES
 
 LARGEST = 100  # twice this is exact in bfloat16
-HALVES = ("float16", "bfloat16")
 STEPS = []
 
 

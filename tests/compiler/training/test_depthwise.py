@@ -5,29 +5,23 @@ import paddle
 import paddle.nn.functional as F
 from paddle import nn
 
+from tests.support.convolution import conv, conv_transpose
 from tests.support.device import to_device
+from tests.support.dtypes import HALVES
 from tests.support.training import TrainingCase, run_both_passes, seed_for, static
-
-HALVES = ("bfloat16", "float16")
 
 
 def definition(x, weight, stride, padding, dilation):
     """The result, and the gradients that `run_both_passes` should find."""
-    padded = np.pad(x.astype("float64"), [(0, 0), (0, 0), padding[:2], padding[2:]])
-    spans = [(taps - 1) * dilation + 1 for taps in weight.shape[2:]]
-    counts = [
-        (size - span) // stride + 1 for size, span in zip(padded.shape[2:], spans, strict=True)
-    ]
-    out = np.zeros([*x.shape[:2], *counts])
-    dout, dpadded, dweight = seed_for(out), np.zeros_like(padded), np.zeros(weight.shape)
+    x, how = x.astype("float64"), (stride, padding, dilation, len(weight))
+    out = conv(x, weight, *how)
+    dout, dweight = seed_for(out).astype("float64"), np.zeros(weight.shape)
     for tap in np.ndindex(weight.shape[2:]):
-        starts = [at * dilation for at in tap]
-        parts = (slice(a, a + n * stride, stride) for a, n in zip(starts, counts, strict=True))
-        seen, factors = (..., *parts), weight[:, 0, tap[0], tap[1], None, None]
-        out += padded[seen] * factors
-        dpadded[seen] += dout * factors
-        dweight[:, 0, tap[0], tap[1]] = (dout * padded[seen]).sum((0, 2, 3))
-    return out, dpadded[..., padding[0] :, padding[2] :][..., : x.shape[2], : x.shape[3]], dweight
+        one_tap = np.zeros(weight.shape)
+        one_tap[(..., *tap)] = 1
+        dweight[:, 0, tap[0], tap[1]] = (dout * conv(x, one_tap, *how)).sum((0, 2, 3))
+    dx = conv_transpose(dout, weight, *how, output_padding=stride - 1)
+    return out, dx[..., : x.shape[2], : x.shape[3]], dweight
 
 
 class TestDepthwise(TrainingCase):
