@@ -84,13 +84,19 @@ probe(WHEEL_FOLDERS library-folders)
 set(LIBRARY_PATHS paddle/base paddle/libs paddle_nvgpu ${WHEEL_FOLDERS})
 list(TRANSFORM LIBRARY_PATHS PREPEND $ORIGIN/../)
 
+# The linker sends these calls of CUDA through that file.
+set(ORDERED_CALLS_FILE backends/gpu/runtime/ordered_calls.cc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ORDERED_CALLS_FILE})
+file(STRINGS ${ORDERED_CALLS_FILE} ORDERED_CALLS REGEX "^AFTER_")
+list(TRANSFORM ORDERED_CALLS REPLACE "^AFTER_[A-Z]+\\((.*)\\)$" "LINKER:--wrap=\\1")
+
 # Each build is both the plugin that the loader opens and a Python module.
 function(add_module target module)
   add_library(${target} MODULE ${PROJECT_SOURCE_DIR}/backends/gpu/bindings/entry/module.cc)
   target_compile_definitions(${target} PRIVATE NVGPU_MODULE_NAME=${module})
   target_link_libraries(${target} PRIVATE
     common paddle_glue bindings ${ARGN} paddle::phi pybind11::headers Python::Module)
-  target_link_options(${target} PRIVATE
+  target_link_options(${target} PRIVATE ${ORDERED_CALLS}
     LINKER:--exclude-libs,libcudart_static.a LINKER:-Bsymbolic-functions LINKER:--gc-sections
     LINKER:--disable-new-dtags) # so that the wheels come before LD_LIBRARY_PATH
   set_target_properties(${target} PROPERTIES

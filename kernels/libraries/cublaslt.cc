@@ -108,6 +108,13 @@ Owned<cublasLtMatrixLayout_t> make_layout(const Matrix& matrix, DType dtype, int
   return owned;
 }
 
+struct Operands {
+  const void *first, *second, *bias;
+  void *out, *workspace;
+  double factor;
+  bool accumulates;
+};
+
 class Plan {
  public:
   Plan(const Problem& problem, const void* bias)
@@ -131,31 +138,25 @@ class Plan {
   }
 
   explicit operator bool() const { return found_ != 0; }
+  size_t workspace_bytes() const { return choice_.workspaceSize; }
 
-  bool run(Context& ctx, const void* first, const void* second, const void* bias, void* out,
-           const GemmOptions& options) {
-    if (found_ == 0) return false;
-    if (bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+  cublasStatus_t run(cudaStream_t stream, const Operands& on) {
+    if (on.bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, on.bias);
     // Each pair is a real or a complex number.
-    const float singles[2][2] = {{float(options.factor), 0}, {options.accumulate ? 1.0f : 0, 0}};
-    const double doubles[2][2] = {{options.factor, 0}, {options.accumulate ? 1.0 : 0, 0}};
+    const float singles[2][2] = {{float(on.factor), 0}, {on.accumulates ? 1.0f : 0, 0}};
+    const double doubles[2][2] = {{on.factor, 0}, {on.accumulates ? 1.0 : 0, 0}};
     const auto factor = [&](int i) -> const void* {
       if (real_dtype(dtype_) == DType::kFloat64) return doubles[i];
       return singles[i];
     };
-    void* const workspace = ctx.scratch_bytes(choice_.workspaceSize);
-    const auto multiply = [&] {
-      return NVGPU_FUNCTION(library, cublasLtMatmul)(
-          handle_, operation_.get(), factor(0), first, first_.get(), second, second_.get(),
-          factor(1), out, out_.get(), out, out_.get(), &choice_.algo, workspace,
-          choice_.workspaceSize, ctx.stream);
-    };
-    const cublasStatus_t status = multiply();
-    if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
-    check(status, "cublasLtMatmul");
-    Recording::add_library_call(ctx, [&] { check(multiply(), "cublasLtMatmul"); }, {});
-    return true;
+    return NVGPU_FUNCTION(library, cublasLtMatmul)(
+        handle_, operation_.get(), factor(0), on.first, first_.get(), on.second, second_.get(),
+        factor(1), on.out, out_.get(), on.out, out_.get(), &choice_.algo, on.workspace,
+        choice_.workspaceSize, stream);
   }
+
+  // Without accumulating, and with it. A kernel may turn out to refuse either.
+  bool has_run[2] = {};
 
  private:
   template <class T>
@@ -222,9 +223,28 @@ bool try_gemm(Context& ctx, const View& a, const View& b, const View& out,
   }
 
   // A plan holds the bias's address, so threads cannot share one.
-  thread_local PlanCache<Plan, kMostPlans, Problem> plans;
-  Plan& plan = plans.get(problem, [&] { return Plan(problem, bias); });
-  return plan.run(ctx, b.data, a.data, bias, out.data, options);
+  thread_local PlanCache<std::shared_ptr<Plan>, kMostPlans, Problem> plans;
+  const std::shared_ptr<Plan> plan = plans.get(problem, [&] {
+    const auto made = std::make_shared<Plan>(problem, bias);
+    return *made ? made : nullptr;
+  });
+  if (!plan) return false;
+  void* const workspace = ctx.scratch_bytes(plan->workspace_bytes());
+  const Operands operands{
+      b.data, a.data, bias, out.data, workspace, options.factor, options.accumulate};
+  if (bool& has_run = plan->has_run[options.accumulate]; has_run) {
+    launch_queue::run_or_push(ctx, [plan, operands, stream = ctx.stream] {
+      check(plan->run(stream, operands), "cublasLtMatmul");
+    });
+  } else {
+    const cublasStatus_t status = plan->run(ctx.stream, operands);
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
+    check(status, "cublasLtMatmul");
+    has_run = true;
+  }
+  Recording::add_library_call(
+      ctx, [&] { check(plan->run(ctx.stream, operands), "cublasLtMatmul"); }, {});
+  return true;
 }
 
 }  // namespace nvgpu::cublaslt

@@ -21,6 +21,7 @@ constexpr size_t kMostPlans = 256;
 struct Plan {
   Graph graph;
   int64_t workspace_bytes = 0;
+  bool has_run = false;
 };
 
 int64_t id_of(int tensor) { return tensor + 1; }
@@ -142,18 +143,23 @@ bool try_run(Context& ctx, const AttentionCall& call) {
   const cudnnHandle_t handle = handle_for(ctx);
   const std::shared_ptr<Plan> plan = plan_for(handle, call);
   if (!plan) return false;
-  std::unordered_map<int64_t, void*> pointers;
+  std::array<std::optional<void*>, kAttentionTensors> data;
   for (int i = 0; i < kAttentionTensors; ++i) {
-    if (call.tensors[i]) pointers[id_of(i)] = call.tensors[i]->data;
+    if (call.tensors[i]) data[i] = call.tensors[i]->data;
   }
   void* const workspace = ctx.scratch_bytes(plan->workspace_bytes);
-  const auto attend = [&] {
+  const auto attend = [handle, plan, data, workspace] {
+    std::unordered_map<int64_t, void*> pointers;
+    for (int i = 0; i < kAttentionTensors; ++i) {
+      if (data[i]) pointers[id_of(i)] = *data[i];
+    }
     auto status = plan->graph.execute(handle, pointers, workspace);
     if (status.is_bad()) {
       fail(ErrorKind::kDevice, "cuDNN could not run attention: ", status.get_message());
     }
   };
-  attend();
+  plan->has_run ? launch_queue::run_or_push(ctx, attend) : attend();
+  plan->has_run = true;
   Recording::add_library_call(ctx, [&] { handle_for(ctx), attend(); }, plan);
   ++attention_counts.runs;
   return true;

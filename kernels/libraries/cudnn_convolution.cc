@@ -1,6 +1,7 @@
 #include "kernels/libraries/cudnn_convolution.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdlib>
 #include <vector>
@@ -213,10 +214,14 @@ std::optional<Plan> try_plan(const Descriptor& config, const Problem& problem) {
   return plan;
 }
 
-cudnnStatus_t run(const Plan& plan, const Problem& problem, void* workspace) {
+std::array<void*, 3> pointers_of(const Problem& problem) {
   const auto& [x, w, y] = problem.operands;
-  void* const pointers[] = {x.data, w.data, y.data};
-  return cudnn::execute(problem.handle, plan.descriptor, 3, kTensorIds, pointers, workspace);
+  return {x.data, w.data, y.data};
+}
+
+cudnnStatus_t run(const Plan& plan, const Problem& problem, void* workspace) {
+  return cudnn::execute(problem.handle, plan.descriptor, 3, kTensorIds, pointers_of(problem).data(),
+                        workspace);
 }
 
 // Some engines find out only when they run that they cannot.
@@ -303,8 +308,12 @@ bool try_convolution(Context& ctx, const Problem& problem) {
   if (!plan) return false;
   const bool needs_workspace = !has_run || Recording::current();
   void* const workspace = needs_workspace ? workspace_of(ctx, plan->workspace_bytes) : nullptr;
-  const auto convolve = [&] { cudnn::check(run(*plan, problem, workspace), "run a convolution"); };
-  if (!has_run) convolve();
+  const auto convolve = [handle = problem.handle, descriptor = plan->descriptor,
+                         pointers = pointers_of(problem), workspace] {
+    cudnn::check(cudnn::execute(handle, descriptor, 3, kTensorIds, pointers.data(), workspace),
+                 "run a convolution");
+  };
+  if (!has_run) launch_queue::run_or_push(ctx, convolve);
   Recording::add_library_call(ctx, [&] { cudnn::handle_for(ctx), convolve(); }, *plan);
   return true;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "kernels/libraries/shared_library.h"
@@ -61,8 +62,12 @@ void check(cudnnStatus_t status, const char* action) {
 
 cudnnHandle_t handle_for(const Context& ctx) {
   thread_local ThreadHandles handles;
+  thread_local std::pair<cudnnHandle_t, cudaStream_t> last_set;
   const cudnnHandle_t handle = handles.on(ctx.device);
-  check(cudnnSetStream(handle, ctx.stream), "use the stream");
+  if (last_set != std::pair(handle, ctx.stream)) {  // any call of cuDNN waits for queued launches
+    check(cudnnSetStream(handle, ctx.stream), "use the stream");
+    last_set = {handle, ctx.stream};
+  }
   return handle;
 }
 

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "headers/error.h"
+#include "kernels/primitives/base/launch_queue.h"
 
 namespace nvgpu {
 
@@ -45,9 +46,11 @@ void await_library_setup();
 
 }  // namespace nvgpu
 
-// The function that `library` exports under a name that its header declares.
+// The function that `library` exports under a name that its header declares. Call it at once, so
+// that its work follows the launches before it.
 #define NVGPU_FUNCTION(library, name)                                                      \
   ([] {                                                                                    \
     static const auto function = reinterpret_cast<decltype(&name)>(library.symbol(#name)); \
+    ::nvgpu::launch_queue::flush();                                                        \
     return function;                                                                       \
   }())

@@ -23,10 +23,11 @@ void launch(Context& ctx, void (*kernel)(Parameters...), const LaunchShape& shap
 #ifdef NVGPU_EMULATOR
   const auto thread_body = [=] { kernel(arguments...); };
   const emulator::Kernel bound{thread_body};
-  launch_untyped(ctx, &bound, shape, nullptr);
+  launch_untyped(ctx, &bound, shape, nullptr, nullptr);
 #else
   void* pointers[] = {&arguments...};
-  launch_untyped(ctx, reinterpret_cast<const void*>(kernel), shape, pointers);
+  static constexpr size_t kSizes[] = {sizeof(Parameters)..., 0};
+  launch_untyped(ctx, reinterpret_cast<const void*>(kernel), shape, pointers, kSizes);
 #endif
 }
 

@@ -32,7 +32,9 @@ inline dim3 block_of(const LaunchShape& shape) {
 // The kernels and library calls that this thread has queued one by one.
 inline thread_local int64_t launch_count = 0;
 
-void launch_untyped(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments);
+// `sizes` has each argument's bytes, and then a zero.
+void launch_untyped(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments,
+                    const size_t* sizes);
 
 // The same for a cudaKernel_t, which was loaded at run time.
 void launch_loaded(Context& ctx, const void* kernel, const LaunchShape& shape, void** arguments);

@@ -8,7 +8,7 @@ from typing import Any
 import paddle
 from paddle.base import core
 
-from paddle_nvgpu._backend import DEVICE
+from paddle_nvgpu._backend import DEVICE, native
 
 
 def is_ours(place: Any) -> bool:
@@ -45,4 +45,4 @@ def place_of(device: Any = None) -> paddle.CustomPlace:
 
 def stream_handle(device: Any = None) -> int:
     """The current stream's cudaStream_t."""
-    return int(core._get_current_custom_device_stream(DEVICE, index_of(device)).raw_stream)
+    return int(native().current_stream(index_of(device)))

@@ -12,6 +12,7 @@
 #include "backends/gpu/runtime/lent_results.h"
 #include "backends/gpu/runtime/ordering.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/launch_queue.h"
 #include "paddle/phi/backends/custom/cuda_graph.h"
 
 namespace nvgpu {
@@ -74,6 +75,7 @@ struct Lent {
 
 template <class Managed>
 py::capsule lend_as(Managed managed, Tensor& tensor, uint8_t type_code) {
+  launch_queue::end();
   hidden_order::settle(tensor);
   LentResults::move_out(tensor);
   std::optional<int> device;
@@ -153,6 +155,7 @@ class Borrowed final : public phi::Allocation {
 void borrow(py::handle dense, py::object owner, int device, uintptr_t address, size_t bytes,
             const std::string& dtype, const Sizes& shape, const Sizes& strides) {
   device_properties(device);  // throws if there is none
+  launch_queue::end();
   require(shape.size() <= phi::DDim::kMaxRank, "Paddle's tensors have at most ",
           phi::DDim::kMaxRank, " dimensions, and this has ", shape.size());
   const phi::DenseTensorMeta meta(paddle_dtype(dtype_named(dtype.c_str())),

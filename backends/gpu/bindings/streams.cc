@@ -7,6 +7,7 @@
 #include "backends/gpu/runtime/stream_supply.h"
 #include "backends/gpu/runtime/thread_streams.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/launch_queue.h"
 #include "paddle/phi/backends/event.h"
 #include "paddle/phi/backends/stream.h"
 
@@ -37,6 +38,7 @@ float elapsed_milliseconds(py::handle start, py::handle end) {
 void adopt_stream(py::handle wrapper, uintptr_t handle) {
   Stream& stream = unwrap<Stream>(wrapper, "CustomDeviceStream");
   const phi::Place place = stream.GetPlace();
+  launch_queue::end();
   stream.~Stream();
   new (&stream) Stream(place, stream_at(handle));
 }
@@ -54,6 +56,8 @@ const Bindings bindings([](py::module_& module) {
   module.def("give_thread_its_own_stream", give_thread_its_own_stream);
   module.def("has_its_own_stream", [](int device) { return own_context(device) != nullptr; });
   module.def("any_thread_has_its_own_stream", any_thread_has_its_own_stream);
+  module.def("current_stream",
+             [](int device) { return reinterpret_cast<uintptr_t>(current_stream(device)); });
   module.def("shared_stream",
              [](int device) { return reinterpret_cast<uintptr_t>(shared_stream(device)); });
   module.def("order_streams", [](int device, uintptr_t earlier, uintptr_t later) {

@@ -11,6 +11,7 @@
 #include "headers/tensor/reach.h"
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/launch_queue.h"
 #include "kernels/primitives/copy.h"
 #include "paddle/phi/backends/context_pool.h"
 
@@ -247,7 +248,10 @@ void* Call::scratch_bytes(size_t size) {
 
 // All ones is a NaN in every float type, so an element that a kernel forgot to write shows.
 void Call::poison_if_emulated(void* memory, size_t size) const {
-  if (kEmulated) check_cuda(cudaMemsetAsync(memory, 0xff, size, cudaStreamPerThread), "set memory");
+  if (!kEmulated) return;
+  launch_queue::run_or_push(*this, [=] {
+    check_cuda(cudaMemsetAsync(memory, 0xff, size, cudaStreamPerThread), "set memory");
+  });
 }
 
 void Call::finish() {

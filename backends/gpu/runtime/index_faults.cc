@@ -12,6 +12,7 @@
 #include "backends/gpu/runtime/errors.h"
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/launch_queue.h"
 #include "kernels/primitives/base/recording.h"
 
 namespace nvgpu {
@@ -104,6 +105,7 @@ FaultRecord* index_fault_of(int device) {
 void raise_index_fault(int device) {
   DeviceFaults& faults = faults_of(device);
   clear_fault_that_a_graph_raised(device);
+  if (!leaves_faults && is_python_thread()) launch_queue::raise_failure();
   if (leaves_faults || !faults.holds_fault()) return;
   const std::lock_guard lock(faults.raising);
   if (!faults.holds_fault()) return;  // another thread has raised it

@@ -1,11 +1,13 @@
 // Paddle's profiler records ops on the host. These add what the GPU did for each.
 
 #include <cstdio>
+#include <optional>
 #include <utility>
 
 #include "backends/gpu/runtime/callbacks.h"
 #include "headers/context.h"
 #include "kernels/libraries/cupti.h"
+#include "kernels/primitives/base/launch_queue.h"
 #include "paddle/phi/api/profiler/trace_event_collector.h"
 
 namespace nvgpu {
@@ -13,7 +15,8 @@ namespace {
 
 using cupti::DeviceWork;
 
-bool tracing = false;
+// Paddle puts a launch under the op that its thread was running.
+std::optional<launch_queue::Pause> tracing;
 cupti::Trace trace;
 
 phi::KernelEventInfo kernel_details(const DeviceWork& work) {
@@ -48,7 +51,7 @@ void prepare(C_Profiler, void*) {
   if (kEmulated) return;
   try {
     cupti::start();
-    tracing = true;
+    tracing.emplace();
   } catch (const Error& error) {
     std::fprintf(stderr, "paddle-nvgpu: the profile will show only the host: %s\n", error.what());
   }
@@ -56,7 +59,8 @@ void prepare(C_Profiler, void*) {
 
 // Paddle has waited for the devices.
 void stop(C_Profiler, void*) {
-  if (std::exchange(tracing, false)) trace = cupti::stop();
+  if (tracing) trace = cupti::stop();
+  tracing.reset();
 }
 
 void collect(C_Profiler profiler, uint64_t start, void*) {

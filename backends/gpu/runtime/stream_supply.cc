@@ -10,6 +10,7 @@
 #include "backends/gpu/runtime/thread_streams.h"
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
+#include "kernels/primitives/base/launch_queue.h"
 #include "paddle/phi/backends/stream.h"
 
 namespace nvgpu {
@@ -50,6 +51,7 @@ void give_stream_back(int device, cudaStream_t stream) {
 }
 
 void follow_default_stream() {
+  launch_queue::end();
   std::unique_lock lock(supply.mutex);
   if (supply.follows_default) return;
   require(!Capture::captured_stream(),
