@@ -53,8 +53,8 @@ class TrainingCase(ExportedCase):
         self._modes = modes = []
 
         class NotedMode(layers.Mode):
-            def __init__(self, runnable, device):
-                super().__init__(runnable, device)
+            def __init__(self, runnable, *rest):
+                super().__init__(runnable, *rest)
                 modes.append((bool(runnable.x_grad_names or runnable.p_grad_names), self))
 
         self.enter_context(mock.patch.object(layers, "Mode", NotedMode))
@@ -66,8 +66,12 @@ class TrainingCase(ExportedCase):
     def unfused(self):
         return {name for mode in self.modes() for name, _ in mode.compiled.unfused}
 
+    def figures(self, training=True):
+        families = {mode.family for mode in self.modes(training)}
+        return [figures for family in families for figures in family.figures()]
+
     def replays(self, training=True):
-        return sum(mode.replays.figures()[1] for mode in self.modes(training) if mode.replays)
+        return sum(replays for _, replays, _ in self.figures(training))
 
     def launches(self, work):
         before = native.launch_count()

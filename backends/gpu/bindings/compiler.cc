@@ -201,6 +201,7 @@ const Bindings bindings([](py::module_& module) {
       .def("insert_fused", insert_fused)
       .def("set_input", &Program::set_input)
       .def("set_dtype", &Program::set_dtype)
+      .def("keep_on_host", &Program::keep_on_host)
       .def("erase_if_unused", &Program::erase_if_unused);
   py::class_<StoredConstant>(module, "StoredConstant").def(py::init(&store));
   py::class_<Task>(module, "Task")

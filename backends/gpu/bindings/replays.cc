@@ -49,8 +49,9 @@ Replays::Program as_program(const py::function& function) {
 }
 
 py::list run_layer(Replays& replays, const py::list& inputs, const py::list& parameters,
-                   const py::function& program) {
-  return as_objects(replays.run(values_in(inputs), tensors_in(parameters), as_program(program)));
+                   const py::function& program, const Replays::Key& variant) {
+  return as_objects(
+      replays.run(values_in(inputs), tensors_in(parameters), as_program(program), variant));
 }
 
 std::unique_ptr<Replays::Step> begin_step(Replays& replays, const py::list& inputs,
@@ -189,6 +190,7 @@ const Bindings bindings([](py::module_& module) {
       .def("run", run_layer)
       .def("begin_step", begin_step, py::keep_alive<0, 1>())
       .def("move_gradients_out", &Replays::move_gradients_out)
+      .def("is_free", &Replays::is_free)
       .def("clear", &Replays::clear)
       .def("figures", [](const Replays& replays) {
         const Replays::Figures figures = replays.figures();

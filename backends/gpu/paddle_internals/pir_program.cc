@@ -198,6 +198,10 @@ class Block final : public Program {
     }
   }
 
+  void keep_on_host(int op) override {
+    ops_.at(op)->set_attribute("place", dialect::PlaceAttribute::get(context(), phi::CPUPlace()));
+  }
+
   void erase_if_unused(int op) override {
     if (ops_.at(op)->use_empty()) std::exchange(ops_[op], nullptr)->Erase();
   }

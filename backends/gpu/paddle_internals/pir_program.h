@@ -62,6 +62,8 @@ class Program {
                                         int device, const std::vector<Type>& types) = 0;
   virtual void set_input(int op, int position, int value) = 0;
   virtual void set_dtype(int value, const std::string& dtype) = 0;
+  // For an input that will arrive on the host, which Paddle would otherwise upload first.
+  virtual void keep_on_host(int op) = 0;
   // Leaves an op alone if its results are still used.
   virtual void erase_if_unused(int op) = 0;
 

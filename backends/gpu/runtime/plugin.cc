@@ -4,6 +4,7 @@
 #include "backends/gpu/paddle_internals/nan_checks.h"
 #include "backends/gpu/paddle_internals/numbers_from_arrays.h"
 #include "backends/gpu/paddle_internals/outputs_elsewhere.h"
+#include "backends/gpu/paddle_internals/program_ends.h"
 #include "backends/gpu/paddle_internals/trick.h"
 #include "backends/gpu/register/cpu_route/routes.h"
 #include "backends/gpu/register/legacy_dtypes.h"
@@ -36,6 +37,7 @@ extern "C" __attribute__((visibility("default"))) void nvgpu_init_plugin(
   nvgpu::correct_dequantize_kernel();
   nvgpu::protect_updated_tensors();
   nvgpu::keep_folded_relu();
+  nvgpu::program_ends::watch();
   nvgpu::take_numbers_from_arrays();
   nvgpu::places::bring_stray_inputs();
   nvgpu::cpu_route::install();

@@ -50,11 +50,11 @@ Replays::Key flags() {
 }  // namespace
 
 Replays::Values Replays::run(const Values& inputs, const Tensors& parameters,
-                             const Program& program) {
+                             const Program& program, const Key& variant) {
   if (!is_available()) return program(inputs);
   const Claim claim(*this);
   Call call = call_on(device_, "replay");
-  const std::optional<Key> key = key_of(call, inputs, parameters, {});
+  const std::optional<Key> key = key_of(call, inputs, parameters, variant);
   if (const Graph* const graph = key ? graph_for(*key) : nullptr) {
     return graph->forward.replay(call, inputs);
   }

@@ -22,16 +22,22 @@ class Replays {
   explicit Replays(int device) : device_(device) {}
 
   // `parameters` are the other tensors that the program reads, if they may get new memory.
-  Values run(const Values& inputs, const Tensors& parameters, const Program& program);
+  // `variant` is whatever else it depends on. Several programs may have one each, and so share
+  // memory.
+  Values run(const Values& inputs, const Tensors& parameters, const Program& program,
+             const Key& variant = {});
 
   // For a forward pass that a backward pass may follow. Null if both should run the usual way.
-  // `variant` is whatever else the passes depend on, and is not empty.
+  // `variant` is none that `run` is given.
   std::unique_ptr<Step> begin_step(const Values& inputs, const Tensors& parameters,
                                    const Key& variant);
 
   // A step's gradients stay in the pool until this is called, which is best done when autograd
   // has finished: it has then freed the gradients that they replace, and those that it added.
   void move_gradients_out() { lent_.move_out(); }
+
+  // False while a run or a step has the memory.
+  bool is_free() const { return !is_claimed_ && pool_->is_idle(); }
 
   // Drops the graphs and their memory.
   void clear();

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 
+#include "backends/gpu/paddle_internals/program_ends.h"
 #include "backends/gpu/runtime/callbacks.h"
 #include "backends/gpu/runtime/index_faults.h"
 #include "backends/gpu/runtime/stream_supply.h"
@@ -50,6 +51,7 @@ C_Status query_stream(C_Device, C_Stream stream) {
 }
 
 void synchronize_stream(C_Device device, C_Stream stream) {
+  if (program_ends::take_needless_wait()) return;
   check_cuda(cudaStreamSynchronize(cuda_stream(stream)), "finish the stream's work");
   // Paddle's own threads, such as the one that prefetches batches, might never pass an error on.
   if (!PyGILState_GetThisThreadState()) return;

@@ -55,7 +55,9 @@ class CompiledLayer:
             all(each.is_dense() for each in given) and PartialProgramLayer.HOOKED_RUN_IMPL is None
         )
         outputs = (
-            self.replays.run(given, layer._params, run) if self.replays and is_plain else run(given)
+            self.replays.run(given, layer._params, run, [])
+            if self.replays and is_plain
+            else run(given)
         )
         for output, label in zip(outputs, self._labels, strict=True):
             output.name, output.stop_gradient = label

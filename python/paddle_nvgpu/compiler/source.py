@@ -79,6 +79,8 @@ class Source:
         ]
         self.variables = program.variables()
         self._parameter_names = parameter_names
+        # The positions of the inputs that stay on the host.
+        self.size_inputs: set[int] = set()
         self.producer = {value: op for op in self.ops for value in op.outputs}
         self.users: defaultdict[int, list[Op]] = defaultdict(list)
         for op in self.ops:

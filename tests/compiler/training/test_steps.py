@@ -9,6 +9,7 @@ import paddle.nn.functional as F
 from paddle import nn
 from paddle.device.cuda.graphs import CUDAGraph
 from paddle.distributed.fleet.utils import recompute
+from paddle_nvgpu.compiler.training.families import MOST_AT_ONCE
 
 from tests.support.device import native, on_cpu, to_device
 from tests.support.exported import RECORDED_RUN, environment
@@ -89,6 +90,44 @@ class TestLoops(StepCase):
         self.compare(loop, full_graph=False)
         self.assertEqual(self.replays(), 2 * (STEPS - RECORDED_RUN))
 
+    def test_a_length_that_python_carries_past_a_break_in_the_graph(self):
+        class Broken(nn.Linear):
+            def __init__(self):
+                super().__init__(8, 8)
+
+            def forward(self, x):
+                length = x.shape[1]
+                heads = F.linear(x, self.weight).reshape([0, length, 2, 4])
+                paddle.jit.sot.psdb.breakgraph()
+                joined = F.linear(heads.reshape([0, length, 8]), self.weight, self.bias)
+                return joined.tanh() / length + paddle.arange(length).astype(x.dtype)[:, None]
+
+        def loop(model, optimizer):
+            for length in (2, 3, *[4, 5] * STEPS):
+                out = model(paddle.randn([2, length, 8]))
+                out.square().mean().backward()
+                optimizer.step(), optimizer.clear_grad()
+                yield out
+
+        self.compare(loop, Broken, full_graph=False)
+        self.assertEqual(self.replays(), 2 * 2 * (STEPS - RECORDED_RUN))
+
+    def test_an_integer_that_comes_from_the_host_and_then_from_the_device(self):
+        function = static(lambda x, count: (x * count.astype(x.dtype), count + 1))
+        for count in [paddle.to_tensor(3).cpu(), paddle.to_tensor(4)] * STEPS:
+            product, following = function(paddle.ones([2]), count)
+            self.assertEqual(product.tolist(), [count.item()] * 2)
+            self.assertEqual(following.item(), count.item() + 1)
+
+    def test_a_pass_that_is_not_replayed_leaves_the_host_free(self):
+        function = static(lambda x, index: paddle.gather(x * 2 + 1, index))
+        x = paddle.ones([4]).requires_grad_(True)
+        function(x, to_device([0])).sum().backward()
+        result = function(x, to_device([7]))  # a wait would raise
+        with self.assertRaisesRegex(IndexError, "index 7"):
+            paddle.device.current_stream().synchronize()
+        del result
+
     def test_accumulated_gradients_and_those_that_are_kept(self):
         def loop(model, _):
             for _ in range(STEPS):
@@ -111,7 +150,18 @@ class TestLoops(StepCase):
                 optimizer.clear_grad()
 
         self.compare(loop)
-        self.assertGreaterEqual(self.replays(), STEPS)
+        self.assertGreaterEqual(self.replays(), 3 * STEPS)
+
+    def test_more_forward_passes_at_once_than_are_replayed(self):
+        def loop(model, optimizer):
+            for _ in range(STEPS):
+                outputs = paddle.stack([model(self.images()) for _ in range(MOST_AT_ONCE + 2)])
+                outputs.square().mean().backward()
+                optimizer.step(), optimizer.clear_grad()
+                yield outputs
+
+        self.compare(loop)
+        self.assertEqual([replays > 0 for _, replays, _ in self.figures()], [True] * MOST_AT_ONCE)
 
     def test_forward_passes_that_no_backward_pass_follows(self):
         def loop(model, optimizer):
@@ -313,7 +363,25 @@ class TestMemory(StepCase):
                 model(self.images(count)).sum().backward()
         self.assertEqual(native.kernels_loaded(), kernels)
         self.assertLessEqual(native.replay_bytes() - before, 2**21)
-        self.assertEqual(self.modes()[0].replays.figures()[0], 32)
+        self.assertEqual(self.figures()[0][0], 32)
+
+    def test_the_traces_of_one_layer_share_their_memory(self):
+        held = []
+
+        def loop(model, optimizer):
+            for count in (64, 63, 62, 61):
+                for _ in range(STEPS):
+                    out = model(self.images(count))
+                    out.square().mean().backward()
+                    optimizer.step(), optimizer.clear_grad()
+                    yield out
+                held.append(native.replay_bytes() - before)
+
+        gc.collect()
+        before = native.replay_bytes()
+        self.compare(loop)
+        self.assertEqual((len(self.modes()), self.replays()), (4, 4 * (STEPS - RECORDED_RUN)))
+        self.assertLess(held[3], 1.5 * held[0])
 
     def test_a_replayed_step_takes_no_memory_for_gradients_that_exist(self):
         model, x = static(nn.Linear(512, 512)), paddle.ones([2, 512])

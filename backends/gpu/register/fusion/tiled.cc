@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backends/gpu/paddle_internals/hidden_order.h"
+#include "backends/gpu/paddle_internals/program_ends.h"
 #include "backends/gpu/register/nn/conv_policy.h"
 #include "backends/gpu/register/random_stream.h"
 #include "headers/loss/cross_entropy_kernel.h"
@@ -32,6 +33,7 @@ class TiledTask final : public Task {
       : op_(std::move(group), std::move(results)) {}
 
   void run(Call& call, const Tensors& inputs, const Targets& outputs) const override {
+    program_ends::note_compiled_work();
     op_.run(call, views(inputs), NewOutputs(call, outputs));
   }
 
@@ -168,6 +170,7 @@ void depthwise_dw(const Work& work) {
 
 struct NamedTask final : Task {
   void run(Call& call, const Tensors& inputs, const Targets& outputs) const override {
+    program_ends::note_compiled_work();
     call.op = op;
     const std::vector<View> tensors = views(inputs);
     Work work{call, inputs, {call, outputs}, results, settings, {}};

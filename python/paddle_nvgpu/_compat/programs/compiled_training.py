@@ -21,7 +21,7 @@ LAYER = "paddle.jit.dy2static.pir_partial_program.PartialProgramLayer"
 compiled: weakref.WeakKeyDictionary[Any, dict[int, Any]] = weakref.WeakKeyDictionary()
 
 
-def _stand_in(usual: Any) -> Any:
+def _stand_in(usual: Any, inputs: Any) -> Any:
     place = paddle.framework._current_expected_place_()
     if not _places.is_ours(place) or not hook.suits_training():
         return None
@@ -34,13 +34,13 @@ def _stand_in(usual: Any) -> Any:
         from paddle_nvgpu.compiler.training.pipeline import is_compilable
 
         compiles = is_compilable(usual._origin_main_program)
-        known[device] = CompiledProgramLayer(usual, device) if compiles else None
+        known[device] = CompiledProgramLayer(usual, device, inputs) if compiles else None
     return known[device]
 
 
 @fix.around(f"{LAYER}.__call__", f"{LAYER}.sot_call")
 def _run(original: Callable[..., Any], usual: Any, inputs: Any) -> Any:
-    if (layer := _stand_in(usual)) is None or not layer.accepts(inputs):
+    if (layer := _stand_in(usual, inputs)) is None or not layer.accepts(inputs):
         return original(usual, inputs)
     layer.training = usual.training
     return original(layer, inputs)

@@ -55,7 +55,8 @@ def _keep(source: Source, op: Op, inputs: list[Bound | None], lowered: Lowered) 
         elif each is not None:
             lowered.must_stay.add(source.producer[op.inputs[number]].position)
     is_parameter = source.is_parameter(op)
-    live = op.name in FEEDS or is_parameter or op.has_blocks
+    is_data = op.name in FEEDS and op.position not in source.size_inputs
+    live = is_data or is_parameter or op.has_blocks
     live |= op.name not in SHAPE_READERS and any(is_live(x) for x in inputs if x is not None)
     return [
         Given(*source.types[value], [], op.position, value, live, is_parameter)

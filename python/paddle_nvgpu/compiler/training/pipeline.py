@@ -32,6 +32,8 @@ class Options:
     backward_start: int
     backward_end: int
     parameter_names: frozenset[str] = frozenset()
+    # The inputs that are single integers on the host, as which a graph's sizes arrive.
+    size_names: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -152,6 +154,10 @@ def _obstacle_to_replay(source: Source) -> str:
 
 def compile_program(program: Any, options: Options) -> Compiled:
     source = Source(program, options.parameter_names, options.backward_end)
+    for op in filter(source.is_input, source.ops):
+        if op.variable in options.size_names and op.outputs[0] not in source.changing:
+            program.keep_on_host(op.position)
+            source.size_inputs.add(op.position)
     compiled = Compiled(_obstacle_to_replay(source), source.updated_feeds())
     lowered, settled = _plan(source, options)
     _edit(program, source, lowered, settled, options)
