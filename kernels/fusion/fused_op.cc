@@ -26,7 +26,8 @@ View allocate(const Job& job, const LateOutput& out) {
 }
 
 Outcome try_anchored(const Job& job) {
-  if (job.out.shape != job.anchor_shape || job.operands[0].empty() || job.operands[1].empty()) {
+  if (job.out.shape != job.anchor_shape || job.operands[0].empty() || job.operands[1].empty() ||
+      gains_nothing_from_a_kernel(job)) {
     return Outcome::kUnsuited;
   }
   const Outcome outcome = try_depthwise(job);

@@ -99,6 +99,8 @@ void attend(const Job& job);
 // library_anchors.cc: the anchor by itself. It may go straight into `job.out`, and returns true if
 // that has completed the group. `is_stopgap` avoids the plans that are slow to make.
 bool run_anchor_in_library(Job& job, bool is_stopgap);
+// A product of a few terms with nothing but a bias. The library gives it eager mode's digits.
+bool gains_nothing_from_a_kernel(const Job& job);
 
 // fused_kernel.cu: one precompiled kernel for each step.
 void run_step_by_step(const Job& job);

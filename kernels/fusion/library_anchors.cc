@@ -34,6 +34,16 @@ void convolve(const Job& job, const View& x, const View& weight, const View& res
 
 }  // namespace
 
+bool gains_nothing_from_a_kernel(const Job& job) {
+  constexpr int64_t kDepthOfTensorCores = 16;
+  const DType dtype = job.group.anchor.dtype;
+  const auto has_dtype = [&](const View& view) { return view.dtype == dtype; };
+  return job.group.anchor.kind == Anchor::Kind::kMatmul &&
+         job.operands[1].shape[0] < kDepthOfTensorCores && has_dtype(job.out) &&
+         std::all_of(job.operands.begin(), job.operands.end(), has_dtype) &&
+         (job.group.steps.size() == 1 || sole_bias(job, dtype));
+}
+
 bool run_anchor_in_library(Job& job, bool is_stopgap) {
   Context& ctx = job.ctx;
   const bool is_matmul = job.group.anchor.kind == Anchor::Kind::kMatmul;

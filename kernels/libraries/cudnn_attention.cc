@@ -118,10 +118,13 @@ std::shared_ptr<Plan> build(cudnnHandle_t handle, const AttentionCall& call) {
 }
 
 PlanKey key_of(const AttentionCall& call) {
-  PlanKey key{static_cast<int64_t>(call.tensors[kQ]->dtype), call.causal, call.deterministic};
+  int32_t scale_bits;
+  std::memcpy(&scale_bits, &call.scale, sizeof scale_bits);
+  PlanKey key{call.causal, call.deterministic, scale_bits};
   for (const OptionalView& tensor : call.tensors) {
     key.push_back(tensor.has_value());
     if (!tensor) continue;
+    key.push_back(static_cast<int64_t>(tensor->dtype));
     key.insert(key.end(), tensor->shape.begin(), tensor->shape.end());
     key.insert(key.end(), tensor->strides.begin(), tensor->strides.end());
   }

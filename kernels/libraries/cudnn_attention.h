@@ -33,7 +33,7 @@ struct AttentionCall {
   float scale;
 };
 
-// Builds the plan, which is slow the first time. It looks at shapes and strides alone.
+// Builds the plan, which is slow the first time. It does not look at the tensors' data.
 bool supports(Context& ctx, const AttentionCall& call);
 bool try_run(Context& ctx, const AttentionCall& call);
 

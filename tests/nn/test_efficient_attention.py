@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import numpy as np
 import paddle.incubate.nn.functional as fused
@@ -53,6 +54,16 @@ class TestEfficientAttention(DefinitionCase):
             [*self.inputs(), self.normal(2, 1, 5, 7)],
             "float16",
         )
+
+    def test_one_shape_with_several_scales(self):
+        inputs = [self.normal(2, 128, 2, 64) for _ in "qkv"]
+        for scale in (0.125, 0.25, 0.0625):
+            self.assert_is(
+                partial(fused.fused_dot_product_attention, scaling_factor=scale),
+                partial(attention, scale=scale),
+                inputs,
+                "float16",
+            )
 
     def test_cudnns_form_in_a_graph(self):
         def halved(q, k, v):

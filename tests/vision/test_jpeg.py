@@ -1,4 +1,5 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import paddle
@@ -31,6 +32,14 @@ class TestDecodeJpeg(DeviceCase):
             np.testing.assert_allclose(
                 to_host(out).astype(int), np.atleast_3d(want).transpose(2, 0, 1), atol=4
             )
+
+    def test_as_the_first_op_of_a_thread(self):
+        decode_jpeg(paddle.to_tensor(file_of(np.zeros([8, 8], "uint8"))))
+        file = paddle.to_tensor(file_of(np.full([900, 700], 77, "uint8")), place="cpu")
+        paddle.empty([900, 700], "uint8")  # so that its result needs no new memory
+        with ThreadPoolExecutor(1) as thread:
+            pixels = thread.submit(decode_jpeg, file).result()
+        np.testing.assert_allclose(to_host(pixels), np.full([1, 900, 700], 77), atol=1)
 
     def test_another_kind_of_file(self):
         with self.assertRaisesRegex(ValueError, "not a whole JPEG file"):

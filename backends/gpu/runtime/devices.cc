@@ -81,6 +81,9 @@ DeviceScope::DeviceScope(int device) : previous_(current_device()) {
   std::atomic<bool>& has_had_work = device_at(device).has_had_work;
   if (!has_had_work) has_had_work = true;  // a store on every op would be slower
   select_device(device);
+  // A new thread has no context until it sets its device, and not every library does that itself.
+  thread_local bool has_context = false;
+  if (!has_context) has_context = cudaSetDevice(device) == cudaSuccess;
 }
 
 DeviceScope::~DeviceScope() {

@@ -10,6 +10,7 @@
 #include "headers/math/matmul_kernel.h"
 #include "headers/nn/channel_norm_kernel.h"
 #include "headers/nn/dropout_kernel.h"
+#include "kernels/libraries/gemm.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu {
@@ -67,6 +68,13 @@ Dims product_shape(const Work& work) {
 }
 
 void product(const Work& work) { multiply(work, 2, work.result(0, product_shape(work))); }
+
+void relu_product(const Work& work) {
+  GemmOptions options;
+  options.rectify = true;
+  if (work.operands.size() > 2) options.bias = work.operands[2];
+  gemm(work.call, work.operands[0], work.operands[1], work.result(0, product_shape(work)), options);
+}
 
 void copies(const Work& work) {
   std::vector<View> targets;
@@ -198,6 +206,7 @@ std::unique_ptr<Task> named_task(const std::string& name, std::vector<fusion::Op
                                  std::vector<double> settings) {
   static const std::map<std::string, std::pair<const char*, void (*)(const Work&)>> known{
       {"product", {"matmul", product}},
+      {"relu_product", {"matmul", relu_product}},
       {"copies", {"cast", copies}},
       {"alias", {"reshape", alias}},
       {"statistics", {"batch_norm", statistics}},

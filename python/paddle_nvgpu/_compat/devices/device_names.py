@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -58,6 +59,9 @@ def _cuda(_: Original, tensor: Any, device_id: Any = None, blocking: bool = True
 @fix.around("paddle.pir.Value.cuda")
 def _cuda_in_a_graph(_: Original, value: Any, device_id: Any = None, blocking: bool = True) -> Any:
     """Paddle's asks for a CUDA place, which ends the process. The copy has no gradient."""
+    for name, is_given in (("device_id", device_id is not None), ("blocking", not blocking)):
+        if is_given:
+            warnings.warn(f"{name} is not supported in a static graph", stacklevel=1)
     return paddle._C_ops.memcpy_h2d(value, TO_THE_DEVICE) if value.stop_gradient else value
 
 
