@@ -9,6 +9,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 from paddle.base.dygraph.base import in_to_static_mode
+from paddle_nvgpu.compiler.executors import _program_order
 
 from tests.support.device import native
 from tests.support.exported import RECORDED_RUN, environment, weight
@@ -165,8 +166,26 @@ class TestRandomPrograms(TrainingCase):
         arrays = [self.normal(*shape) for shape in Program(seed).shapes]
         batches = [self.normal(3, 4, 4, 8) for _ in range(RECORDED_RUN + 1)]
         compiled = self.executed(seed, arrays, batches)
-        with environment(NVGPU_OPTIMIZE="0"):
+        # On several threads, Paddle draws in any order.
+        with environment(NVGPU_OPTIMIZE="0"), _program_order.kept():
             self.assert_alike(compiled, self.executed(seed, arrays, batches))
+
+    def test_a_constant_gradient_keeps_no_replaced_op_alive(self):
+        self.enter_context(paddle.pir_utils.IrGuard())
+        program, startup = paddle.static.Program(), paddle.static.Program()
+        with paddle.static.program_guard(program, startup):
+            x = paddle.static.data("x", [None, 4])
+            dropped = F.dropout(x * weight(np.ones(4)), 0.5)
+            loss = sum([dropped.mean(), dropped.sin().mean()])
+            paddle.optimizer.SGD(0.0).minimize(loss)
+        executor = paddle.static.Executor(paddle.CustomPlace("nvgpu", 0))
+        with paddle.static.scope_guard(paddle.static.Scope()):
+            executor.run(startup)
+            paddle.seed(1)
+            masks = [executor.run(program, {"x": np.ones([9, 4], "f")}, [dropped])[0] for _ in "ab"]
+        with paddle.base.dygraph.guard(paddle.CustomPlace("nvgpu", 0)):
+            paddle.seed(1)
+            np.testing.assert_array_equal(masks, [F.dropout(paddle.ones([9, 4])) for _ in "ab"])
 
 
 for number in range(COUNT // 2):

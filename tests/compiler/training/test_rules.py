@@ -326,6 +326,44 @@ class TestLastLayer(TrainingCase):
         self.assert_near(got[3], slopes, 2**-6)
 
 
+class TestUnknownSizes(TrainingCase):
+    def check(self, function, sizes):
+        compiled = static(function, [None, None, 8], [8, 8])
+        for size in sizes:
+            arrays, results = [self.normal(*size, 8), self.normal(8, 8)], []
+            for each in (compiled, function):
+                paddle.seed(5)
+                results.append(run_both_passes(each, arrays))
+            self.assert_near(*results, 1e-5)
+
+    def test_heads_that_are_cut_by_the_inputs_sizes(self):
+        def block(x, weight):
+            batch, length = paddle.shape(x)[0], paddle.shape(x)[1]
+            x = x + F.embedding(paddle.arange(length), weight)
+            heads = (x @ weight).reshape([batch, length, 2, 4]).transpose([0, 2, 1, 3])
+            mixed = F.softmax(heads @ heads.transpose([0, 1, 3, 2])) @ heads
+            joined = mixed.transpose([0, 2, 1, 3]).reshape([batch, length, -1])
+            return x + F.dropout(F.gelu(joined @ weight), 0.25)
+
+        self.check(block, [(2, 3), (3, 2), (1, 1), (4, 4)])
+        self.assertFalse(self.unfused() & {"reshape", "dropout", "add_grad", "matmul_grad"})
+
+    def test_sizes_that_change_places(self):
+        def swapped(x, weight):
+            first, second = paddle.shape(x)[0], paddle.shape(x)[1]
+            turned = x.reshape([second, first, 8]).tanh()
+            kept = x.reshape([first, second, 8]).sin()
+            return turned @ weight, kept, x.reshape([first, -1]) * 2
+
+        self.check(swapped, [(2, 3), (3, 3), (1, 4)])
+
+    def test_a_size_that_does_not_fit(self):
+        wrong = static(lambda x: x.reshape([paddle.shape(x)[1], 8]) * 2, [None, None, 8])
+        self.assertEqual(wrong(paddle.ones([1, 3, 8])).shape, [3, 8])
+        with self.assertRaises(ValueError):
+            wrong(paddle.ones([2, 3, 8]))
+
+
 class TestSizesOfConvolutions(TrainingCase):
     def check(self, first, second, sides, data_format="NCHW"):
         """Adds two convolutions of one image, whose sizes the compiler does not know."""

@@ -79,6 +79,22 @@ def _is_handed_over(source: Source, value: int) -> bool:
     return any(user.name in FETCHES or user.position >= end for user in source.users[value])
 
 
+def _made_without_data(source: Source, lowered: Lowered) -> set[int]:
+    """The values whose ops can stay, and keep no op alive that a kernel replaces.
+
+    A constant may come from the shape of a loss, and all that leads there would run twice.
+    """
+    found = {ABSENT}
+    for op in source.ops:
+        if op.position in lowered.kept:
+            found.update(
+                each for each in op.outputs if each != ABSENT and not is_live(lowered.bound[each])
+            )
+        elif found.issuperset(op.inputs):
+            found.update(op.outputs)
+    return found
+
+
 def settle(source: Source, lowered: Lowered, backward_start: int) -> Ends:
     """Makes every root a tensor of Paddle's, or a kernel's result."""
     graph = lowered.graph
@@ -89,11 +105,11 @@ def settle(source: Source, lowered: Lowered, backward_start: int) -> Ends:
     uses.update(
         x for node in graph.nodes() if not isinstance(node, SecondResult) for x in node.inputs
     )
+    needs_no_data = _made_without_data(source, lowered)
     for value, root in list(roots.items()):
         producer, is_handed_over = source.producer[value], _is_handed_over(source, value)
-        inputs = (lowered.bound[each] for each in producer.inputs if each != ABSENT)
         is_shared = is_handed_over and uses[root] > 1
-        if isinstance(root, Constant) and not any(map(is_live, inputs)):
+        if isinstance(root, Constant) and value in needs_no_data:
             del roots[value]  # its op stays, and may be one for the host
         elif isinstance(root, Given) and (root.value == value or not is_handed_over):
             continue

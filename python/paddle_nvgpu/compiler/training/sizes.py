@@ -1,10 +1,12 @@
-"""Proves that unknown sizes are equal, so that a gradient need not allow for a broadcast."""
+"""Proves that unknown sizes are equal, so that a gradient need not allow for a broadcast, and a
+reshape need not read them."""
 
 from __future__ import annotations
 
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from paddle_nvgpu.compiler.lowering.elementwise import BINARY, MIRRORED, UNARY
 from paddle_nvgpu.compiler.source import ABSENT, Op, Shape, Source
@@ -21,8 +23,11 @@ CONVOLUTIONS = frozenset({"conv2d", "depthwise_conv2d", "conv3d"})
 KEEP_THE_BATCH = frozenset(
     {"conv2d_transpose", "pool2d", "pool3d", "nearest_interp", "bilinear_interp"}
 )
+INTEGERS = ("int32", "int64")
 UNKNOWN = -1
 
+# What each small tensor of integers holds, by value, in the terms of named shapes.
+Held = dict[int, Shape]
 # The name of (size + offset) // stride + 1, by the name of the size, the offset and the stride.
 Strided = defaultdict[tuple[int, int, int], int]
 
@@ -36,10 +41,29 @@ def _broadcast(shapes: Sequence[Shape]) -> Shape:
     return tuple(map(_agreed, itertools.zip_longest(*map(reversed, shapes), fillvalue=1)))[::-1]
 
 
-def _reshaped(source: Source, op: Op, x: Shape) -> Shape:
-    producer = source.producer.get(op.inputs[1])
-    wanted = producer.attributes["value"] if producer and producer.name == "full_int_array" else []
-    return tuple(x[at] if size == 0 and at < len(x) else UNKNOWN for at, size in enumerate(wanted))
+def _contents(op: Op, dtype: str, shapes: list[Shape], held: Held) -> Shape | None:
+    """The integers in the op's result, if they are sizes and constants."""
+    settings, parts = op.attributes, [held.get(value) for value in op.inputs]
+    if op.name in ("shape", "shape64"):
+        return shapes[op.inputs[0]]
+    if op.name == "full_int_array" and min(settings["value"], default=0) >= UNKNOWN:
+        return tuple(settings["value"])
+    if op.name == "full" and settings["shape"] in ([], [1]) and dtype in INTEGERS:
+        return (int(settings["value"]),) if settings["value"] >= UNKNOWN else None
+    if op.name == "slice" and None not in parts and len(shapes[op.inputs[0]]) == 1:
+        whole, (start, *_), (end, *_) = (each or (0,) for each in parts)
+        return whole[start:end] if 0 <= start < end else None
+    if op.name == "builtin.combine" and all(each and len(each) == 1 for each in parts):
+        return tuple(each[0] for each in parts if each)
+    return parts[0] if op.name == "stack" else None
+
+
+def spelling(wanted: Shape, given: Shape) -> Shape:
+    """How `reshape` asks for one named shape of another: 0 keeps a size, and -1 infers it."""
+    return tuple(
+        size if size >= 0 else 0 if size != UNKNOWN and given[at : at + 1] == (size,) else UNKNOWN
+        for at, size in enumerate(wanted)
+    )
 
 
 def _convolved(op: Op, x: Shape, weight: Shape, strided: Strided) -> Shape:
@@ -62,7 +86,7 @@ def _convolved(op: Op, x: Shape, weight: Shape, strided: Strided) -> Shape:
     return (x[0], *names) if is_channels_last else (x[0], UNKNOWN, *names)
 
 
-def _leading_sizes(source: Source, op: Op, inputs: list[Shape], strided: Strided) -> Shape:
+def _leading_sizes(op: Op, inputs: list[Shape], strided: Strided, held: Held) -> Shape:
     """Those of the first result's that come from the inputs."""
     settings, x = op.attributes, inputs[0]
     if op.name in LIKE_THEIR_INPUT or op.name == "embedding":
@@ -82,21 +106,35 @@ def _leading_sizes(source: Source, op: Op, inputs: list[Shape], strided: Strided
         return x[: settings["start_axis"]]
     if op.name in ("sum", "mean") and settings["keepdim"]:
         return x
-    return _reshaped(source, op, x) if op.name == "reshape" else ()
+    if op.name == "arange" and [held.get(each) for each in op.inputs[::2]] == [(0,), (1,)]:
+        return held.get(op.inputs[1], ())
+    wanted = held.get(op.inputs[1], ()) if op.name == "reshape" else ()
+    return tuple(x[at] if size == 0 and at < len(x) else size for at, size in enumerate(wanted))
 
 
-def named_shapes(source: Source) -> list[Shape]:
-    """By value. Each unknown size is a number below -1, which only equal sizes share."""
+class Names(NamedTuple):
+    # By value. Each unknown size is a number below -1, which only equal sizes share.
+    shapes: list[Shape]
+    held: Held
+
+
+def name_sizes(source: Source) -> Names:
     names = itertools.count(-2, -1)
     shapes = [tuple(next(names) if n < 0 else n for n in shape) for _, shape in source.types]
     strided: Strided = defaultdict(names.__next__)
+    held: Held = {}
     for op in source.ops:
-        if not op.inputs or not op.outputs or ABSENT in (op.inputs[0], op.outputs[0]):
+        if not op.outputs or ABSENT in (*op.inputs[:1], op.outputs[0]):
+            continue
+        contents = _contents(op, source.types[op.outputs[0]].dtype, shapes, held)
+        if contents is not None and op.outputs[0] not in source.changing:
+            held[op.outputs[0]] = contents
+        if not op.inputs:
             continue
         inputs = [() if value == ABSENT else shapes[value] for value in op.inputs]
-        own, known = shapes[op.outputs[0]], _leading_sizes(source, op, inputs, strided)
+        own, known = shapes[op.outputs[0]], _leading_sizes(op, inputs, strided, held)
         shapes[op.outputs[0]] = tuple(
             known[at] if size < 0 and at < len(known) and known[at] < UNKNOWN else size
             for at, size in enumerate(own)
         )
-    return shapes
+    return Names(shapes, held)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from paddle_nvgpu.compiler.lowering import is_live
 from paddle_nvgpu.compiler.lowering.site import Bound, Unsupported
 from paddle_nvgpu.compiler.nodes import FLOATS, Constant, Node
-from paddle_nvgpu.compiler.source import ABSENT, Op, Shape, Source
+from paddle_nvgpu.compiler.source import ABSENT, Op, Source
 from paddle_nvgpu.compiler.training.nodes import copy_of, is_sum, with_dtype
 from paddle_nvgpu.compiler.training.rules import (  # noqa: F401, since they add to RULES
     depthwise,
@@ -16,6 +16,7 @@ from paddle_nvgpu.compiler.training.rules import (  # noqa: F401, since they add
     views,
 )
 from paddle_nvgpu.compiler.training.rules.site import RULES, TrainingSite
+from paddle_nvgpu.compiler.training.sizes import Names
 
 
 def _typed(result: Bound | None, dtype: str, op: Op, inputs: list[Bound | None]) -> Bound | None:
@@ -37,9 +38,9 @@ def _check(source: Source, op: Op) -> None:
 
 
 def apply_rule(
-    named_shapes: list[Shape], source: Source, op: Op, inputs: list[Bound | None]
+    names: Names, source: Source, op: Op, inputs: list[Bound | None]
 ) -> list[Bound | None]:
-    site = TrainingSite(source, op, inputs, named_shapes)
+    site = TrainingSite(source, op, inputs, names)
     if views.is_view_of_a_cache(source, op):
         return [views.alias(site)]
     _check(source, op)

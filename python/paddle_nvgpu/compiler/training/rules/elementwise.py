@@ -6,7 +6,7 @@ from paddle_nvgpu.compiler.lowering import elementwise
 from paddle_nvgpu.compiler.lowering.constants import rounded
 from paddle_nvgpu.compiler.lowering.site import RULES as DEPLOYED
 from paddle_nvgpu.compiler.lowering.site import Site, Unsupported
-from paddle_nvgpu.compiler.nodes import FLOATS, Constant, Node
+from paddle_nvgpu.compiler.nodes import FLOATS, Constant, Formula, Node
 from paddle_nvgpu.compiler.training.nodes import Task, number_in, uniform
 from paddle_nvgpu.compiler.training.rules.site import RULES, Results, TrainingSite, rule
 
@@ -194,6 +194,16 @@ def _kept(site: TrainingSite, x: Node, mask: Node) -> Node:
     return site.formula("where", mask, x, 0)
 
 
+def _model_of(x: Node) -> Node:
+    """A tensor of its shape, that is likely to be in memory anyway."""
+    while isinstance(x, Formula):
+        tensors = [each for each in x.inputs if not (isinstance(each, Constant) and not each.rank)]
+        if len(set(tensors)) != 1:
+            break
+        x = tensors[0]
+    return x
+
+
 @rule("dropout")
 def _dropout(site: TrainingSite) -> Results:
     if site.setting("is_test"):
@@ -202,8 +212,9 @@ def _dropout(site: TrainingSite) -> Results:
     if site.optional(1) or site.setting("fix_seed") or not 0 <= rate <= 1:
         raise Unsupported("it has a seed of its own, or an unusual rate")
     if min(shape, default=1) < 0:
-        raise Unsupported("its mask has a size that is unknown")
-    mask = Task("uint8", shape, [], site.op.position, "mask", (rate, *shape))
+        mask = Task("uint8", shape, [_model_of(x)], site.op.position, "mask", (rate,))
+    else:
+        mask = Task("uint8", shape, [], site.op.position, "mask", (rate, *shape))
     return _kept(site, x, mask), mask
 
 

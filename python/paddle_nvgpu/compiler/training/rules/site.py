@@ -10,12 +10,12 @@ from paddle_nvgpu.compiler.lowering.site import Bound, Site, Unsupported
 from paddle_nvgpu.compiler.nodes import Constant, Formula, Node
 from paddle_nvgpu.compiler.source import ABSENT, Shape
 from paddle_nvgpu.compiler.training.nodes import number_in, uniform, view
+from paddle_nvgpu.compiler.training.sizes import Names
 
 
 @dataclass
 class TrainingSite(Site):
-    # As sizes.named_shapes gives them.
-    named_shapes: list[Shape]
+    names: Names
 
     def formula(self, name: str, *inputs: Node | float) -> Formula:
         """In float32. Only an op's results take the op's dtype."""
@@ -58,7 +58,7 @@ class TrainingSite(Site):
         return present[0] if present else None
 
     def named_shape(self, number: int) -> Shape:
-        return self.named_shapes[self.op.inputs[number]]
+        return self.names.shapes[self.op.inputs[number]]
 
     def summed_to(self, gradient: Node, number: int, others: Sequence[int]) -> Node:
         """The gradient of input `number`, which was broadcast with the inputs `others`."""

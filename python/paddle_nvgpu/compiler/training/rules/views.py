@@ -9,6 +9,7 @@ from paddle_nvgpu.compiler.nodes import FLOATS, Constant, Node
 from paddle_nvgpu.compiler.source import UPDATING, Op, Source
 from paddle_nvgpu.compiler.training.nodes import Joined, Task, uniform
 from paddle_nvgpu.compiler.training.rules.site import RULES, Results, TrainingSite, rule
+from paddle_nvgpu.compiler.training.sizes import spelling
 
 RESHAPING = ("reshape", "flatten", "squeeze", "unsqueeze")
 RESHAPING_GRADIENTS = tuple(f"{name}_grad" for name in RESHAPING)
@@ -28,7 +29,12 @@ RULES.update({name: DEPLOYED[name] for name in ("builtin.split", "builtin.slice"
 
 @rule(*RESHAPING, *SPLITTING, "transpose", "slice")
 def _view(site: TrainingSite) -> Results:
-    site.real(0)  # a kernel's steps are floats, which would not copy other dtypes exactly
+    x = site.real(0)  # a kernel's steps are floats, which would not copy other dtypes exactly
+    wanted = site.names.held.get(site.op.inputs[1], ()) if site.op.name == "reshape" else ()
+    if wanted and not isinstance(site.inputs[1], Constant) and not isinstance(x, Constant):
+        spelt = spelling(wanted, site.named_shape(0))
+        if spelt.count(-1) == wanted.count(-1) <= 1:
+            return site.view(x, "reshape", spelt, site.like.shape)
     return DEPLOYED[site.op.name](site)
 
 
@@ -51,12 +57,26 @@ def alias(site: TrainingSite) -> Task:
     return Task(reshaped.dtype, reshaped.shape, [reshaped], site.op.position, "alias")
 
 
+def _forward_result(site: TrainingSite) -> int | None:
+    """The gradient's op does not name it, so it must be the only one that fits."""
+    types, name = site.source.types, site.op.name.removesuffix("_grad")
+    results = [
+        op.outputs[0]
+        for op in site.source.users[site.op.inputs[0]]
+        if op.name == name and op.inputs[0] == site.op.inputs[0]
+    ]
+    fitting = [each for each in results if len(types[each].shape) == site.real(1).rank]
+    return fitting[0] if len(fitting) == 1 else None
+
+
 @rule(*RESHAPING_GRADIENTS)
 def _reshape_grad(site: TrainingSite) -> Results:
-    shape = site.like.shape
-    if shape.count(-1) > 1:
+    shape = spelt = site.like.shape
+    if shape.count(-1) > 1 and (result := _forward_result(site)) is not None:
+        spelt = spelling(site.named_shape(0), site.names.shapes[result])
+    if spelt.count(-1) > 1:
         raise Unsupported("its shape is unknown")
-    return site.view(site.real(1), "reshape", shape, shape)
+    return site.view(site.real(1), "reshape", spelt, shape)
 
 
 @rule("transpose_grad")
