@@ -13,6 +13,8 @@ bool try_gemm_convolution(Context& ctx, ConvPass pass, const ConvOperands& opera
 
 // For two-dimensional layers in which each filter reads one channel. With the channels last, x may
 // be in a half type where the others are float32.
+bool try_depthwise_in_packs(Context& ctx, ConvPass pass, const ConvOperands& operands,
+                            const Convolution& how);
 bool try_depthwise_channels_first(Context& ctx, ConvPass pass, const ConvOperands& operands,
                                   const Convolution& how);
 bool try_depthwise_channels_last(Context& ctx, ConvPass pass, const ConvOperands& operands,
