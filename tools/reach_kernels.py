@@ -103,6 +103,11 @@ def bad_indices() -> Results:
 
 
 def norms() -> Results:
+    @paddle.jit.to_static(full_graph=True)
+    def scaled(x: paddle.Tensor, scale: paddle.Tensor) -> paddle.Tensor:
+        return (x * scale).tanh()
+
+    yield with_gradients(scaled, values(3001, 67), values(67))
     for dtype in ("float32", "bfloat16"):
         for width in (67, 768):
             operands = (values(37, width, dtype=dtype), values(width), values(width))
@@ -124,6 +129,8 @@ def images() -> Results:
     yield paddle.vision.ops.nms(boxes)
     yield paddle._C_ops.multiclass_nms3(boxes[None], scores, None, 0, -1, -1, 0.7, True, 0.9, -1)
     yield with_gradients(functools.partial(F.conv2d, groups=8), x, values(8, 1, 3, 3))
+    keeps_size = functools.partial(F.conv2d, padding=2, groups=3)
+    yield with_gradients(keeps_size, values(5, 3, 7, 12), values(3, 1, 5, 5))
 
 
 def attention() -> Results:

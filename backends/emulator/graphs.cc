@@ -1,18 +1,28 @@
 #include "backends/emulator/graphs.h"
 
 #include <atomic>
+#include <deque>
 #include <memory>
+#include <queue>
 #include <vector>
 
 #if CUDART_VERSION < 13000
 #define cudaGraphAddDependencies cudaGraphAddDependencies_v2
 #endif
 
+struct CUgraphNode_st {
+  size_t number;
+  std::function<void()> work;
+  size_t earlier_count = 0;
+  std::vector<CUgraphNode_st*> later;
+};
 struct CUgraph_st {
-  std::vector<std::function<void()>> nodes;
+  std::deque<CUgraphNode_st> nodes;
   bool is_spoilt = false;
 };
-struct CUgraphExec_st : CUgraph_st {};
+struct CUgraphExec_st {
+  std::vector<std::function<void()>> steps;
+};
 
 namespace {
 std::atomic<cudaStream_t> captured_stream{nullptr};
@@ -24,12 +34,19 @@ namespace nvgpu::emulator {
 bool is_captured(cudaStream_t stream) { return stream && stream == captured_stream; }
 
 cudaError_t submit(cudaStream_t stream, std::function<void()> work) {
-  is_captured(stream) ? unfinished->nodes.push_back(std::move(work)) : work();
+  if (!is_captured(stream)) return work(), cudaSuccess;
+  const cudaGraphNode_t last = unfinished->nodes.empty() ? nullptr : &unfinished->nodes.back();
+  add_node(unfinished.get(), &last, last != nullptr, std::move(work));
   return cudaSuccess;
 }
 
-void append(cudaGraph_t graph, std::function<void()> work) {
-  graph->nodes.push_back(std::move(work));
+cudaGraphNode_t add_node(cudaGraph_t graph, const cudaGraphNode_t* earlier, size_t count,
+                         std::function<void()> work) {
+  graph->nodes.push_back({graph->nodes.size(), std::move(work), 0, {}});
+  const cudaGraphNode_t node = &graph->nodes.back();
+  for (size_t i = 0; i < count; ++i)
+    cudaGraphAddDependencies(graph, earlier + i, &node, nullptr, 1);
+  return node;
 }
 
 cudaError_t wait_for(cudaStream_t stream) {
@@ -58,9 +75,10 @@ cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) {
   return *graph = new CUgraph_st, cudaSuccess;
 }
 
-// Nodes run in the order in which they were added.
-cudaError_t cudaGraphAddDependencies(cudaGraph_t, const cudaGraphNode_t*, const cudaGraphNode_t*,
-                                     const cudaGraphEdgeData*, size_t) {
+cudaError_t cudaGraphAddDependencies(cudaGraph_t, const cudaGraphNode_t* from,
+                                     const cudaGraphNode_t* to, const cudaGraphEdgeData*,
+                                     size_t count) {
+  for (size_t i = 0; i < count; ++i) from[i]->later.push_back(to[i]), ++to[i]->earlier_count;
   return cudaSuccess;
 }
 
@@ -70,11 +88,25 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t*, size_t* count
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                  unsigned long long) {
-  return *executable = new CUgraphExec_st{*graph}, cudaSuccess;
+  std::priority_queue<size_t> ready;
+  std::vector<size_t> awaited;
+  for (const CUgraphNode_st& node : graph->nodes) {
+    if (awaited.emplace_back(node.earlier_count) == 0) ready.push(node.number);
+  }
+  *executable = new CUgraphExec_st;
+  while (!ready.empty()) {
+    const CUgraphNode_st& node = graph->nodes[ready.top()];
+    ready.pop();
+    (*executable)->steps.push_back(node.work);
+    for (const cudaGraphNode_t next : node.later) {
+      if (--awaited[next->number] == 0) ready.push(next->number);
+    }
+  }
+  return cudaSuccess;
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  for (const auto& node : executable->nodes) nvgpu::emulator::submit(stream, node);
+  for (const auto& step : executable->steps) nvgpu::emulator::submit(stream, step);
   return cudaSuccess;
 }
 

@@ -62,10 +62,12 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
   return cudaSuccess;
 }
 
-cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t*,
-                                   size_t, const cudaKernelNodeParams* launch) {
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                   const cudaGraphNode_t* earlier, size_t count,
+                                   const cudaKernelNodeParams* launch) {
   with_bound(launch->func, launch->kernelParams, [&](const Kernel& bound) {
-    append(graph, deferred(bound, launch->gridDim, launch->blockDim, launch->sharedMemBytes));
+    *node = add_node(graph, earlier, count,
+                     deferred(bound, launch->gridDim, launch->blockDim, launch->sharedMemBytes));
   });
-  return *node = nullptr, cudaSuccess;
+  return cudaSuccess;
 }

@@ -14,6 +14,8 @@ struct ConvPolicy {
   bool exhaustive_search;
   // A plan may never be used again, as when a predictor gets images of any size.
   bool shapes_vary = false;
+  // The op does nothing more with the weight's gradient, so a replay need not wait for it.
+  bool leaves_weight_gradient = false;
 };
 
 struct Convolution {
@@ -24,6 +26,11 @@ struct Convolution {
   int64_t groups;
   ConvPolicy policy;
 };
+
+// How many multiplications connect an output `y` to its input.
+inline double products_of(const View& weight, const View& y) {
+  return weight.empty() ? 0 : 1.0 * y.numel() * weight.numel() / weight.shape[0];
+}
 
 // The memory order in which a convolution of this input runs, and best writes its output.
 ChannelOrder conv_order(const View& activation);

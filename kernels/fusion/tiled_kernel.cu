@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "headers/fusion/tiled_kernel.h"
-#include "kernels/fusion/tiles.h"
+#include "kernels/fusion/tiles/tiles.h"
 
 namespace nvgpu::fusion {
 namespace {

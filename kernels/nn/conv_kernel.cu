@@ -4,6 +4,7 @@
 #include "headers/nn/conv_kernel.h"
 #include "kernels/nn/convolution/paths.h"
 #include "kernels/primitives/base/architecture.h"
+#include "kernels/primitives/base/recording.h"
 #include "kernels/primitives/base/slow_path.h"
 #include "kernels/primitives/copy.h"
 
@@ -51,8 +52,8 @@ bool try_in_float32(Context& ctx, ConvPass pass, ConvOperands operands, const Co
 
 void warn_of_refusal(const Context& ctx, const ConvOperands& operands) {
   const auto& [x, w, y] = operands;
-  warn_of_slow_path(ctx, 1.0 * y.numel() * w.numel() / w.shape[0], "cuDNN has no kernel for a ",
-                    x.dtype, " input of shape ", x.shape, " and a weight of shape ", w.shape);
+  warn_of_slow_path(ctx, products_of(w, y), "cuDNN has no kernel for a ", x.dtype,
+                    " input of shape ", x.shape, " and a weight of shape ", w.shape);
 }
 
 void run_in_order(Context& ctx, ConvPass pass, ConvOperands operands, const Convolution& how,
@@ -63,6 +64,7 @@ void run_in_order(Context& ctx, ConvPass pass, ConvOperands operands, const Conv
     *view = written ? staging_for(ctx, *view, order) : arranged(ctx, *view, order);
   }
   if (!try_gemm_convolution(ctx, pass, operands, how) &&
+      !try_depthwise_in_packs(ctx, pass, operands, how) &&
       !try_depthwise_channels_first(ctx, pass, operands, how) &&
       !try_depthwise_channels_last(ctx, pass, operands, how) &&
       !try_in_float32(ctx, pass, operands, how) &&
@@ -143,8 +145,13 @@ void gradients(Context& ctx, const ConvOperands& operands, const Convolution& ho
                ChannelOrder order, const OptionalView& dx, const OptionalView& dweight) {
   const auto& [x, w, dout] = operands;
   const View dy = arranged(ctx, dout, order);
+  if (dweight) {
+    std::optional<SideBySide> branch;
+    if (how.policy.leaves_weight_gradient && Recording::current())
+      branch.emplace(ctx, products_of(w, dy), std::vector{x, dy}, std::vector{*dweight});
+    run_pass(ctx, ConvPass::kWeightGrad, {x, *dweight, dy}, how, order);
+  }
   if (dx) run_pass(ctx, ConvPass::kInputGrad, {*dx, w, dy}, how, order);
-  if (dweight) run_pass(ctx, ConvPass::kWeightGrad, {x, *dweight, dy}, how, order);
 }
 
 // For an op that is linear in x and in the weight.

@@ -61,7 +61,9 @@ Recording::~Recording() {
 }
 
 void Recording::spoil(const char* why) {
-  if (current_) std::exchange(current_, nullptr)->why_spoilt_ = why;
+  if (!current_) return;
+  current_->branches_.join_all();  // which lets go of their memory
+  std::exchange(current_, nullptr)->why_spoilt_ = why;
 }
 
 Recording* Recording::taking(const Context& ctx) {
@@ -79,8 +81,9 @@ void Recording::add_kernel(const Context& ctx, const void* kernel, const LaunchS
   launch.blockDim = block_of(shape);
   launch.sharedMemBytes = static_cast<unsigned>(shape.shared_bytes);
   launch.kernelParams = arguments;
-  const bool starts_early = shape.starts_early && self->last_is_kernel_ && has_graph_edges();
-  const std::vector<cudaGraphNode_t>& last = self->last_;
+  const bool starts_early =
+      shape.starts_early && self->branches_.tail.is_one_kernel && has_graph_edges();
+  const std::vector<cudaGraphNode_t>& last = self->branches_.tail.nodes;
   cudaGraphNode_t node;
   if (!succeeds(cudaGraphAddKernelNode(&node, self->graph_, last.data(),
                                        starts_early ? 0 : last.size(), &launch)))
@@ -91,8 +94,7 @@ void Recording::add_kernel(const Context& ctx, const void* kernel, const LaunchS
     edge.from_port = cudaGraphKernelNodePortProgrammatic;
     if (!succeeds(cudaGraphAddDependencies(self->graph_, last.data(), &node, &edge, 1))) return;
   }
-  self->last_ = {node};
-  self->last_is_kernel_ = true;
+  self->branches_.tail = {{node}, true};
 }
 
 void Recording::add_library_call(Context& ctx, [[maybe_unused]] const std::function<void()>& repeat,
@@ -101,14 +103,14 @@ void Recording::add_library_call(Context& ctx, [[maybe_unused]] const std::funct
   Recording* const self = taking(ctx);
   if (!self) return;
   self->plans_.push_back(std::move(plan));
-  self->last_is_kernel_ = false;
+  self->branches_.tail.is_one_kernel = false;
 #ifndef NVGPU_EMULATOR  // which calls no library
   cudaStream_t aside;
   if (!succeeds(cudaStreamCreateWithFlags(&aside, cudaStreamNonBlocking))) return;
   const std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> owned(aside, cudaStreamDestroy);
   const std::lock_guard lock(captures);
   constexpr auto kMode = cudaStreamCaptureModeRelaxed;
-  std::vector<cudaGraphNode_t>& earlier = self->last_;
+  std::vector<cudaGraphNode_t>& earlier = self->branches_.tail.nodes;
   if (!succeeds(has_graph_edges()
                     ? cudaStreamBeginCaptureToGraph(aside, self->graph_, earlier.data(), nullptr,
                                                     earlier.size(), kMode)
@@ -149,11 +151,31 @@ std::shared_lock<std::shared_mutex> Recording::hold_off_captures() {
 }
 
 std::optional<RecordedGraph> Recording::finish() {
-  if (current_ == this && last_.empty()) spoil("it launches nothing from the calling thread");
+  branches_.join_all();
+  if (current_ == this && branches_.tail.nodes.empty())
+    spoil("it launches nothing from the calling thread");
   cudaGraphExec_t executable;
   if (current_ != this || !succeeds(cudaGraphInstantiate(&executable, graph_, 0))) return {};
   current_ = nullptr;
   return RecordedGraph(executable, std::move(plans_));
+}
+
+SideBySide::SideBySide(const Context& ctx, double products, const std::vector<View>& read,
+                       const std::vector<View>& written) {
+  Recording* const recording = Recording::current();
+  constexpr double kMostProductsOfAMultiprocessor = 1 << 25;
+  if (!recording || products > kMostProductsOfAMultiprocessor * ctx.sm_count) return;
+  const auto addresses = [](const std::vector<View>& views) {
+    std::vector<const void*> all;
+    for (const View& view : views) all.push_back(view.data);
+    return all;
+  };
+  if (recording->branches().try_open(addresses(read), addresses(written)))
+    open_ = &recording->branches();
+}
+
+SideBySide::~SideBySide() {
+  if (open_) open_->close();
 }
 
 void upload_by_kernels(Context& ctx, void* target, const void* source, size_t size) {

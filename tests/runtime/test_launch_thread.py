@@ -62,12 +62,14 @@ READERS = """
 """
 
 TRAINING = """
+    from paddle import nn
+
     def train(device):
         paddle.set_device(device)
         rng = np.random.default_rng(0)
         images = paddle.to_tensor(rng.normal(size=(4, 8, 6, 6)).astype("float32"))
-        model = paddle.nn.Sequential(
-            paddle.nn.Conv2D(8, 8, 3), paddle.nn.Tanh(), paddle.nn.Flatten(), paddle.nn.Linear(128, 8)
+        model = nn.Sequential(
+            nn.Conv2D(8, 8, 3), nn.Tanh(), nn.Flatten(), nn.Linear(128, 8)
         )
         for weight in model.parameters():
             weight.set_value(rng.normal(size=weight.shape).astype("float32") / 10)

@@ -12,6 +12,7 @@
 #include "kernels/primitives/base/capture.h"
 #include "kernels/primitives/base/cuda_status.h"
 #include "kernels/primitives/base/launch_queue.h"
+#include "kernels/primitives/base/recording.h"
 #include "kernels/primitives/copy.h"
 #include "paddle/phi/backends/context_pool.h"
 
@@ -137,6 +138,9 @@ Call call_on(int device, const char* op) { return Call(shared_context(device), o
 
 void Call::take(const Operands& operands, bool any_strides) {
   operands_ = &operands;
+  if (const RecordedMemory* const recorded = RecordedMemory::current()) {
+    for (const Tensor* output : operands.outputs) recorded->note_write(*output);
+  }
   if (any_strides) lease_.begin(operands, stream);
 }
 
@@ -192,7 +196,7 @@ bool Call::reserve(Tensor* out, const Dims& shape, DType dtype) {
     const bool has_room = out->Holder() && out->place() == context_.GetPlace() &&
                           out->Holder()->size() >= meta.offset + bytes;
     if (has_room) {
-      recorded->keep(*out);
+      recorded->keep(*out), recorded->note_write(*out);
     } else if (const auto block = recorded->allocate(context_.GetAllocator(), bytes)) {
       meta.offset = 0;
       out->ShareDataWith(Tensor(block, meta));
@@ -256,6 +260,7 @@ void Call::poison_if_emulated(void* memory, size_t size) const {
 
 void Call::finish() {
   lease_.end();
+  if (!staged_.empty() && Recording::current()) Recording::current()->branches().join_all();
   for (const auto& [out, values] : staged_) copy(*this, values, view(*out));
   staged_.clear();
 

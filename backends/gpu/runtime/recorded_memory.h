@@ -26,6 +26,8 @@ class RecordedMemory {
   std::shared_ptr<phi::Allocation> allocate(const phi::Allocator& source, size_t size);
 
   void keep(const Tensor& tensor);
+  // For an output that has memory already.
+  void note_write(const Tensor& tensor) const;
 
   // Memory that lasts from run to run must not be reordered in each.
   void note_reorder(const void* address) const;

@@ -153,9 +153,9 @@ bool ReplayPool::covers(const void* address, size_t size) const {
   return block_around(address, size);
 }
 
-bool ReplayPool::is_idle() const {
+size_t ReplayPool::taken_bytes() const {
   const std::lock_guard lock(mutex_);
-  return taken_bytes_ == 0;
+  return taken_bytes_;
 }
 
 void ReplayPool::keep_blocks() {

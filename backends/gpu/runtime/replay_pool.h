@@ -24,7 +24,8 @@ class ReplayPool : public std::enable_shared_from_this<ReplayPool> {
   // Null unless the pool covers the address.
   std::shared_ptr<phi::Allocation> block_at(const void* address) const;
   bool covers(const void* address, size_t size) const;
-  bool is_idle() const;
+  size_t taken_bytes() const;
+  bool is_idle() const { return taken_bytes() == 0; }
 
   // A graph uses the blocks so far, so they stay.
   void keep_blocks();

@@ -10,11 +10,12 @@
 #include <string>
 #include <vector>
 
+#include "headers/context.h"
+#include "kernels/primitives/base/branches.h"
 #include "kernels/primitives/launch_shape.h"
 
 struct CUgraph_st;
 struct CUgraphExec_st;
-struct CUgraphNode_st;
 
 namespace nvgpu {
 
@@ -54,6 +55,8 @@ class Recording {
   // device's streams, which CUDA refuses meanwhile.
   static std::shared_lock<std::shared_mutex> hold_off_captures();
 
+  Branches& branches() { return branches_; }
+
   // Empty if the recording is spoilt.
   std::optional<RecordedGraph> finish();
   const std::string& why_spoilt() const { return why_spoilt_; }
@@ -64,10 +67,23 @@ class Recording {
   static inline thread_local Recording* current_ = nullptr;
   CUstream_st* stream_;
   CUgraph_st* graph_ = nullptr;
-  std::vector<CUgraphNode_st*> last_;
-  bool last_is_kernel_ = false;
+  Branches branches_;
   std::vector<std::any> plans_;
   std::string why_spoilt_;
+};
+
+// In a replay, the work that is queued while this exists may run beside later work. It must use no
+// memory but that of these views and its own scratch, and its op must then leave `written` alone.
+class SideBySide {
+ public:
+  // Work of many `products` fills the card by itself, and stays in the chain.
+  SideBySide(const Context& ctx, double products, const std::vector<View>& read,
+             const std::vector<View>& written);
+  ~SideBySide();
+  SideBySide(const SideBySide&) = delete;
+
+ private:
+  Branches* open_ = nullptr;
 };
 
 // Writes host data as the arguments of kernels, so that a recording keeps them.

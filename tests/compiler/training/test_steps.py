@@ -128,6 +128,19 @@ class TestLoops(StepCase):
             paddle.device.current_stream().synchronize()
         del result
 
+    def test_a_gradient_is_overwritten_only_once_a_branch_has_read_it(self):
+        class Beside(nn.Conv2D):
+            def __init__(self):
+                super().__init__(3, 3, 1, bias_attr=False)
+
+            def forward(self, x):
+                mixed = F.conv2d(x, self.weight)
+                side = F.celu(x * self.weight.sum())  # whose gradient Paddle takes in place
+                return F.softmax(mixed + side)
+
+        self.compare(self.plain_loop, Beside)
+        self.assertEqual(self.replays(), STEPS - RECORDED_RUN)
+
     def test_accumulated_gradients_and_those_that_are_kept(self):
         def loop(model, _):
             for _ in range(STEPS):

@@ -11,6 +11,7 @@
 #include "headers/nn/channel_norm_kernel.h"
 #include "headers/nn/dropout_kernel.h"
 #include "kernels/libraries/gemm.h"
+#include "kernels/primitives/base/recording.h"
 #include "kernels/primitives/copy.h"
 
 namespace nvgpu {
@@ -67,13 +68,23 @@ Dims product_shape(const Work& work) {
   return ops::matmul_shape(work.operands.at(0), work.operands.at(1), false, false);
 }
 
-void product(const Work& work) { multiply(work, 2, work.result(0, product_shape(work))); }
+SideBySide branch_for_product(const Work& work, const View& out) {
+  return {work.call, 1.0 * out.numel() * work.operands[0].shape.back(), work.operands, {out}};
+}
+
+void product(const Work& work) {
+  const View out = work.result(0, product_shape(work));
+  const SideBySide branch = branch_for_product(work, out);
+  multiply(work, 2, out);
+}
 
 void relu_product(const Work& work) {
   GemmOptions options;
   options.rectify = true;
   if (work.operands.size() > 2) options.bias = work.operands[2];
-  gemm(work.call, work.operands[0], work.operands[1], work.result(0, product_shape(work)), options);
+  const View out = work.result(0, product_shape(work));
+  const SideBySide branch = branch_for_product(work, out);
+  gemm(work.call, work.operands[0], work.operands[1], out, options);
 }
 
 void copies(const Work& work) {
@@ -104,7 +115,7 @@ void statistics(const Work& work) {
 void mask(const Work& work) {
   const std::vector<int64_t> shape(work.settings.begin() + 1, work.settings.end());
   ops::dropout_mask(work.call, next_random_stream(work.call), work.settings.at(0),
-                    work.result(0, dims(shape)));
+                    work.result(0, work.operands.empty() ? dims(shape) : work.operands[0].shape));
 }
 
 View allocate_errors(const Work& work, DType dtype, const Dims& shape) {
@@ -173,7 +184,11 @@ void depthwise_dx(const Work& work) {
 }
 
 void depthwise_dw(const Work& work) {
-  Depthwise(work).backward({}, work.result(0, work.operands[1].shape));
+  const Depthwise layer(work);
+  const View dweight = work.result(0, work.operands[1].shape);
+  const SideBySide branch(work.call, products_of(layer.weight, work.operands.at(2)), work.operands,
+                          {dweight});
+  layer.backward({}, dweight);
 }
 
 struct NamedTask final : Task {

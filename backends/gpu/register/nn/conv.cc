@@ -25,8 +25,8 @@ template <auto op>
 void backward(Call& call, const Tensor& x, const Tensor& filter, const Tensor& dout,
               const Ints& strides, const Ints& paddings, const Text& algorithm, int groups,
               const Ints& dilations, const Text& data_format, Tensor* dx, Tensor* dfilter) {
-  const ConvLayer layer(x, view(filter), strides, paddings, algorithm, groups, dilations,
-                        data_format);
+  ConvLayer layer(x, view(filter), strides, paddings, algorithm, groups, dilations, data_format);
+  layer.how.policy.leaves_weight_gradient = true;
   op(call, layer.x, layer.weight, layer.format(view(dout)), layer.how,
      layer.format(call.allocate_like_if_wanted(dx, x)), call.allocate_if_wanted(dfilter));
 }

@@ -1,9 +1,10 @@
 // Writes a group's steps around kernels/device/fusion/tiles.cuh.
 
+#include "kernels/fusion/source.h"
+
 #include <algorithm>
 
-#include "kernels/fusion/source.h"
-#include "kernels/fusion/tiles.h"
+#include "kernels/fusion/tiles/tiles.h"
 
 namespace nvgpu::fusion {
 namespace {

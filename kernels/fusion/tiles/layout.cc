@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/fusion/tiles.h"
+#include "kernels/fusion/tiles/tiles.h"
 #include "kernels/primitives/base/index_width.h"
 
 namespace nvgpu::fusion {

@@ -26,7 +26,7 @@ struct TileLayout {
   bool reduces_rows = false;
 };
 
-// tile_layout.cc
+// layout.cc
 std::optional<TileLayout> lay_out(const Job& job, const std::vector<Store>& stores);
 
 // Everything that the source depends on, besides the group and the dtypes.
@@ -37,10 +37,13 @@ struct TileForm {
   std::vector<bool> is_fixed;
 };
 
-// tile_source.cc
+// source.cc
 jit::Source tile_source(const Job& job, const TileLayout& layout, const TileForm& form);
 
-// tile_launch.cc: false if the kernel does not compile, and then nothing is written.
+// totals.cu: `partial` is indexed [total, groups' axes..., row block, column].
+void finish_totals(Context& ctx, const TileLayout& layout, const View& partial);
+
+// launch.cc: false if the kernel does not compile, and then nothing is written.
 bool try_tiles(const Job& job, const TileLayout& layout);
 
 }  // namespace nvgpu::fusion

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/fusion/tiles.h"
-#include "kernels/primitives/copy.h"
-#include "kernels/primitives/sum_to.h"
+#include "kernels/fusion/tiles/tiles.h"
 
 namespace nvgpu::fusion {
 namespace {
@@ -93,24 +91,6 @@ int64_t deal_out(const Context& ctx, const TileLayout& layout, const TileForm& f
   job.column_blocks = FastDivisor(column_blocks);
   job.row_blocks = FastDivisor(ceil_div(turns_in_set, job.turns));
   return sets * job.row_blocks.divisor();
-}
-
-// `partial` is indexed [total, groups' axes..., row block, column].
-void finish_totals(Context& ctx, const TileLayout& layout, const View& partial) {
-  std::vector<View> targets;
-  for (const Store& total : layout.totals) {
-    const View kept = total.target.without_broadcast();
-    const Dims groups = kept.shape.range(0, layout.group_axes);
-    targets.push_back(kept.reshape(join(groups, {1, kept.shape.back()})));
-  }
-  if (targets.size() == 1 && targets[0].dtype == DType::kFloat32) {
-    return sum_to(ctx, partial.select(0, 0), targets[0]);
-  }
-  const View sums = ctx.scratch(DType::kFloat32, join({partial.shape[0]}, targets[0].shape));
-  sum_to(ctx, partial, sums);
-  std::vector<View> sources;
-  for (size_t i = 0; i < targets.size(); ++i) sources.push_back(sums.select(0, i));
-  copy_each(ctx, sources, targets);
 }
 
 }  // namespace
