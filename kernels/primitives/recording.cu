@@ -163,7 +163,7 @@ std::optional<RecordedGraph> Recording::finish() {
 SideBySide::SideBySide(const Context& ctx, double products, const std::vector<View>& read,
                        const std::vector<View>& written) {
   Recording* const recording = Recording::current();
-  constexpr double kMostProductsOfAMultiprocessor = 1 << 25;
+  constexpr double kMostProductsOfAMultiprocessor = 84e6;
   if (!recording || products > kMostProductsOfAMultiprocessor * ctx.sm_count) return;
   const auto addresses = [](const std::vector<View>& views) {
     std::vector<const void*> all;
