@@ -1,4 +1,5 @@
 import tempfile
+import unittest
 
 import numpy as np
 import paddle
@@ -65,3 +66,26 @@ class TestAssignedValues(DeviceCase):
             feed = {"value": np.array([2, 3], "float32")}
             (got,) = paddle.static.Executor().run(feed=feed, fetch_list=gradient)
         np.testing.assert_array_equal(got, [4, 6])
+
+
+class TestCounters(unittest.TestCase):
+    def gradient_of_doublings(self, place):
+        with paddle.static.program_guard(program := paddle.static.Program()):
+            x = paddle.static.data("x", [3])
+            x.stop_gradient = False
+            step, last = paddle.zeros([1], "int64"), paddle.full([1], 4, "int64")
+            history = paddle.tensor.array_write(x, step)
+            history.stop_gradient = False
+            goes_on = step < last
+            with paddle.static.nn.control_flow.While(goes_on).block():
+                doubled = paddle.tensor.array_read(history, step) * 2
+                paddle.increment(step)
+                paddle.tensor.array_write(doubled, step, history)
+                paddle.assign(step < last, goes_on)
+            gradient = paddle.static.gradients(paddle.tensor.array_read(history, step).sum(), x)
+        return paddle.static.Executor(place).run(program, {"x": np.ones(3, "float32")}, gradient)[0]
+
+    def test_a_loop_that_counts_in_place_has_one_gradient(self):
+        with paddle.pir_utils.IrGuard():
+            for place in [paddle.CPUPlace(), paddle.CustomPlace("nvgpu", 0)] * 15:
+                np.testing.assert_array_equal(self.gradient_of_doublings(place), [16] * 3)

@@ -18,9 +18,10 @@ from paddle_nvgpu._fix import Fix, Kind
 
 fix = Fix(__name__, Kind.FAULT, after=["static_subscript"])
 
-ASSIGNMENTS = {
-    f"pd_op.{name}_" for name in ("set_value", "set_value_with_tensor", "index_put", "increment")
-}
+ASSIGNMENTS = {f"pd_op.{name}_" for name in ("set_value", "set_value_with_tensor", "index_put")}
+# A gradient may pass it by. It must, in a loop: Paddle would save the counter under a second name,
+# and its executor would not order the reads of that with the counting back.
+INCREMENT = "pd_op.increment_"
 # It gives the value that it reads a name, by which Paddle finds that value again.
 NAMING = "builtin.shadow_output"
 
@@ -34,7 +35,7 @@ def _newest(value: Any, successors: ValueDict) -> Any:
     return newest
 
 
-def _read_newest_values(block: Any, outer: ValueDict) -> ValueDict:
+def _read_newest_values(block: Any, outer: ValueDict, assignments: set[str]) -> ValueDict:
     """What a branch or a loop's body assigns is not visible outside it."""
     successors = outer.copy()
     for op in block.ops:
@@ -42,18 +43,18 @@ def _read_newest_values(block: Any, outer: ValueDict) -> ValueDict:
             if (source := operand.source()).initialized() and source in successors:
                 operand.set_source(_newest(source, successors))
         for inner in op.blocks():
-            _read_newest_values(inner, successors)
-        if op.name() in ASSIGNMENTS:
+            _read_newest_values(inner, successors, assignments)
+        if op.name() in assignments:
             successors[op.operand_source(0)] = op.result(0)
     return successors
 
 
-def _with_newest_values(outputs: Any) -> Any:
+def _with_newest_values(outputs: Any, assignments: set[str]) -> Any:
     listed = list(outputs) if isinstance(outputs, list | tuple) else [outputs]
     is_ours = listed and isinstance(listed[0], paddle.pir.Value) and runs_on_device(listed[0])
     if not (is_ours and (maker := listed[0].get_defining_op())):
         return outputs
-    successors = _read_newest_values(maker.get_parent_block(), ValueDict())
+    successors = _read_newest_values(maker.get_parent_block(), ValueDict(), assignments)
     listed = [_newest(each, successors) for each in listed]
     return listed if isinstance(outputs, list | tuple) else listed[0]
 
@@ -69,14 +70,15 @@ def _assign(original: Callable[..., Any], x: Any, indices: Any, values: Any) -> 
 
 @fix.around("paddle.autograd.ir_backward.calc_gradient_helper")
 def _differentiate(original: Callable[..., Any], outputs: Any, *args: Any, **kwargs: Any) -> Any:
-    return original(_with_newest_values(outputs), *args, **kwargs)
+    return original(_with_newest_values(outputs, ASSIGNMENTS), *args, **kwargs)
 
 
 @fix.around("paddle.static.pir_io.normalize_pir_program")
 def _export(
     original: Callable[..., Any], program: Any, feed_vars: Any, fetch_vars: Any, **kwargs: Any
 ) -> Any:
-    return original(program, feed_vars, _with_newest_values(fetch_vars), **kwargs)
+    fetched = _with_newest_values(fetch_vars, ASSIGNMENTS | {INCREMENT})
+    return original(program, feed_vars, fetched, **kwargs)
 
 
 @fix.probe
