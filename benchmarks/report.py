@@ -72,6 +72,11 @@ def held(rows: Sequence[Row]) -> str:
     return tables.per_contender(steps, "GiB", lambda score: f"{score.gib:.2f}")
 
 
+def first_steps(rows: Sequence[Row]) -> str:
+    steps = of_suite(rows, "training")
+    return tables.per_contender(steps, "Seconds", lambda score: f"{score.start_seconds:.1f}")
+
+
 def distances(rows: Sequence[Row], suite: str, output: str) -> str:
     compared = [
         row
@@ -100,6 +105,7 @@ FIGURES: dict[str, Callable[[Sequence[Row]], str]] = {
     "machine": machine,
     "problems": tables.problems,
     "training memory": held,
+    "training start": first_steps,
     "training gradients": partial(distances, suite="training", output="gradients"),
     "inference results": partial(distances, suite="inference", output="result"),
     "ops beside eager": partial(op_summary, peers=[PYTORCH]),
