@@ -3,6 +3,7 @@
 #define CUDNN_FRONTEND_SKIP_JSON_LIB
 #include <cudnn_frontend.h>
 
+#include "kernels/device/numbers/bit_cast.cuh"
 #include "kernels/jit/nvrtc.h"
 #include "kernels/libraries/cudnn_descriptor.h"
 #include "kernels/libraries/plan_cache.h"
@@ -118,9 +119,7 @@ std::shared_ptr<Plan> build(cudnnHandle_t handle, const AttentionCall& call) {
 }
 
 PlanKey key_of(const AttentionCall& call) {
-  int32_t scale_bits;
-  std::memcpy(&scale_bits, &call.scale, sizeof scale_bits);
-  PlanKey key{call.causal, call.deterministic, scale_bits};
+  PlanKey key{call.causal, call.deterministic, bit_cast<int32_t>(call.scale)};
   for (const OptionalView& tensor : call.tensors) {
     key.push_back(tensor.has_value());
     if (!tensor) continue;

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "headers/math/arithmetic_kernel.h"
-#include "headers/nn/rectifier_kernel.h"
 #include "kernels/libraries/cublaslt.h"
 #include "kernels/libraries/gemm.h"
 #include "kernels/primitives/base/architecture.h"
@@ -48,15 +47,7 @@ bool try_library(Context& ctx, const View& a, const View& b, const View& out,
 }
 
 void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
-                    GemmOptions options) {
-  if (options.rectify) {
-    // Only these of cuBLAS's kernels are known to pass a NaN through their relu.
-    const bool keeps_nan = is_half(out.dtype) && architecture_of(ctx.device) == kHopper;
-    if (keeps_nan && try_library(ctx, a, b, out, options)) return;
-    options.rectify = false;
-    multiply_batch(ctx, a, b, out, options);
-    return ops::relu(ctx, out, out);
-  }
+                    const GemmOptions& options) {
   const bool is_bare = !options.bias && !options.accumulate && options.factor == 1;
   if (out.shape[1] == 1 && out.shape[2] == 1 && is_floating(out.dtype) && is_bare &&
       a.dtype == out.dtype) {

@@ -14,11 +14,10 @@ std::unique_ptr<Task> tiled_task(fusion::Group group, std::vector<fusion::Result
 //
 //   name             operands                     results                   settings
 //   product          a, b and perhaps a bias      a @ b + bias
-//   relu_product     the same                     its relu
 //   copies           any number                   each, in its own dtype
 //   alias            a reshaped tensor            the same, in its memory
 //   statistics       x, running mean, variance    mean, inverse deviation   momentum, epsilon
-//   mask             perhaps one of its shape     1 where dropout keeps     rate, or else shape...
+//   mask             none, or one of its shape    1 where dropout keeps     rate, any fixed shape
 //   loss             logits, labels               cross entropy, errors     ignore_index
 //   product_loss     a, b, labels, perhaps a bias the same, of a @ b + bias ignore_index
 //   depthwise        half x, float32 weight       their convolution         see Depthwise

@@ -91,27 +91,6 @@ def _absorb(node: Node, uses: Counter[Node]) -> Node | None:
     return with_dtype(x, node.dtype) if widens and is_sum(x) and is_used_once(x, uses) else None
 
 
-def _rectify_products(graph: Graph, backward_start: int) -> None:
-    """A product takes a relu that no neighbour would share a kernel with."""
-    shared = {
-        each
-        for node in graph.nodes()
-        if node.position < backward_start and isinstance(node, Formula | Reduction | Joined)
-        for each in node.inputs
-    }
-
-    def rule(node: Node, uses: Counter[Node]) -> Node | None:
-        if not isinstance(node, Formula) or node.name != "relu" or node in shared:
-            return None
-        x = node.inputs[0]
-        fits = isinstance(x, Task) and x.name == "product" and x.dtype == node.dtype
-        if not fits or uses[x] > 1 or node.dtype not in HALVES:
-            return None
-        return Task(x.dtype, x.shape, x.inputs, node.position, "relu_product")
-
-    graph.rewrite(rule)
-
-
 def _widen_products(graph: Graph) -> None:
     """A weight's gradient is written in float32 at once."""
     roots = set(graph.roots.values())
@@ -228,7 +207,6 @@ def simplify(graph: Graph, backward_start: int) -> None:
     graph.rewrite(_store_constants)
     _merge_equals(graph, backward_start)
     graph.rewrite(_absorb)
-    _rectify_products(graph, backward_start)
     join_last_layers(graph)
     _widen_products(graph)
     graph.rewrite(_narrow_before_reshaping)
