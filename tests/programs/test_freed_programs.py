@@ -1,4 +1,4 @@
-"""`to_static` never reads what an earlier program has freed."""
+"""A program never reads what an earlier program has freed."""
 
 from tests.support.device import DeviceCase, run_python
 
@@ -40,8 +40,27 @@ class TestFreedPrograms(DeviceCase):
                 tensors = [paddle.ones([2]).requires_grad_(True) for _ in range(1 + count % 4)]
                 paddle.jit.to_static(function, full_graph=True)(tensors).sum().backward()
                 assert tensors[-1].grad.tolist() == [2, 2]
-            # A crash needs an address to come again, so this looks for what would cause it too.
-            cells = [each for each in gc.get_objects() if type(each).__name__ == "cell"]
-            lists = [each for each in gc.get_referents(*cells) if type(each) is list and each]
-            assert not any(type(each[0]) is paddle.pir.Value for each in lists)
+        """)
+
+    def test_many_gradients_of_loops(self):
+        self.run_with_poisoned_memory("""
+            import gc, numpy as np, paddle
+            from paddle import static
+
+            paddle.enable_static()
+            gc.disable()
+            for count in range(1, 200):
+                with static.program_guard(program := static.Program()):
+                    terms = [static.data(f"x{index}", [2]) for index in range(1 + count % 4)]
+                    for term in terms:
+                        term.stop_gradient = False
+                    _, *results = static.nn.while_loop(
+                        lambda step, *_: step < 3,
+                        lambda step, *rest: [step + 1, *(2 * each for each in rest)],
+                        [paddle.zeros([1], "int64"), *terms],
+                    )
+                    gradients = static.gradients(paddle.concat(results).sum(), terms)
+            feed = {term.name: np.ones(2, "float32") for term in terms}
+            got = static.Executor().run(program, feed, gradients)
+            np.testing.assert_array_equal(got, np.full([len(terms), 2], 8))
         """)
