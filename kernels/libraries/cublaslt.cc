@@ -86,7 +86,7 @@ struct Matrix {
 
 // cuBLAS is column-major, so it computes out' = b' a'.
 struct Problem {
-  int64_t device, dtype, out_dtype, batches, has_bias, uses_tf32;
+  int64_t device, dtype, out_dtype, batches, epilogue, uses_tf32;
   Matrix first, second, out;
 
   // Every field has 64 bits, so there is no padding to compare.
@@ -106,6 +106,11 @@ Owned<cublasLtMatrixLayout_t> make_layout(const Matrix& matrix, DType dtype, int
   CUBLASLT(cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
            &matrix.batch_stride, sizeof matrix.batch_stride);
   return owned;
+}
+
+cublasLtEpilogue_t epilogue_for(const GemmOptions& options) {
+  if (options.rectify) return options.bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+  return options.bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
 struct Operands {
@@ -130,10 +135,8 @@ class Plan {
     operation_.reset(operation);
     set(CUBLASLT_MATMUL_DESC_TRANSA, problem.first.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, problem.second.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
-    if (bias) {
-      set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
-      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
-    }
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, static_cast<cublasLtEpilogue_t>(problem.epilogue));
+    if (bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
     choose_kernel(problem);
   }
 
@@ -208,7 +211,7 @@ bool try_gemm(Context& ctx, const View& a, const View& b, const View& out,
                         static_cast<int64_t>(a.dtype),
                         static_cast<int64_t>(out.dtype),
                         out.shape[0],
-                        options.bias.has_value(),
+                        epilogue_for(options),
                         uses_tf32,
                         Matrix(b),
                         Matrix(a),

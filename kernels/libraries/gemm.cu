@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "headers/math/arithmetic_kernel.h"
+#include "headers/nn/rectifier_kernel.h"
 #include "kernels/libraries/cublaslt.h"
 #include "kernels/libraries/gemm.h"
 #include "kernels/primitives/base/architecture.h"
@@ -46,8 +47,24 @@ bool try_library(Context& ctx, const View& a, const View& b, const View& out,
          cublaslt::try_gemm(ctx, a, b, out, options);
 }
 
+// cuBLAS does not promise it. Hopper's tiled half-precision kernels do, so this leaves out what
+// other kernels serve: narrow or unaligned matrices, and sums so long that they are split.
+bool relu_keeps_nan(const Context& ctx, const View& a, const View& out) {
+  constexpr int64_t kLeastSide = 256, kAlignedElements = 8;
+  const int64_t rows = out.shape[1], columns = out.shape[2], depth = a.shape[2];
+  return architecture_of(ctx.device) == kHopper && is_half(out.dtype) &&
+         std::min(rows, columns) >= std::max(depth, kLeastSide) &&
+         (columns | depth) % kAlignedElements == 0;
+}
+
 void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
-                    const GemmOptions& options) {
+                    GemmOptions options) {
+  if (options.rectify) {
+    if (relu_keeps_nan(ctx, a, out) && try_library(ctx, a, b, out, options)) return;
+    options.rectify = false;
+    multiply_batch(ctx, a, b, out, options);
+    return ops::relu(ctx, out, out);
+  }
   const bool is_bare = !options.bias && !options.accumulate && options.factor == 1;
   if (out.shape[1] == 1 && out.shape[2] == 1 && is_floating(out.dtype) && is_bare &&
       a.dtype == out.dtype) {

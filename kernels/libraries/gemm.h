@@ -13,6 +13,8 @@ struct GemmOptions {
   double factor = 1;
   // Lets float32 round its inputs to TF32 even without FLAGS_cublas_allow_tf32.
   bool allow_tf32 = false;
+  // Ends with a relu.
+  bool rectify = false;
 };
 
 // out[..., m, n] = a[..., m, k] @ b[..., k, n], for views of one dtype and at least two dimensions.

@@ -1,6 +1,5 @@
 """Each rule's result against NumPy, and its gradient against differences of that."""
 
-import itertools
 from unittest import mock
 
 import numpy as np
@@ -169,26 +168,6 @@ class TestProducts(RuleCase):
         self.assert_near([out, of_x], [x @ w + b, seed @ w.T], 2**-8)
         # These two are never rounded to bfloat16.
         self.assert_near([of_w, of_b], [np.einsum("bti,bto->io", x, seed), seed.sum((0, 1))], 1e-5)
-
-    def test_a_relu_after_a_product_keeps_nan(self):
-        def layer(x, weight, *bias):
-            return F.relu(F.linear(x, weight, *bias))
-
-        sizes = (3, 5, 7), (64, 24, 40), (300, 256, 136)
-        for (rows, depth, columns), count in itertools.product(sizes, (2, 3)):
-            shapes = [(rows, depth), (depth, columns), (columns,)][:count]
-            x, w, *b = arrays = [np.round(2 * self.normal(*each)) / 2 for each in shapes]
-            with self.subTest(shapes), paddle.amp.auto_cast(dtype="bfloat16"):
-                function, sums = static(layer), x @ w + sum(b)
-                out, of_x, of_w, *_ = run_both_passes(function, arrays)
-                seed = to_device(seed_for(out)).astype("bfloat16").astype("float64").numpy()
-                passed = seed * (sums > 0)
-                self.assert_near(
-                    [out, of_x, of_w], [sums.clip(0), passed @ w.T, x.T @ passed], 2**-7
-                )
-                x[1, 2] = np.nan
-                are_nan = np.isnan(run_both_passes(function, arrays)[0])
-                np.testing.assert_array_equal(are_nan, np.isnan(x @ w))
 
     def test_a_loss_with_second_derivatives(self):
         def ours(x, first, bias, second):

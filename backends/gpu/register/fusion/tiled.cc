@@ -10,6 +10,7 @@
 #include "headers/math/matmul_kernel.h"
 #include "headers/nn/channel_norm_kernel.h"
 #include "headers/nn/dropout_kernel.h"
+#include "kernels/libraries/gemm.h"
 #include "kernels/primitives/base/recording.h"
 #include "kernels/primitives/copy.h"
 
@@ -67,11 +68,23 @@ Dims product_shape(const Work& work) {
   return ops::matmul_shape(work.operands.at(0), work.operands.at(1), false, false);
 }
 
+SideBySide branch_for_product(const Work& work, const View& out) {
+  return {work.call, 1.0 * out.numel() * work.operands[0].shape.back(), work.operands, {out}};
+}
+
 void product(const Work& work) {
   const View out = work.result(0, product_shape(work));
-  const SideBySide branch(work.call, 1.0 * out.numel() * work.operands[0].shape.back(),
-                          work.operands, {out});
+  const SideBySide branch = branch_for_product(work, out);
   multiply(work, 2, out);
+}
+
+void relu_product(const Work& work) {
+  GemmOptions options;
+  options.rectify = true;
+  if (work.operands.size() > 2) options.bias = work.operands[2];
+  const View out = work.result(0, product_shape(work));
+  const SideBySide branch = branch_for_product(work, out);
+  gemm(work.call, work.operands[0], work.operands[1], out, options);
 }
 
 void copies(const Work& work) {
@@ -208,6 +221,7 @@ std::unique_ptr<Task> named_task(const std::string& name, std::vector<fusion::Op
                                  std::vector<double> settings) {
   static const std::map<std::string, std::pair<const char*, void (*)(const Work&)>> known{
       {"product", {"matmul", product}},
+      {"relu_product", {"matmul", relu_product}},
       {"copies", {"cast", copies}},
       {"alias", {"reshape", alias}},
       {"statistics", {"batch_norm", statistics}},

@@ -14,6 +14,7 @@ std::unique_ptr<Task> tiled_task(fusion::Group group, std::vector<fusion::Result
 //
 //   name             operands                     results                   settings
 //   product          a, b and perhaps a bias      a @ b + bias
+//   relu_product     the same                     its relu
 //   copies           any number                   each, in its own dtype
 //   alias            a reshaped tensor            the same, in its memory
 //   statistics       x, running mean, variance    mean, inverse deviation   momentum, epsilon

@@ -29,6 +29,7 @@ from paddle_nvgpu.compiler.training.nodes import (
     is_cast,
     is_product,
     is_sum,
+    is_task,
     is_used_once,
     number_in,
     view,
@@ -89,6 +90,29 @@ def _absorb(node: Node, uses: Counter[Node]) -> Node | None:
         return x
     widens = x.dtype in HALVES and node.dtype == "float32"
     return with_dtype(x, node.dtype) if widens and is_sum(x) and is_used_once(x, uses) else None
+
+
+def _rectify_products(graph: Graph, backward_start: int) -> None:
+    """A half-precision product takes a relu that no neighbour would share a kernel with."""
+    shared = {
+        under_views(each)[0]
+        for node in graph.nodes()
+        if node.position < backward_start and isinstance(node, Formula | Reduction | Joined)
+        for each in node.inputs
+    }
+
+    def rule(node: Node, uses: Counter[Node]) -> Node | None:
+        if not is_cast(node) or node.dtype not in HALVES or node in shared:
+            return None
+        relu = node.inputs[0]
+        if not isinstance(relu, Formula) or relu.name != "relu" or uses[relu] > 1:
+            return None
+        x = relu.inputs[0]
+        if not is_task(x, "product") or x.dtype != node.dtype or uses[x] > 1:
+            return None
+        return Task(x.dtype, x.shape, x.inputs, x.position, "relu_product")
+
+    graph.rewrite(rule)
 
 
 def _widen_products(graph: Graph) -> None:
@@ -207,6 +231,7 @@ def simplify(graph: Graph, backward_start: int) -> None:
     graph.rewrite(_store_constants)
     _merge_equals(graph, backward_start)
     graph.rewrite(_absorb)
+    _rectify_products(graph, backward_start)
     join_last_layers(graph)
     _widen_products(graph)
     graph.rewrite(_narrow_before_reshaping)
