@@ -233,7 +233,7 @@ class TestTraining(ExecutorCase):
                 yield model.step(x)
 
         self.compare(work, network, momentum)
-        self.assertFalse(any(paddle.get_flags(executors._ProgramOrder.FLAG).values()))
+        self.assertFalse(any(paddle.get_flags("FLAGS_enable_pir_in_executor_trace_run").values()))
 
 
 class TestRunningOnly(ExecutorCase):

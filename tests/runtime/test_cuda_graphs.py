@@ -119,9 +119,7 @@ class TestReplay(DeviceCase):
         def function(x):
             return (x * 2).tanh().sum(1)
 
-        self.addCleanup(paddle.set_flags, {"FLAGS_enable_pir_in_executor_trace_run": False})
         for full_graph in (False, True):
-            paddle.set_flags({"FLAGS_enable_pir_in_executor_trace_run": full_graph})
             static = paddle.jit.to_static(function, full_graph=full_graph, backend=None)
             static(self.x.zero_())
             with capturing() as graph:

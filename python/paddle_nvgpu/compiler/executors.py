@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from paddle.base import core
 from paddle.base.executor import _StandaloneExecutor
 
-from paddle_nvgpu import _places
+from paddle_nvgpu import _op_order, _places
 from paddle_nvgpu._backend import native
 from paddle_nvgpu.compiler import hook, pipeline, splitting
 from paddle_nvgpu.compiler.source import Source
@@ -20,39 +19,6 @@ from paddle_nvgpu.compiler.training import pipeline as training
 
 # A program that does not train, and has fewer ops than this, would not repay compiling.
 FEWEST_OPS = 8
-
-
-class _ProgramOrder:
-    """Has Paddle run ops in their order and in the calling thread, which only a global flag asks.
-
-    It would otherwise order them by what it knows that they write and draw, which it does not know
-    of a fused op, and a recording sees one thread.
-    """
-
-    FLAG = "FLAGS_enable_pir_in_executor_trace_run"
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._runs = 0
-        self._before = False
-
-    @contextlib.contextmanager
-    def kept(self) -> Iterator[None]:
-        flags = core.globals()
-        with self._lock:
-            if not self._runs:
-                self._before, flags[self.FLAG] = flags[self.FLAG], True
-            self._runs += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._runs -= 1
-                if not self._runs:
-                    flags[self.FLAG] = self._before
-
-
-_program_order = _ProgramOrder()
 
 
 def _standalone(program: Any, place: Any, scope: Any, kept: Iterable[str] = ()) -> Any:
@@ -130,7 +96,8 @@ class CompiledExecutor:
         if not self._applies():
             return self._usual.run(*args)
         first = self._passes.results() if self._passes else contextlib.nullcontext()
-        with _program_order.kept(), first:
+        # Paddle does not know what a fused op writes and draws, and a recording sees one thread.
+        with _op_order.TRACED.on(), first:
             return self._rest.run(*args)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 from paddle.base.dygraph.base import in_to_static_mode
-from paddle_nvgpu.compiler.executors import _program_order
 
 from tests.support.device import native
 from tests.support.exported import RECORDED_RUN, environment, weight
@@ -166,8 +165,7 @@ class TestRandomPrograms(TrainingCase):
         arrays = [self.normal(*shape) for shape in Program(seed).shapes]
         batches = [self.normal(3, 4, 4, 8) for _ in range(RECORDED_RUN + 1)]
         compiled = self.executed(seed, arrays, batches)
-        # On several threads, Paddle draws in any order.
-        with environment(NVGPU_OPTIMIZE="0"), _program_order.kept():
+        with environment(NVGPU_OPTIMIZE="0"):
             self.assert_alike(compiled, self.executed(seed, arrays, batches))
 
     def test_a_constant_gradient_keeps_no_replaced_op_alive(self):
