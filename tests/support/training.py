@@ -1,11 +1,12 @@
 """Running a function through `to_static`, forward and backward."""
 
+import contextlib
 import warnings
 from unittest import mock
 
 import numpy as np
 import paddle
-from paddle_nvgpu.compiler.training import layers
+from paddle_nvgpu.compiler.training import layers, pipeline
 
 from tests.support.device import native, to_device
 from tests.support.exported import ExportedCase
@@ -43,6 +44,14 @@ def run_both_passes(function, arrays):
     paddle.autograd.backward(learnt, seeds)
     gradients = [x.grad if x.grad is not None else x * 0 for x in inputs if not x.stop_gradient]
     return [each.astype("float32").numpy() for each in outputs + gradients]
+
+
+@contextlib.contextmanager
+def compiled_kernels():
+    """Gives a list, which afterwards holds the kernels that were compiled meanwhile."""
+    with mock.patch.object(pipeline, "Description", wraps=pipeline.Description) as described:
+        yield (kernels := [])
+    kernels += [call.args[0] for call in described.call_args_list]
 
 
 class TrainingCase(ExportedCase):

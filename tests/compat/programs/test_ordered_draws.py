@@ -44,12 +44,8 @@ class TestOrderedDraws(DeviceCase):
 
     def check_executor(self, guard):
         def prepare(function):
-            paddle.enable_static()
-            try:
-                with guard(), static.program_guard(program := static.Program()):
-                    results = function(static.data("x", [-1, 64]))
-            finally:
-                paddle.disable_static()
+            with guard(), static.program_guard(program := static.Program()):
+                results = function(static.data("x", [-1, 64]))
             executor = static.Executor(paddle.CustomPlace("nvgpu", 0))
 
             def run():

@@ -1,15 +1,13 @@
 """A half-precision product applies the relu that follows it."""
 
 import itertools
-from unittest import mock
 
 import numpy as np
 import paddle
 import paddle.nn.functional as F
-from paddle_nvgpu.compiler.training import pipeline
 
 from tests.support.device import to_device
-from tests.support.training import TrainingCase, run_both_passes, seed_for, static
+from tests.support.training import TrainingCase, compiled_kernels, run_both_passes, seed_for, static
 
 # Rows, depth and columns. The library applies the relu of the last two, on Hopper.
 SIZES = (3, 5, 7), (1, 64, 40), (8, 2048, 16), (256, 256, 256), (301, 24, 264)
@@ -25,12 +23,9 @@ class TestReluProduct(TrainingCase):
 
     def run_counting(self, function, arrays, dtype="bfloat16"):
         """The results of both passes, and how many products were compiled with a relu."""
-        with (
-            mock.patch.object(pipeline, "Description", wraps=pipeline.Description) as described,
-            paddle.amp.auto_cast(dtype=dtype),
-        ):
+        with compiled_kernels() as kernels, paddle.amp.auto_cast(dtype=dtype):
             results = run_both_passes(function, arrays)
-        members = [each for call in described.call_args_list for each in call.args[0].members]
+        members = [each for kernel in kernels for each in kernel.members]
         return results, sum(getattr(each, "name", "") == "relu_product" for each in members)
 
     def test_values_gradients_and_nan(self):

@@ -1,16 +1,20 @@
 """Each rule's result against NumPy, and its gradient against differences of that."""
 
-from unittest import mock
-
 import numpy as np
 import paddle
 import paddle.nn.functional as F
 from paddle import nn
-from paddle_nvgpu.compiler.training import pipeline
 from scipy import special
 
 from tests.support.device import to_device
-from tests.support.training import TrainingCase, as_list, run_both_passes, seed_for, static
+from tests.support.training import (
+    TrainingCase,
+    as_list,
+    compiled_kernels,
+    run_both_passes,
+    seed_for,
+    static,
+)
 
 STEP = 1e-5
 
@@ -262,9 +266,9 @@ class TestLastLayer(TrainingCase):
             np.testing.assert_allclose(result, expected, atol=2**-7 * np.abs(expected).max())
 
     def assert_one_tensor_of_logits(self, *arguments):
-        with mock.patch.object(pipeline, "Description", wraps=pipeline.Description) as described:
+        with compiled_kernels() as kernels:
             self.check(*arguments)
-        results = [each for call in described.call_args_list for each in call.args[0].results]
+        results = [each for kernel in kernels for each in kernel.results]
         large = [each for each in results if np.prod(each.shape) == 24 * self.CLASSES]
         self.assertEqual([each.inputs[0].name for each in large], ["product_loss"])
 

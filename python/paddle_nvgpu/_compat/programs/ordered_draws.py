@@ -6,6 +6,7 @@ order, but not `dropout`, `rrelu` and others, so each gets whichever numbers are
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -18,11 +19,13 @@ from paddle_nvgpu._fix import Fix, Kind
 fix = Fix(__name__, Kind.FAULT, after=["graph_arguments", "shared_graphs"])
 
 
+def _in_order_on(place: Any) -> contextlib.AbstractContextManager[None]:
+    return _op_order.TRACED.on() if _places.is_ours(place) else contextlib.nullcontext()
+
+
 @fix.around("paddle.static.Executor.run")
 def _execute(original: Callable[..., Any], executor: Any, *args: Any, **kwargs: Any) -> Any:
-    if not _places.is_ours(executor.place):
-        return original(executor, *args, **kwargs)
-    with _op_order.TRACED.on():
+    with _in_order_on(executor.place):
         return original(executor, *args, **kwargs)
 
 
@@ -38,9 +41,7 @@ def _build_for_old_ir(original: Callable[..., Any], cache: Any, request: Any) ->
 
 @fix.around("paddle.jit.dy2static.pir_partial_program.PartialProgramLayer.call_run_impl_with_hook")
 def _run_forward(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    if not _places.is_ours(paddle.framework._current_expected_place_()):
-        return original(*args, **kwargs)
-    with _op_order.TRACED.on():
+    with _in_order_on(paddle.framework._current_expected_place_()):
         return original(*args, **kwargs)
 
 
