@@ -47,8 +47,8 @@ bool try_library(Context& ctx, const View& a, const View& b, const View& out,
          cublaslt::try_gemm(ctx, a, b, out, options);
 }
 
-// cuBLAS does not promise it. Hopper's tiled half-precision kernels do, so this leaves out what
-// other kernels serve: narrow or unaligned matrices, and sums so long that they are split.
+// cuBLAS does not promise it. It holds for a 256 x 256 x 256 product on Hopper, so this leaves out
+// what other kernels are likely to serve: narrow or unaligned matrices, and sums that may be split.
 bool relu_keeps_nan(const Context& ctx, const View& a, const View& out) {
   constexpr int64_t kLeastSide = 256, kAlignedElements = 8;
   const int64_t rows = out.shape[1], columns = out.shape[2], depth = a.shape[2];
