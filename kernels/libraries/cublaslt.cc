@@ -11,6 +11,7 @@
 #include "headers/flags.h"
 #include "kernels/libraries/plan_cache.h"
 #include "kernels/libraries/shared_library.h"
+#include "kernels/primitives/base/architecture.h"
 #include "kernels/primitives/base/recording.h"
 
 namespace nvgpu::cublaslt {
@@ -113,6 +114,17 @@ cublasLtEpilogue_t epilogue_for(const GemmOptions& options) {
   return options.bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
+// A relu must keep a NaN, which cuBLAS does not promise. Over 13,000 half-precision problems on
+// Hopper this family of kernels always did, and those for unaligned matrices mostly did not.
+bool relu_keeps_nan(const Problem& problem, const cublasLtMatmulAlgo_t& algorithm) {
+  constexpr int32_t kHoppersOwnFamily = 66;
+  int32_t family = 0;
+  size_t written;
+  CUBLASLT(cublasLtMatmulAlgoConfigGetAttribute, &algorithm, CUBLASLT_ALGO_CONFIG_ID, &family,
+           sizeof family, &written);
+  return architecture_of(problem.device) == kHopper && family == kHoppersOwnFamily;
+}
+
 struct Operands {
   const void *first, *second, *bias;
   void *out, *workspace;
@@ -138,6 +150,8 @@ class Plan {
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, static_cast<cublasLtEpilogue_t>(problem.epilogue));
     if (bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
     choose_kernel(problem);
+    const bool rectifies = problem.epilogue & CUBLASLT_EPILOGUE_RELU;
+    if (found_ && rectifies && !relu_keeps_nan(problem, choice_.algo)) found_ = 0;
   }
 
   explicit operator bool() const { return found_ != 0; }

@@ -47,20 +47,10 @@ bool try_library(Context& ctx, const View& a, const View& b, const View& out,
          cublaslt::try_gemm(ctx, a, b, out, options);
 }
 
-// cuBLAS does not promise it. It holds for a 256 x 256 x 256 product on Hopper, so this leaves out
-// what other kernels are likely to serve: narrow or unaligned matrices, and sums that may be split.
-bool relu_keeps_nan(const Context& ctx, const View& a, const View& out) {
-  constexpr int64_t kLeastSide = 256, kAlignedElements = 8;
-  const int64_t rows = out.shape[1], columns = out.shape[2], depth = a.shape[2];
-  return architecture_of(ctx.device) == kHopper && is_half(out.dtype) &&
-         std::min(rows, columns) >= std::max(depth, kLeastSide) &&
-         (columns | depth) % kAlignedElements == 0;
-}
-
 void multiply_batch(Context& ctx, const View& a, const View& b, const View& out,
                     GemmOptions options) {
   if (options.rectify) {
-    if (relu_keeps_nan(ctx, a, out) && try_library(ctx, a, b, out, options)) return;
+    if (try_library(ctx, a, b, out, options)) return;
     options.rectify = false;
     multiply_batch(ctx, a, b, out, options);
     return ops::relu(ctx, out, out);

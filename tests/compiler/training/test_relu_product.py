@@ -9,8 +9,8 @@ import paddle.nn.functional as F
 from tests.support.device import to_device
 from tests.support.training import TrainingCase, compiled_kernels, run_both_passes, seed_for, static
 
-# Rows, depth and columns. The library applies the relu of the last two, on Hopper.
-SIZES = (3, 5, 7), (1, 64, 40), (8, 2048, 16), (256, 256, 256), (301, 24, 264)
+# Rows, depth and columns. The library has other kernels for those that are not aligned.
+SIZES = (3, 5, 7), (1, 64, 40), (8, 2048, 16), (256, 256, 256), (301, 24, 264), (301, 100, 1001)
 
 
 def layer(x, weight, *bias):
@@ -45,6 +45,14 @@ class TestReluProduct(TrainingCase):
                 x[-1, 2] = np.nan
                 (out, *_), _ = self.run_counting(function, arrays, dtype)
                 np.testing.assert_array_equal(np.isnan(out), np.isnan(x @ w))
+
+    def test_an_input_whose_columns_are_not_aligned_keeps_nan(self):
+        x, w = arrays = self.halves((24, 301), (24, 1024))
+        x[2, 0] = np.nan
+        function = static(lambda x, w: F.relu(paddle.matmul(x, w, transpose_x=True)))
+        (out, *_), count = self.run_counting(function, arrays)
+        np.testing.assert_array_equal(out, (x.T @ w).clip(0))
+        self.assertEqual(count, 1)
 
     def test_between_two_layers_of_a_batch(self):
         x, w, b, v = arrays = self.halves((2, 3, 8), (8, 16), (16,), (16, 4))
