@@ -120,6 +120,8 @@ void run(Context& ctx, ConvPass pass, ConvOperands operands, const Convolution& 
     fill(ctx, 0, operands.result(pass));
   } else if (gains_from_folding(pass, operands, how)) {
     folded_convolution(ctx, pass, operands, how, run_in_order);
+  } else if (cuts_into_patches(pass, operands, how)) {
+    patch_convolution(ctx, pass, operands);
   } else if (pads_both_ends_alike(operands, how)) {
     run_in_order(ctx, pass, operands, how, order);
   } else {

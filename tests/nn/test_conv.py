@@ -87,6 +87,8 @@ class TestConv2d(ConvCase):
         ((2, 4, 7, 9), (3, 4, 2, 2), {"stride": 2}),
         ((2, 3, 8, 7), (4, 3, 3, 4), {"stride": 2, "padding": "SAME"}),
         ((2, 3, 8, 7), (4, 3, 3, 3), {"stride": 3, "padding": "VALID"}),
+        ((2, 3, 9, 17), (5, 3, 4, 8), {"stride": [4, 8]}),
+        ((2, 1, 5, 7), (4, 1, 3, 3), {"stride": 3, "padding": "SAME"}),
         ((2, 3, 8, 7), (4, 3, 3, 3), {"stride": 2, "padding": [2, 0, 0, 3]}),
         ((2, 3, 2, 2), (4, 3, 1, 1), {"stride": 5, "padding": [4, 0, 3, 9]}),
     ]
@@ -158,6 +160,7 @@ class TestConv2dTranspose(ConvCase):
     options = [{"stride": 2, "padding": 1}]
     geometries = [
         ((2, 8, 3, 4), (8, 8, 2, 2), {"stride": 2}),
+        ((2, 8, 3, 2), (8, 3, 4, 4), {"stride": 4, "output_padding": 1}),
         ((2, 4, 3, 4), (4, 3, 3, 3), {"stride": 2, "padding": 1, "output_padding": 1, "groups": 2}),
         ((2, 3, 3, 4), (3, 2, 2, 3), {"stride": [4, 1], "dilation": [1, 2], "padding": [0, 1]}),
         ((2, 3, 4, 4), (3, 2, 3, 3), {"stride": 2, "padding": [2, 0, 0, 3]}),

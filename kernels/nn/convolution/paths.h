@@ -27,6 +27,10 @@ bool gains_from_folding(ConvPass pass, const ConvOperands& operands, const Convo
 void folded_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                         const Convolution& how, ConvRunner run);
 
+// For a first layer that cuts its image into patches. These operands may have any strides.
+bool cuts_into_patches(ConvPass pass, const ConvOperands& operands, const Convolution& how);
+void patch_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands);
+
 // One thread per result, for the emulator and for what cuDNN refuses.
 void direct_convolution(Context& ctx, ConvPass pass, const ConvOperands& operands,
                         const Convolution& how);
