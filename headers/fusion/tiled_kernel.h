@@ -8,10 +8,11 @@
 namespace nvgpu::fusion {
 
 struct Result {
-  // Several lie side by side along the last axis.
+  // Several lie side by side along `axis`, which is negative.
   std::vector<int> steps;
+  int axis;
   DType dtype;
-  // Only such as reshape it.
+  // Only such as reshape it, or one that transposes it.
   std::vector<ViewChange> changes;
 };
 

@@ -21,8 +21,6 @@ struct Attention {
   View q, k, v;
   // Broadcasts to [batch, heads, queries, keys]. If it is bool, false hides a key.
   OptionalView mask;
-  // Whether its gradient may be asked for.
-  bool is_mask_learnt = false;
   // Query i sees keys 0 to i.
   bool causal = false;
   // int32 [batch, planes, keys, 4], dense: for each key, two spans [start, end) of queries that do
@@ -34,9 +32,12 @@ struct Attention {
   // 1 / sqrt(width) unless given.
   std::optional<double> given_scale;
   double dropout = 0;
-  // From ops::draw_dropout_seed, if `dropout` is not 0.
-  OptionalView dropout_seed;
+  // If `dropout` is not 0: from ops::draw_dropout_seed, or else the dense result of
+  // ops::dropout_mask for the scores.
+  OptionalView dropout_seed, kept;
   bool deterministic = false;
+  // It compiles a kernel for each batch size, and leaves a mask's gradient to the slowest path.
+  bool avoids_cudnn = false;
 
   int64_t batch() const { return q.shape[0]; }
   int64_t heads() const { return q.shape[2]; }
@@ -48,7 +49,8 @@ struct Attention {
   double scale() const;
 };
 
-// Dense, and of the shapes of q, k, v and the mask before it was broadcast.
+// Of the shapes of q, k, v and the mask before it was broadcast. Each is dense, but for gaps of
+// whole positions in the first three.
 struct AttentionGradients {
   View dq, dk, dv;
   OptionalView dmask = std::nullopt;

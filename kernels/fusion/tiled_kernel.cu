@@ -2,6 +2,7 @@
 
 #include "headers/fusion/tiled_kernel.h"
 #include "kernels/fusion/tiles/tiles.h"
+#include "kernels/primitives/copy.h"
 
 namespace nvgpu::fusion {
 namespace {
@@ -19,16 +20,17 @@ std::vector<Store> allocate(const Job& job, const std::vector<Result>& results,
     const std::vector<int>& steps = results[index].steps;
     Dims part;
     for (const int step : steps) part = broadcast_shapes(part, job.shapes[step]);
+    const bool channels_last = follows_channels_last(job, part);
     if (steps.size() == 1) {
       stores.push_back({steps[0], allocate_result(job.ctx, outputs, index, results[index], part,
-                                                  follows_channels_last(job, part))});
+                                                  channels_last)});
       continue;
     }
-    const int last = part.size() - 1;
+    const int axis = normalize_axis(results[index].axis, part.size());
     const View whole = allocate_result(job.ctx, outputs, index, results[index],
-                                       part.with(last, part.back() * steps.size()));
+                                       part.with(axis, part[axis] * steps.size()), channels_last);
     for (size_t i = 0; i < steps.size(); ++i) {
-      stores.push_back({steps[i], whole.slice(last, i * part.back(), part.back())});
+      stores.push_back({steps[i], whole.slice(axis, i * part[axis], part[axis])});
     }
   }
   return stores;
@@ -57,6 +59,18 @@ void store_step_by_step(const Job& job, const Store& store) {
   run_step_by_step(part);
 }
 
+// A tile would fetch a sector for each element of such an operand, which takes longer than a copy.
+void turn_transposed_operands(Context& ctx, TileLayout& layout) {
+  constexpr int64_t kLeastElements = 1 << 18;
+  for (View& operand : layout.operands) {
+    const bool has_dense_columns = std::count(operand.strides.begin(), operand.strides.end(), 1);
+    if (operand.strides.back() * size_of(operand.dtype) >= 2 * kPackBytes && has_dense_columns &&
+        operand.numel() >= kLeastElements && operand.without_broadcast().shape == operand.shape) {
+      operand = densified(ctx, operand);
+    }
+  }
+}
+
 }  // namespace
 
 const TileLimits kTileLimits{kMostTileOperands, kMostNumbers, kMostTileResults, kMostTotals,
@@ -67,7 +81,12 @@ View allocate_result(Context& ctx, const Outputs& outputs, int index, const Resu
   if (result.changes.empty())
     return outputs.allocate(index, shape, result.dtype, prefers_channels_last);
   const Dims seen = changed(ctx, View::dense(nullptr, result.dtype, shape), result.changes).shape;
-  return outputs.allocate(index, seen, result.dtype, false).reshape(shape);
+  const View tensor = outputs.allocate(index, seen, result.dtype, false);
+  const auto& [kind, order] = result.changes[0];
+  if (kind != ViewChange::Kind::kTranspose) return tensor.reshape(shape);
+  Dims back = order;
+  for (int axis = 0; axis < order.size(); ++axis) back[order[axis]] = axis;
+  return tensor.permute(back);
 }
 
 TiledOp::TiledOp(Group group, std::vector<Result> results)
@@ -95,7 +114,8 @@ void TiledOp::run(Context& ctx, const std::vector<View>& tensors, const Outputs&
   for (const Operand& each : group_.operands) job.operands.push_back(view_of(ctx, tensors, each));
   infer_shapes(job);
   const std::vector<Store> stores = allocate(job, results_, outputs);
-  const std::optional<TileLayout> layout = lay_out(job, stores);
+  std::optional<TileLayout> layout = lay_out(job, stores);
+  if (layout) turn_transposed_operands(ctx, *layout);
   if (layout && try_tiles(job, *layout)) return;
   for (const Store& store : stores) {
     if (!store.target.empty()) store_step_by_step(job, store);

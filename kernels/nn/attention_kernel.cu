@@ -98,10 +98,7 @@ void ops::attention(Context& ctx, const Attention& problem, const View& out,
   }
   if (try_fused_attention(ctx, problem, out, stats)) return;
   if (suits_hopper_attention(ctx, problem)) return hopper_attention(ctx, problem, out, stats);
-  // The two drop different weights, and only the plain path has a mask's gradient.
-  if (suits_tiled_attention(ctx, problem) && !(problem.is_mask_learnt && problem.dropout > 0)) {
-    return tiled_attention(ctx, problem, out, stats);
-  }
+  if (suits_tiled_attention(ctx, problem)) return tiled_attention(ctx, problem, out, stats);
   warn_if_unfused(ctx, problem);
   plain_attention(ctx, problem, out, stats);
 }
@@ -122,9 +119,9 @@ void ops::attention_grad(Context& ctx, const Attention& problem, const View& out
     if (try_fused_attention_grad(ctx, problem, out, saved, dout, gradients)) return;
     if (suits_hopper_attention(ctx, problem))
       return hopper_attention_grad(ctx, problem, out, saved, dout, gradients);
-    if (suits_tiled_attention(ctx, problem) && has_tiled_stats(problem, saved)) {
-      return tiled_attention_grad(ctx, problem, out, saved, dout, gradients);
-    }
+  }
+  if (suits_tiled_attention(ctx, problem) && has_tiled_stats(problem, saved)) {
+    return tiled_attention_grad(ctx, problem, out, saved, dout, gradients);
   }
   warn_if_unfused(ctx, problem);
   plain_attention_grad(ctx, problem, out, saved, dout, gradients);

@@ -48,8 +48,8 @@ fusion::Operand operand_in(py::handle object) {
 }
 
 fusion::Result result_in(py::handle object) {
-  return {object.attr("steps").cast<std::vector<int>>(), dtype_in(object.attr("dtype")),
-          each_in(object.attr("changes"), change_in)};
+  return {object.attr("steps").cast<std::vector<int>>(), object.attr("axis").cast<int>(),
+          dtype_in(object.attr("dtype")), each_in(object.attr("changes"), change_in)};
 }
 
 fusion::Anchor anchor_in(py::handle object) {

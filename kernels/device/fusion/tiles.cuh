@@ -159,6 +159,16 @@ class Tile {
     return sum(term) / job_.columns;
   }
 
+  template <class Term>
+  __device__ float peak(Term term) const {
+    float largest = -infinity<float>();
+    for_each([&](int pack, int lane) {
+      const float value = term(pack, lane);
+      largest = has(pack) ? maximum(largest, value) : largest;
+    });
+    return group_reduce(largest, job_.width, Larger{});
+  }
+
   // Adds up the sums of the block's threads that have the same columns.
   __device__ void store_total(int total, const Share<float>& sums) const {
     __shared__ float shared[kBlockSize * kWidth];

@@ -24,7 +24,7 @@ bool is_along_rows(const Step& step, const Dims& whole) {
 bool has_suitable_reductions(const Job& job, const Dims& whole) {
   const std::vector<Step>& steps = job.group.steps;
   for (const Step& step : steps) {
-    if (step.kind == Step::Kind::kMax) return false;
+    if (step.kind == Step::Kind::kMax && !is_along_rows(step, whole)) return false;
     if (step.reduces() && padded(job.shapes[step.arguments[0]], whole.size()) != whole)
       return false;
     if (step.kind == Step::Kind::kOperand) continue;

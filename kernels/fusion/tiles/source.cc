@@ -16,6 +16,10 @@ std::string name_of(Way way) {
   return way == Way::kPacked ? "Way::kPacked" : way == Way::kSame ? "Way::kSame" : "Way::kStrided";
 }
 
+std::string name_of(Step::Kind reduction) {
+  return reduction == Step::Kind::kSum ? "sum" : reduction == Step::Kind::kMean ? "mean" : "peak";
+}
+
 std::string value_at(const Step& step, int at, int ordinal) {
   if (step.reduces()) return describe("r", at);
   if (step.kind == Step::Kind::kNumber) return describe("numbers[", ordinal, "]");
@@ -31,7 +35,7 @@ std::string arithmetic(const Job& job, const TileLayout& layout, const TileForm&
     const Step& step = job.group.steps[at];
     if (!step.reduces() || std::count(totals.begin(), totals.end(), at)) continue;
     text +=
-        describe("const float r", at, " = tile.", step.kind == Step::Kind::kSum ? "sum" : "mean",
+        describe("const float r", at, " = tile.", name_of(step.kind),
                  "([&](int pack, int lane) {\n", statements(job.group, step.arguments, value_at),
                  "  return v", step.arguments[0], ";\n});\n");
   }

@@ -65,9 +65,9 @@ bool may_fuse(const Context& ctx, const Attention& problem) {
   };
   // cuDNN's dropout gives four neighbouring lanes the same random numbers, whatever the seed.
   return !kEmulated && architecture_of(ctx.device) >= kAmpere && !problem.spans &&
-         problem.dropout == 0 && is_half(problem.q.dtype) && problem.batch() <= kMostBatches &&
-         problem.queries() > 1 && problem.keys() > 1 && fits(problem.q) && fits(problem.k) &&
-         fits(problem.v);
+         !problem.avoids_cudnn && problem.dropout == 0 && is_half(problem.q.dtype) &&
+         problem.batch() <= kMostBatches && problem.queries() > 1 && problem.keys() > 1 &&
+         fits(problem.q) && fits(problem.k) && fits(problem.v);
 }
 
 // One run of a cuDNN graph.

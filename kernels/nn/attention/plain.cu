@@ -159,7 +159,7 @@ class Weights {
     capacity_ = run_length_ * per_query;
     weights_ = buffer(wide);
     if (wide != q.dtype) narrowed_ = buffer(q.dtype);
-    if (problem.dropout > 0) kept_ = buffer(DType::kUInt8);
+    if (problem.dropout > 0 && !problem.kept) kept_ = buffer(DType::kUInt8);
     if (problem.mask) {
       const View stored = problem.mask->without_broadcast();
       mask_ = stored.dtype == wide ? stored : ctx.scratch(wide, stored.shape);
@@ -203,6 +203,12 @@ class Weights {
 
   // Drops the same elements whenever it is called for a run.
   View drop(const Run& run, const View& values, const View& out) const {
+    if (problem_.kept) {
+      const View kept = part_of(*problem_.kept, run);
+      ops::scale_kept(ctx_, values.reshape(kept.shape), kept, 1 / (1 - problem_.dropout),
+                      out.reshape(kept.shape));
+      return out;
+    }
     if (!kept_) return values;
     const RandomStream random{0, static_cast<uint64_t>(run.first),
                               problem_.dropout_seed->as<uint64_t>()};

@@ -65,21 +65,23 @@ __device__ void hide(const SpanPlane& plane, const Patch<kTransposed>& patch,
   }
 }
 
-// Which weights are dropped, as a function of the seed and of their positions.
+// Which weights are dropped, as the problem says or as a function of its seed and their positions.
 class Dropout {
  public:
   explicit Dropout(const Attention& problem)
-      : seed_(problem.dropout > 0 ? problem.dropout_seed->as<uint64_t>() : nullptr),
+      : given_(problem.kept ? problem.kept->as<uint8_t>() : nullptr),
+        seed_(problem.dropout > 0 && !given_ ? problem.dropout_seed->as<uint64_t>() : nullptr),
         heads_(problem.heads()),
         queries_(problem.queries()),
         keys_(problem.keys()) {
     const uint32_t dropped =
         std::min<int64_t>(std::llround(problem.dropout * kLevels), kLevels - 1);
     threshold_ = dropped * kLevels;
-    kept_factor_ = static_cast<double>(kLevels) / (kLevels - dropped);
+    kept_factor_ =
+        given_ ? 1 / (1 - problem.dropout) : static_cast<double>(kLevels) / (kLevels - dropped);
   }
 
-  __device__ bool is_on() const { return seed_; }
+  __device__ bool is_on() const { return seed_ || given_; }
   __device__ RandomStream stream() const {
     return seed_ ? RandomStream{seed_[0], seed_[1]} : RandomStream{};
   }
@@ -88,6 +90,7 @@ class Dropout {
   // of 16 queries and 16 keys.
   template <int kSums, bool kTransposed>
   __device__ uint32_t kept_bits(const RandomStream& random, const Patch<kTransposed>& patch) const {
+    if (given_) return given_bits<kSums>(patch);
     const int64_t row =
         (int64_t{patch.batch} * heads_ + patch.head) * queries_ + patch.first_query();
     const int64_t corner = row * keys_ + patch.first_key(), step = kTransposed ? keys_ : 1;
@@ -117,6 +120,20 @@ class Dropout {
   // Each weight takes half of a random word.
   static constexpr uint32_t kLevels = 1 << 16;
 
+  template <int kSums, bool kTransposed>
+  __device__ uint32_t given_bits(const Patch<kTransposed>& patch) const {
+    const uint8_t* const plane =
+        given_ + (int64_t{patch.batch} * heads_ + patch.head) * queries_ * keys_;
+    uint32_t bits = 0;
+#pragma unroll
+    for (int at = 0; at < 4 * kSums; ++at) {
+      const int query = min(patch.query(at / 4, at % 4), queries_ - 1);
+      const int key = min(patch.key(at / 4, at % 4), keys_ - 1);
+      bits |= uint32_t{plane[int64_t{query} * keys_ + key]} << at;
+    }
+    return bits;
+  }
+
   // Each byte is a lane's part of one square. Two lanes hold its part of the transpose, in which
   // the upper right and lower left quarters have changed places.
   __device__ static uint32_t transposed(uint32_t bits) {
@@ -129,6 +146,7 @@ class Dropout {
     return (both & 0xc3c3c3c3) | (both & 0x30303030) >> 2 | (both & 0x0c0c0c0c) << 2;
   }
 
+  const uint8_t* given_;
   const uint64_t* seed_;
   int heads_, queries_, keys_;
   uint32_t threshold_;

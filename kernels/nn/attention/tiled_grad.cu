@@ -3,6 +3,7 @@
 // but needs no atomics, so the result is the same in every run.
 
 #include "kernels/nn/attention/tiled.cuh"
+#include "kernels/primitives/sum_to.h"
 
 namespace nvgpu {
 namespace attending {
@@ -26,6 +27,18 @@ template <class T>
 struct TiledGrad : Tiled<T> {
   Rows<T> out, dout, dq, dk, dv;
   float* mean_slopes;  // [batch, head, query], which the first launch leaves for the second
+  float* dscores;      // dense, or null unless the mask's gradient is wanted
+
+  template <int kSums>
+  __device__ void keep_slopes(const Patch<false>& patch, const Sums (&slopes)[kSums]) const {
+#pragma unroll
+    for (int at = 0; at < 4 * kSums; ++at) {
+      const int n = at / 4, i = at % 4, query = patch.query(n, i), key = patch.key(n, i);
+      if (query >= this->q.length || key >= this->k.length) continue;
+      dscores[this->row_number(patch.batch, query, patch.head) * this->k.length + key] =
+          slopes[n][i];
+    }
+  }
 };
 
 template <class T, int kWidth, bool kForKeys>
@@ -108,6 +121,8 @@ __global__ void __launch_bounds__(kTileThreads, (kResidentGradBlocks<T, kWidth, 
       if constexpr (kForKeys) {
         if (drops) job.dropout.drop(kept_bits, weights);
         passing_second.add_weighted_rows(weights, dv);
+      } else if (job.dscores) {
+        job.keep_slopes(patch, slopes);
       }
     }
   }
@@ -125,6 +140,11 @@ void tiled_attention_grad(Context& ctx, const Attention& problem, const View& ou
                           const View& stats, const View& dout,
                           const AttentionGradients& gradients) {
   using namespace attending;
+  OptionalView dscores = gradients.dmask;
+  const bool needs_summing =
+      dscores && (dscores->shape != problem.scores_shape() || dscores->dtype != DType::kFloat32);
+  if (needs_summing) dscores = ctx.scratch(DType::kFloat32, problem.scores_shape());
+  if (dscores && (problem.causal || problem.spans)) fill(ctx, 0, *dscores);  // tiles are skipped
   dispatch_tile(problem, [&](auto zero, auto width) {
     using T = decltype(zero);
     const TiledGrad<T> job{Tiled<T>(ctx, problem, stats),
@@ -133,7 +153,8 @@ void tiled_attention_grad(Context& ctx, const Attention& problem, const View& ou
                            Rows<T>(gradients.dq),
                            Rows<T>(gradients.dk),
                            Rows<T>(gradients.dv),
-                           ctx.scratch_array<float>(out.numel() / out.shape[3])};
+                           ctx.scratch_array<float>(out.numel() / out.shape[3]),
+                           dscores ? dscores->as<float>() : nullptr};
     const auto shape_for = [&](const View& own) {
       return LaunchShape{
           own.shape[0] * own.shape[2] * ceil_div(own.shape[1], kOwnRows), kTileThreads,
@@ -142,6 +163,7 @@ void tiled_attention_grad(Context& ctx, const Attention& problem, const View& ou
     launch(ctx, backward_kernel<T, width, false>, shape_for(problem.q), job);
     launch(ctx, backward_kernel<T, width, true>, shape_for(problem.k), job);
   });
+  if (needs_summing) sum_to(ctx, *dscores, *gradients.dmask);
 }
 
 bool has_tiled_stats(const Attention& problem, const View& stats) {

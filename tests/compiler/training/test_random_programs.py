@@ -63,9 +63,25 @@ class Program:
 
     def attention(self, x):
         x = self.whole(x)
-        return F.softmax(paddle.matmul(x, x, transpose_y=True) / 8) @ self.whole(
-            self.pick(self.values)
-        )
+        scores = paddle.matmul(x, self.whole(self.pick(self.values)), transpose_y=True) / 8
+        terms = self.pick((0, self.weights[4], self.values[0][..., :4].detach()))
+        weights = F.dropout(F.softmax(scores + terms), self.pick((0.0, 0.25)))
+        return weights @ self.whole(self.pick(self.values))
+
+    def softmax(self, x):
+        return F.softmax(self.whole(x)) * 4
+
+    def group_norm(self, x):
+        x, vector = self.whole(x) + self.values[0], self.weights[4]
+        return F.group_norm(x, self.pick((1, 2, 4)), weight=vector, bias=self.pick((None, vector)))
+
+    def join(self, x):
+        x, axis = self.whole(x), self.pick((1, 2))
+        first, second = x.chunk(2, axis) if self.rng.integers(2) else x.split([2, 2], axis)
+        if self.rng.integers(2):
+            return paddle.concat([second, self.unary(first)], axis)
+        rows = [self.unary(x[:, at] if axis == 1 else x[:, :, at]) for at in (2, 0, 3, 2)]
+        return paddle.stack(rows, self.pick((1, 2)))
 
     def convolution(self, x):
         return F.conv2d(self.whole(x), self.weights[3], padding=1) / 6
@@ -114,7 +130,7 @@ class Program:
         kinds = [self.unary, self.binary, self.affine] * 3 + [
             *(self.reduction, self.product, self.attention, self.convolution, self.norm, self.pool),
             *(self.transpose, self.regroup, self.parts, self.dropout, self.choice, self.detach),
-            self.overwrite,
+            *(self.overwrite, self.attention, self.softmax, self.group_norm, self.join),
         ]
         for _ in range(STEPS):
             self.values.append(self.pick(kinds)(self.pick(self.values[-3:])))

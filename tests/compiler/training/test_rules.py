@@ -143,6 +143,124 @@ class TestViewsAndSums(RuleCase):
         )
 
 
+class TestJoins(RuleCase):
+    def test_equal_parts_along_each_axis(self):
+        for axis in (0, 1, -2, 3):
+
+            def both(join, stack, x, y, axis=axis):
+                return join([x * y, y, x], axis) * 2, stack([x, x * y], axis)
+
+            self.check(
+                lambda *xs, both=both: both(paddle.concat, paddle.stack, *xs),
+                lambda *xs, both=both: both(np.concatenate, np.stack, *xs),
+                *self.normal(2, 2, 3, 2, 4),
+            )
+
+    def test_slices_of_each_axis(self):
+        def pieces(x):
+            x = x * x
+            return x[0] * x[1], x[:, 2:] - x[:, :2], x[:, :, -1] * 3, x[..., 1]
+
+        self.check(pieces, pieces, self.normal(2, 4, 3, 2))
+
+    def test_a_result_is_stored_as_it_is_read(self):
+        def pieces(api, x):
+            turned = api.transpose(api.stack([x * x, x * 3]), [1, 2, 0, 3])
+            return api.transpose(x * 2, [1, 0, 2]).reshape([3, 8]) * 5, turned.reshape([6, 8]) * 7
+
+        self.check(lambda x: pieces(paddle, x), lambda x: pieces(np, x), self.normal(2, 3, 4))
+
+    def test_a_large_operand_that_is_transposed(self):
+        x, y = arrays = self.normal(2, 264, 512), self.normal(2, 512, 264)
+        out, of_x, of_y = run_both_passes(static(lambda x, y: x * y.transpose([0, 2, 1])), arrays)
+        seed, turned = seed_for(out), y.swapaxes(1, 2)
+        self.assert_near(
+            [out, of_x, of_y], [x * turned, seed * turned, (seed * x).swapaxes(1, 2)], 1e-6
+        )
+
+
+class TestSoftmax(RuleCase):
+    def test_rows_of_each_width(self):
+        for length in (2, 12, 67, 264):
+            x, terms = 10 * self.normal(2, length), self.normal(length)
+            self.check(
+                lambda x, terms: F.softmax(x / 8 + terms) * 2,
+                lambda x, terms: special.softmax(x / 8 + terms, -1) * 2,
+                *(x - 200, terms),
+                tolerance=1e-4,
+            )
+
+    def test_infinities_and_nan_stay_in_their_rows(self):
+        x = np.array([[0, -np.inf, 0], [-np.inf] * 3, [1, np.nan, 2], [1e30, 0, 0]], "float32")
+        wanted = [[0.5, 0, 0.5], [np.nan] * 3, [np.nan] * 3, [1, 0, 0]]
+        np.testing.assert_array_equal(run_both_passes(static(F.softmax), [x])[0], wanted)
+
+    def test_another_axis_keeps_its_own_kernel(self):
+        arrays, stay = [self.normal(3, 4)], ["softmax", "softmax_grad"]
+        self.check(
+            lambda x: F.softmax(x, 0), lambda x: special.softmax(x, 0), *arrays, unfused=stay
+        )
+
+
+class TestGroupNorm(RuleCase):
+    @staticmethod
+    def normalized(x, groups, scale=(1,), shift=(0,)):
+        sets = x.reshape(len(x), groups, -1)
+        normal = (sets - sets.mean(-1, keepdims=True)) / np.sqrt(sets.var(-1, keepdims=True) + 1e-5)
+        return np.tanh(
+            (normal.reshape(x.shape).T.swapaxes(-1, -2) * scale + shift).swapaxes(-1, -2).T
+        )
+
+    def test_each_rank_and_number_of_groups(self):
+        for shape, groups in (
+            ((2, 6, 3, 4), 3),
+            ((3, 4, 5), 1),
+            ((1, 4, 2, 1, 3), 4),
+            ((2, 6, 1, 1), 2),
+        ):
+            data_format = {3: "NCL", 4: "NCHW", 5: "NCDHW"}[len(shape)]
+            self.check(
+                lambda x, w, b, g=groups, f=data_format: F.group_norm(
+                    x, g, w, b, data_format=f
+                ).tanh(),
+                lambda x, w, b, g=groups: self.normalized(x, g, w, b),
+                self.normal(*shape) + 3,
+                *self.normal(2, shape[1]),
+                tolerance=1e-4,
+            )
+
+    def test_channels_last_with_no_scale(self):
+        self.check(
+            lambda x: F.group_norm(x, 2, data_format="NHWC").tanh(),
+            lambda x: np.moveaxis(self.normalized(np.moveaxis(x, 3, 1), 2), 1, 3),
+            self.normal(2, 3, 2, 4),
+        )
+
+    def test_after_a_bias(self):
+        self.check(
+            lambda x, b: F.group_norm(x + b.reshape([1, -1, 1, 1]), 2).tanh(),
+            lambda x, b: self.normalized(x + b.reshape(1, -1, 1, 1), 2),
+            self.normal(2, 6, 2, 3),
+            3 * self.normal(6),
+        )
+
+    def test_instance_norm(self):
+        self.check(
+            lambda x, w, b: F.instance_norm(x, weight=w, bias=b).tanh(),
+            lambda x, w, b: self.normalized(x, 3, w, b),
+            self.normal(2, 3, 2, 4),
+            *self.normal(2, 3),
+        )
+
+    def test_unknown_sizes(self):
+        compiled = static(lambda x, w: F.group_norm(x, 2, w, w).tanh(), [None, 4, None, None], [4])
+        for shape in ((2, 4, 3, 2), (1, 4, 1, 5)):
+            arrays = self.normal(*shape), self.normal(4)
+            wanted = differences(lambda x, w: self.normalized(x, 2, w, w), arrays)
+            self.assert_near(run_both_passes(compiled, arrays), wanted, 1e-4)
+        self.assertEqual(self.unfused(), set())
+
+
 class TestProducts(RuleCase):
     def test_every_transposition(self):
         for turns in np.ndindex(2, 2):

@@ -4,6 +4,7 @@
 
 #include "backends/gpu/paddle_internals/hidden_order.h"
 #include "backends/gpu/paddle_internals/program_ends.h"
+#include "backends/gpu/register/fusion/tiled/work.h"
 #include "backends/gpu/register/nn/conv_policy.h"
 #include "backends/gpu/register/random_stream.h"
 #include "headers/loss/cross_entropy_kernel.h"
@@ -17,17 +18,7 @@
 namespace nvgpu {
 namespace {
 
-struct NewOutputs final : fusion::Outputs {
-  NewOutputs(Call& call, const Task::Targets& targets) : call(call), targets(targets) {}
-
-  View allocate(int index, const Dims& shape, DType dtype, bool channels_last) const override {
-    targets.at(index)->clear();  // the program may hold what an earlier run left there
-    return call.allocate_moving(targets[index], channels_last ? 1 : -1, shape, dtype);
-  }
-
-  Call& call;
-  const Task::Targets& targets;
-};
+using namespace tasks;
 
 class TiledTask final : public Task {
  public:
@@ -41,20 +32,6 @@ class TiledTask final : public Task {
 
  private:
   const fusion::TiledOp op_;
-};
-
-// One run of a named task.
-struct Work {
-  View result(int index, const Dims& shape, bool prefers_channels_last = false) const {
-    return allocate_result(call, outputs, index, results.at(index), shape, prefers_channels_last);
-  }
-
-  Call& call;
-  const Tensors& inputs;
-  const NewOutputs outputs;
-  const std::vector<fusion::Result>& results;
-  const std::vector<double>& settings;
-  std::vector<View> operands;
 };
 
 // Of the first two operands, and a bias if there is one at `bias_index`.
@@ -110,6 +87,13 @@ void statistics(const Work& work) {
       work.call, x, {channels, false, work.settings.at(1), {}, {}},
       RunningStatistics{work.operands.at(1), work.operands.at(2), work.settings[0], false},
       {work.result(0, {channels}), work.result(1, {channels}), Spread::kInverseDeviation}, {});
+}
+
+void moments(const Work& work) {
+  const View& x = work.operands.at(0);
+  const Dims sets = x.shape.range(0, 2);
+  ops::channel_norm(work.call, x, {sets[1], true, 0, {}, {}}, {},
+                    {work.result(0, sets), work.result(1, sets), Spread::kVariance}, {});
 }
 
 void mask(const Work& work) {
@@ -225,6 +209,9 @@ std::unique_ptr<Task> named_task(const std::string& name, std::vector<fusion::Op
       {"copies", {"cast", copies}},
       {"alias", {"reshape", alias}},
       {"statistics", {"batch_norm", statistics}},
+      {"moments", {"group_norm", moments}},
+      {"attention", {"attention", attention}},
+      {"attention_grad", {"attention_grad", attention_grad}},
       {"mask", {"dropout", mask}},
       {"loss", {"cross_entropy_with_softmax", loss}},
       {"product_loss", {"cross_entropy_with_softmax", product_loss}},

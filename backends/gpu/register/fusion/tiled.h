@@ -18,6 +18,8 @@ std::unique_ptr<Task> tiled_task(fusion::Group group, std::vector<fusion::Result
 //   copies           any number                   each, in its own dtype
 //   alias            a reshaped tensor            the same, in its memory
 //   statistics       x, running mean, variance    mean, inverse deviation   momentum, epsilon
+//   moments          x                            each plane's mean, variance
+//   attention        see tiled/attention.cc, as for attention_grad
 //   mask             none, or one of its shape    1 where dropout keeps     rate, any fixed shape
 //   loss             logits, labels               cross entropy, errors     ignore_index
 //   product_loss     a, b, labels, perhaps a bias the same, of a @ b + bias ignore_index

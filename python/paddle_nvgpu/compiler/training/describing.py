@@ -24,6 +24,7 @@ from paddle_nvgpu.compiler.training.nodes import Joined, Task, number_in
 
 class Result(NamedTuple):
     steps: Sequence[int]
+    axis: int
     dtype: str
     changes: Sequence[Change]
 
@@ -57,7 +58,8 @@ class Description:
 
     def _result(self, node: Node, steps: Sequence[int] = ()) -> Result:
         views = under_views(self._reshaped.get(node, node))[1]
-        return Result(steps, node.dtype, [each.change for each in views])
+        axis = node.axis if isinstance(node, Joined) else -1
+        return Result(steps, axis, node.dtype, [each.change for each in views])
 
     def _named(self, name: str, operands: list[Node], settings: Sequence[float]) -> Any:
         for each in operands:

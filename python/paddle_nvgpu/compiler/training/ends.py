@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 
 from paddle_nvgpu.compiler.lowering import Lowered, is_live
 from paddle_nvgpu.compiler.lowering.views import RESHAPING
-from paddle_nvgpu.compiler.nodes import Constant, Given, Node, View, under_views
+from paddle_nvgpu.compiler.nodes import Constant, Formula, Given, Graph, Node, View, under_views
 from paddle_nvgpu.compiler.source import ABSENT, FETCHES, VARIABLES, Source
-from paddle_nvgpu.compiler.training.nodes import SecondResult, Task, before_widening, copy_of
+from paddle_nvgpu.compiler.training.nodes import (
+    Joined,
+    LaterResult,
+    Task,
+    before_widening,
+    copy_of,
+    merged_transposition,
+)
 from paddle_nvgpu.compiler.training.rules import views
 
 VIEW_OPS = frozenset(
@@ -95,6 +103,15 @@ def _made_without_data(source: Source, lowered: Lowered) -> set[int]:
     return found
 
 
+def _store_as_they_are_read(graph: Graph, stored: dict[Node, View]) -> None:
+    """Reshaping a transposed tensor would copy it, unless its kernel has stored it that way."""
+    nodes = graph.nodes()
+    uses = Counter(itertools.chain(graph.roots.values(), *(node.inputs for node in nodes)))
+    for turned in filter(None, map(merged_transposition, nodes)):
+        if isinstance(base := turned.inputs[0], Formula | Joined) and uses[base] == 1:
+            stored[base] = turned
+
+
 def settle(source: Source, lowered: Lowered, backward_start: int) -> Ends:
     """Makes every root a tensor of Paddle's, or a kernel's result."""
     graph = lowered.graph
@@ -103,7 +120,7 @@ def settle(source: Source, lowered: Lowered, backward_start: int) -> Ends:
     roots = {value_at[key]: root for key, root in graph.roots.items()}
     uses = Counter(roots.values())
     uses.update(
-        x for node in graph.nodes() if not isinstance(node, SecondResult) for x in node.inputs
+        x for node in graph.nodes() if not isinstance(node, LaterResult) for x in node.inputs
     )
     needs_no_data = _made_without_data(source, lowered)
     for value, root in list(roots.items()):
@@ -120,4 +137,5 @@ def settle(source: Source, lowered: Lowered, backward_start: int) -> Ends:
         elif is_shared or isinstance(root, Constant | Given | View):
             roots[value] = copy_of(root, producer.position, source.types[value].dtype)
     graph.roots = {key: roots[value] for key, value in value_at.items() if value in roots}
+    _store_as_they_are_read(graph, ends.reshaped)
     return ends

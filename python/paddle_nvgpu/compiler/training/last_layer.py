@@ -13,12 +13,13 @@ from paddle_nvgpu.compiler import nodes
 from paddle_nvgpu.compiler.lowering.views import RESHAPING
 from paddle_nvgpu.compiler.nodes import Formula, Graph, Node, View, under_views
 from paddle_nvgpu.compiler.training.nodes import (
-    SecondResult,
+    LaterResult,
     Task,
     is_cast,
     is_product,
     is_task,
     is_used_once,
+    turned,
     view,
 )
 
@@ -54,7 +55,7 @@ def _errors_and_weights(x: Node) -> tuple[Node, Node] | None:
         return None
     errors, weights = x.inputs
     saved = under_views(errors)[0]
-    if not isinstance(saved, SecondResult) or not is_task(saved.inputs[0], "product_loss"):
+    if not isinstance(saved, LaterResult) or not is_task(saved.inputs[0], "product_loss"):
         return None
     fits = errors.dtype == dtype and weights.shape == (*errors.shape[:-1], 1)
     return (errors, weights) if fits else None
@@ -73,10 +74,6 @@ def _reshape_factors(node: Node, _: Counter[Node]) -> Node | None:
     return nodes.formula("multiply", node, *factors)
 
 
-def _turned(x: Node) -> Node:
-    return nodes.transposed(x, [*range(x.rank - 2), x.rank - 1, x.rank - 2], x.position)
-
-
 def _move_weights(node: Node, _: Counter[Node]) -> Node | None:
     if not is_product(node):
         return None
@@ -91,9 +88,9 @@ def _move_weights(node: Node, _: Counter[Node]) -> Node | None:
     if found := _errors_and_weights(a):
         return weighted(product(found[0], b), found[1])
     if found := _errors_and_weights(b):
-        return product(_turned(weighted(_turned(a), found[1])), found[0])
-    if found := _errors_and_weights(_turned(a)):
-        return product(_turned(found[0]), weighted(b, found[1]))
+        return product(turned(weighted(turned(a), found[1])), found[0])
+    if found := _errors_and_weights(turned(a)):
+        return product(turned(found[0]), weighted(b, found[1]))
     return None
 
 

@@ -23,7 +23,7 @@ from paddle_nvgpu.compiler.nodes import (
     under_views,
 )
 from paddle_nvgpu.compiler.source import Shape
-from paddle_nvgpu.compiler.training.nodes import Joined, SecondResult, Task, elements_of
+from paddle_nvgpu.compiler.training.nodes import Joined, LaterResult, Task, elements_of
 
 # Longer kernels compile slowly, and save nothing more.
 MOST_MEMBERS = 96
@@ -90,7 +90,7 @@ class Schedule:
 
     def _domain(self, node: Node, is_backward: bool) -> Shape:
         if isinstance(node, Joined):
-            return (*node.shape[:-1], node.shape[-1] // len(node.inputs))
+            return node.part_shape
         if isinstance(node, Reduction):
             whole = node.inputs[0].shape
             if node.axes == (-1,) and 0 < whole[-1] <= self.limits.row_length:
@@ -105,7 +105,7 @@ class Schedule:
     def _add(self, node: Node, is_backward: bool) -> None:
         if isinstance(node, Given | Constant | View):
             return
-        if isinstance(node, SecondResult):
+        if isinstance(node, LaterResult):
             self.kernel_of[node] = self.kernel_of[node.inputs[0]]
             self.kernel_of[node].members[node] = None
             return

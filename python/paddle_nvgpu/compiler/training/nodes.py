@@ -17,6 +17,9 @@ from paddle_nvgpu.compiler.nodes import (
     Node,
     Reduction,
     View,
+    broadcast,
+    reduced,
+    transposed,
     under_views,
 )
 from paddle_nvgpu.compiler.source import Shape
@@ -35,13 +38,36 @@ class Task(Node):
 
 
 @dataclass(eq=False, repr=False)
-class SecondResult(Node):
+class LaterResult(Node):
     """Of the task that is its input."""
+
+    number: int = 1
+
+
+@dataclass(eq=False, repr=False)
+class SoftmaxGradient(Node):
+    """From the result of a softmax along the last axis, and that result's gradient."""
 
 
 @dataclass(eq=False, repr=False)
 class Joined(Node):
-    """Its inputs, which are equally wide, side by side along the last axis."""
+    """Its inputs, which are equally long, side by side along an axis."""
+
+    # Negative, so that it means the same after a broadcast.
+    axis: int = -1
+
+    @property
+    def part_shape(self) -> Shape:
+        return with_size(self.shape, self.axis, self.shape[self.axis] // len(self.inputs))
+
+
+def with_size(shape: Shape, axis: int, size: int) -> Shape:
+    axis %= len(shape)
+    return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def turned(x: Node) -> Node:
+    return transposed(x, [*range(x.rank - 2), x.rank - 1, x.rank - 2], x.position)
 
 
 def uniform(value: float, shape: Shape, position: int) -> Constant:
@@ -58,6 +84,15 @@ def view(x: Node, kind: str, numbers: tuple[int, ...], shape: Shape, position: i
     if isinstance(x, Constant) and min(shape, default=1) > 0:
         return uniform(number_in(x), shape, position)
     return View(x.dtype, shape, [x], position, Change(kind, numbers))
+
+
+def float_formula(name: str, position: int, *inputs: Node | float) -> Formula:
+    given = [x if isinstance(x, Node) else uniform(x, (), position) for x in inputs]
+    return Formula("float32", broadcast(x.shape for x in given), given, position, name)
+
+
+def row_reduction(kind: str, position: int, x: Node) -> Reduction:
+    return reduced(kind, Node("float32", (), [], position), x, [-1])
 
 
 def copy_of(x: Node, position: int, dtype: str = "") -> Formula:
@@ -85,6 +120,20 @@ def is_product(x: Node) -> bool:
 def is_used_once(x: Node, uses: Counter[Node]) -> bool:
     base, views = under_views(x)
     return all(uses[each] <= 1 for each in (base, *views))
+
+
+def merged_transposition(x: Node) -> View | None:
+    """What `x` has fewer axes than, if that is a transposition which leaves the rows whole."""
+    if not isinstance(x, View) or x.change.kind not in ("reshape", "flatten"):
+        return None
+    [turned] = x.inputs
+    if not isinstance(turned, View) or turned.change.kind != "transpose" or x.rank >= turned.rank:
+        return None
+    moved = [
+        axis for axis, size in zip(turned.change.numbers, turned.shape, strict=True) if size != 1
+    ]
+    keeps_rows = turned.change.numbers[-1] == turned.rank - 1
+    return turned if keeps_rows and moved != sorted(moved) else None
 
 
 def is_sum(x: Node) -> bool:

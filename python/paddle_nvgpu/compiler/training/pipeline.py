@@ -13,12 +13,14 @@ from paddle_nvgpu.compiler.lowering import Lowered, lower
 from paddle_nvgpu.compiler.nodes import Constant, Given, Node, under_views
 from paddle_nvgpu.compiler.source import ABSENT, FEEDS, FETCHES, Source
 from paddle_nvgpu.compiler.training import ends, sizes
+from paddle_nvgpu.compiler.training.attention import fuse_attention
 from paddle_nvgpu.compiler.training.describing import Description
 from paddle_nvgpu.compiler.training.merging import OP_TIME, Kernel, Limits, Schedule
 from paddle_nvgpu.compiler.training.nodes import is_cast
 from paddle_nvgpu.compiler.training.recomputing import choose_what_to_store
 from paddle_nvgpu.compiler.training.rules import apply_rule
 from paddle_nvgpu.compiler.training.simplifying import simplify
+from paddle_nvgpu.compiler.training.softmax import write_out_softmaxes
 
 # A backward pass may run after its layer is gone, and Paddle never frees its programs either.
 _tasks: list[Any] = []
@@ -56,6 +58,9 @@ def _plan(source: Source, options: Options) -> tuple[Lowered, ends.Ends]:
         graph = lowered.graph
         graph.roots = {key: root for key, root in graph.roots.items() if key[0] not in between}
         more = dict.fromkeys(lowered.must_stay, ends.NEEDS_IT_DENSE)
+        if more.keys() <= lowered.kept.keys():
+            fuse_attention(graph)
+            more = write_out_softmaxes(graph)
         if more.keys() <= lowered.kept.keys():
             simplify(graph, options.backward_start)
             settled = ends.settle(source, lowered, options.backward_start)

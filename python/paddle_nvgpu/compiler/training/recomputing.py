@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from paddle_nvgpu.compiler.nodes import Node, under_views
 from paddle_nvgpu.compiler.training.merging import Kernel, Schedule, fits, read_by
-from paddle_nvgpu.compiler.training.nodes import Joined, bytes_of, elements_of
+from paddle_nvgpu.compiler.training.nodes import Joined, LaterResult, bytes_of, elements_of
 
 # A choice changes what its neighbours cost.
 SWEEPS = 2
@@ -95,12 +95,12 @@ class _Chooser:
 
 def _prune(schedule: Schedule, kernels: list[Kernel]) -> list[Kernel]:
     """Fills in the results, and drops what they do not need."""
-    needed = set(schedule.always_stored)
+    needed, order = set(schedule.always_stored), schedule.order
     for kernel in reversed(kernels):
         own = [each for each in kernel.members if schedule.kernel_of[each] is kernel]
         kernel.results = sorted(
             (each for each in own if each in needed or kernel.domain is None),
-            key=schedule.order.__getitem__,
+            key=lambda each: (each.number if isinstance(each, LaterResult) else 0, order[each]),
         )
         live: dict[Node, None] = {}
         waiting = list(kernel.results)
@@ -109,7 +109,7 @@ def _prune(schedule: Schedule, kernels: list[Kernel]) -> list[Kernel]:
             waiting += [
                 each for each in member.inputs if each in kernel.members and each not in live
             ]
-        kernel.members = dict.fromkeys(sorted(live, key=schedule.order.__getitem__))
+        kernel.members = dict.fromkeys(sorted(live, key=order.__getitem__))
         needed.update(read_by(live))
     return [kernel for kernel in kernels if kernel.results]
 

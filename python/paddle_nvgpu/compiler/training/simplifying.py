@@ -6,7 +6,6 @@ import dataclasses
 from collections import Counter
 from collections.abc import Hashable
 
-from paddle_nvgpu.compiler import nodes
 from paddle_nvgpu.compiler.lowering.views import RESHAPING
 from paddle_nvgpu.compiler.nodes import (
     HALVES,
@@ -17,27 +16,26 @@ from paddle_nvgpu.compiler.nodes import (
     Node,
     Reduction,
     View,
+    transposed,
     under_views,
 )
+from paddle_nvgpu.compiler.training.attention_tasks import join_gradients
 from paddle_nvgpu.compiler.training.last_layer import join_last_layers
 from paddle_nvgpu.compiler.training.nodes import (
     Joined,
     Task,
     before_widening,
     copy_of,
-    elements_of,
     is_cast,
     is_product,
     is_sum,
     is_task,
     is_used_once,
+    merged_transposition,
     number_in,
-    view,
     with_dtype,
 )
-
-# A formula is worked out anew for each part of its result only this many steps deep.
-MOST_DEPTH = 4
+from paddle_nvgpu.compiler.training.parts import Parts
 
 
 def _merge_equals(graph: Graph, backward_start: int) -> None:
@@ -128,14 +126,14 @@ def _widen_products(graph: Graph) -> None:
     graph.rewrite(rule)
 
 
-def _narrow_before_reshaping(node: Node, uses: Counter[Node]) -> Node | None:
+def _narrow_before_viewing(node: Node, uses: Counter[Node]) -> Node | None:
     """The kernel that computes a tensor can then store it in the half type."""
     if not is_cast(node) or node.dtype not in HALVES:
         return None
     base, views = under_views(node.inputs[0])
     if not views or not isinstance(base, Formula | Joined) or not is_used_once(views[-1], uses):
         return None
-    if any(each.change.kind not in RESHAPING for each in views):
+    if any(each.change.kind not in {*RESHAPING, "transpose"} for each in views):
         return None
     result: Node = dataclasses.replace(
         node, shape=base.shape, inputs=[base], position=base.position
@@ -147,84 +145,36 @@ def _narrow_before_reshaping(node: Node, uses: Counter[Node]) -> Node | None:
     return result
 
 
-def _as_part(node: Node) -> tuple[int, int] | None:
-    """Which of how many equal parts of the last axis a view is."""
-    if not isinstance(node, View) or node.change.kind not in ("part", "slice"):
-        return None
-    (axis, first, second), whole = node.change.numbers, node.inputs[0]
-    if axis % whole.rank != whole.rank - 1 or (size := whole.shape[-1]) <= 0:
-        return None
-    if node.change.kind == "part":
-        return None if size % second else (first, second)
-    start, end, _ = slice(first, second).indices(size)
-    width = end - start
-    return None if width <= 0 or size % width or start % width else (start // width, size // width)
+def _widen_after_viewing(graph: Graph, backward_start: int) -> None:
+    """The kernel that reads a view can then read the half type, and no float32 copy is stored."""
 
-
-class _Parts:
-    """Works on each part of the last axis by itself, so that no whole tensor is put together.
-
-    A rotary embedding, or a gate's two halves, then need one kernel in each pass.
-    """
-
-    def __init__(self, backward_start: int) -> None:
-        self._backward_start = backward_start
-
-    def _is_open(self, x: Node, position: int) -> bool:
-        return (x.position < self._backward_start) == (position < self._backward_start)
-
-    def _is_shallow(self, x: Node, position: int, depth: int) -> bool:
-        if (
-            not isinstance(x, Formula)
-            or not self._is_open(x, position)
-            or x.shape[-1:] in ((), (1,))
-        ):
-            return True
-        # What broadcasts is small, and may be stored if it is too deep itself.
-        large = (each for each in x.inputs if elements_of(each.shape) >= elements_of(x.shape))
-        return depth > 0 and all(self._is_shallow(each, position, depth - 1) for each in large)
-
-    def _part(self, x: Node, which: int, count: int, size: int, position: int) -> Node:
-        """Of `x` as it broadcasts to a last axis of `size`."""
-        if x.shape[-1:] in ((), (1,)):
-            return x
-        shape = (*x.shape[:-1], size // count)
-        if isinstance(x, Joined) and len(x.inputs) == count and self._is_open(x, position):
-            return x.inputs[which]
-        if (
-            isinstance(x, Formula)
-            and self._is_open(x, position)
-            and self._is_shallow(x, position, MOST_DEPTH)
-        ):
-            return self._formula_of_parts(x, which, count, size, position)
-        return view(x, "part", (-1, which, count), shape, position)
-
-    def _formula_of_parts(
-        self, x: Formula, which: int, count: int, size: int, position: int
-    ) -> Node:
-        inputs = [self._part(each, which, count, size, position) for each in x.inputs]
-        return Formula(
-            x.dtype, nodes.broadcast(each.shape for each in inputs), inputs, position, x.name
-        )
-
-    def rule(self, node: Node, uses: Counter[Node]) -> Node | None:
-        if (found := _as_part(node)) and isinstance(whole := node.inputs[0], Formula | Joined):
-            part = self._part(whole, *found, whole.shape[-1], node.position)
-            return part if (part.shape, part.dtype) == (node.shape, node.dtype) else None
-        if not isinstance(node, Formula) or not node.rank:
+    def rule(node: Node, _: Counter[Node]) -> Node | None:
+        if not isinstance(node, View) or not (x := before_widening(node.inputs[0])):
             return None
-        size = node.shape[-1]
-        for x in node.inputs:
-            if isinstance(x, Joined) and uses[x] <= 1 and self._is_open(x, node.position):
-                if any(each.shape[-1:] not in ((), (1,), (size,)) for each in node.inputs):
-                    return None
-                count = len(x.inputs)
-                parts = [
-                    self._formula_of_parts(node, at, count, size, node.position)
-                    for at in range(count)
-                ]
-                return Joined(node.dtype, node.shape, parts, node.position)
+        is_one_pass = (node.position < backward_start) == (node.inputs[0].position < backward_start)
+        if x.dtype not in HALVES or isinstance(x, Formula | Constant) or not is_one_pass:
+            return None
+        narrow = dataclasses.replace(node, dtype=x.dtype, inputs=[x])
+        return copy_of(narrow, node.position, node.dtype)
+
+    graph.rewrite(rule)
+
+
+def _compose_transposes(node: Node, _: Counter[Node]) -> Node | None:
+    if not isinstance(node, View) or not isinstance(x := node.inputs[0], View):
         return None
+    is_twice = node.change.kind == x.change.kind == "transpose"
+    return transposed(x, node.change.numbers, node.position) if is_twice else None
+
+
+def _copy_once(node: Node, uses: Counter[Node]) -> None:
+    """Merging axes that have changed places takes a copy, which each reader would make anew."""
+    if (turned := merged_transposition(node)) is None:
+        return
+    [x] = turned.inputs
+    is_stored_so = isinstance(x, Formula | Joined) and uses[x] == 1
+    if not is_stored_so:
+        node.inputs = [copy_of(turned, node.position)]
 
 
 def simplify(graph: Graph, backward_start: int) -> None:
@@ -234,6 +184,10 @@ def simplify(graph: Graph, backward_start: int) -> None:
     _rectify_products(graph, backward_start)
     join_last_layers(graph)
     _widen_products(graph)
-    graph.rewrite(_narrow_before_reshaping)
-    graph.rewrite(_Parts(backward_start).rule)
+    graph.rewrite(_narrow_before_viewing)
+    _widen_after_viewing(graph, backward_start)
+    graph.rewrite(Parts(backward_start).rule)
+    graph.rewrite(join_gradients)
+    graph.rewrite(_compose_transposes)
+    graph.rewrite(_copy_once)
     _merge_equals(graph, backward_start)

@@ -18,7 +18,7 @@ LIKE_THEIR_INPUT = frozenset(
     | {"flashmask_attention", "flash_attn_unpadded", "fused_rotary_position_embedding"}
     | UNARY.keys()
 )
-BROADCASTING = frozenset({"where", *BINARY, *MIRRORED})
+BROADCASTING = frozenset({"where", "masked_fill", *BINARY, *MIRRORED})
 CONVOLUTIONS = frozenset({"conv2d", "depthwise_conv2d", "conv3d"})
 KEEP_THE_BATCH = frozenset(
     {"conv2d_transpose", "pool2d", "pool3d", "nearest_interp", "bilinear_interp"}

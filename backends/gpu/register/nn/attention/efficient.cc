@@ -19,7 +19,6 @@ Attention efficient(Call& call, const Tensor& q, const Tensor& k, const Tensor& 
                     const OptionalTensor& bias, const Lengths& queries, const Lengths& keys,
                     bool causal, float scale) {
   Attention problem = problem_of(view(q), view(k), view(v), view(bias));
-  problem.is_mask_learnt = !!bias;
   if (scale >= 0) problem.given_scale = scale;
   problem.causal = causal && !queries.offsets;
   if (!queries.offsets) return problem;
@@ -91,7 +90,7 @@ Attention of_cudnn(Call& call, const Tensor& q, const Tensor& k, const Tensor& v
   refuse_if(bias_type == "pre_scale_bias", "pre_scale_bias");
   Attention problem =
       problem_of(view(q), view(k), view(v), bias_type == "none" ? std::nullopt : view(bias));
-  problem.is_mask_learnt = !!problem.mask, problem.given_scale = scale;
+  problem.given_scale = scale;
   const bool causal = mask_type.find("causal") != std::string::npos;
   problem.causal = mask_type == "causal";
   if (mask_type != "none" && mask_type != "causal") {

@@ -8,8 +8,11 @@ from paddle_nvgpu.compiler.nodes import FLOATS, Constant, Node
 from paddle_nvgpu.compiler.source import ABSENT, Op, Source
 from paddle_nvgpu.compiler.training.nodes import copy_of, is_sum, with_dtype
 from paddle_nvgpu.compiler.training.rules import (  # noqa: F401, since they add to RULES
+    attention,
     depthwise,
     elementwise,
+    group_norm,
+    joins,
     norms,
     products,
     reductions,

@@ -178,6 +178,20 @@ def _where_grad(site: TrainingSite) -> Results:
     return _of_both(site, of_x, of_y, x=1, y=2)
 
 
+@rule("masked_fill")
+def _masked_fill(site: TrainingSite) -> Results:
+    return site.formula("where", site.tensor(1), site.real(2), site.real(0))
+
+
+@rule("masked_fill_grad")
+def _masked_fill_grad(site: TrainingSite) -> Results:
+    filled, dout, operands = site.tensor(1), site.real(3), range(3)
+    return site.wanted(
+        lambda: site.summed_to(site.formula("where", filled, 0, dout), 0, operands),
+        lambda: site.summed_to(site.formula("where", filled, dout, 0), 2, operands),
+    )
+
+
 @rule("add_n")
 def _add_n(site: TrainingSite) -> Results:
     members = site.members(0)

@@ -14,13 +14,13 @@ from paddle_nvgpu.compiler.lowering.site import RULES as DEPLOYED
 from paddle_nvgpu.compiler.lowering.site import Unsupported
 from paddle_nvgpu.compiler.nodes import Node, transposed
 from paddle_nvgpu.compiler.source import Op, Source
-from paddle_nvgpu.compiler.training.nodes import SecondResult, Task, before_widening
+from paddle_nvgpu.compiler.training.nodes import LaterResult, Task, before_widening
 from paddle_nvgpu.compiler.training.rules.site import Results, TrainingSite, rule
 
 BATCH_NORMS = ("batch_norm_", "batch_norm_grad")
 
 
-def _affine(site: TrainingSite, x: Node, scale: Node | None, shift: Node | None) -> Node:
+def affine(site: TrainingSite, x: Node, scale: Node | None, shift: Node | None) -> Node:
     if scale and shift:
         return site.formula("multiply_add", x, scale, shift)
     if scale:
@@ -28,7 +28,7 @@ def _affine(site: TrainingSite, x: Node, scale: Node | None, shift: Node | None)
     return site.formula("add", x, shift) if shift else x
 
 
-def _centred_gradient(site: TrainingSite, dout: Node, normal: Node, means: list[Node]) -> Node:
+def centred_gradient(site: TrainingSite, dout: Node, normal: Node, means: list[Node]) -> Node:
     """`means` are those of `dout`, and of its product with `normal`."""
     return site.formula("subtract", dout, site.formula("multiply_add", normal, means[1], means[0]))
 
@@ -42,17 +42,15 @@ def _layer_norm(site: TrainingSite) -> Results:
     variance = site.reduced("mean", site.formula("multiply", centred, centred), [-1])
     inverse = site.formula("rsqrt", site.formula("add", variance, site.scalar("epsilon")))
     normal = site.formula("multiply", centred, inverse)
-    return _affine(site, normal, site.optional(1), site.optional(2)), [normal], [inverse]
+    return affine(site, normal, site.optional(1), site.optional(2)), [normal], [inverse]
 
 
 @rule("layer_norm_grad")
 def _layer_norm_grad(site: TrainingSite) -> Results:
     [normal], [inverse], dout = site.members(3), site.members(4), site.real(5)
-    scaled, rows = _affine(site, dout, site.optional(1), None), range(dout.rank - 1)
+    scaled, rows = affine(site, dout, site.optional(1), None), range(dout.rank - 1)
     terms = scaled, site.formula("multiply", scaled, normal)
-    centred = _centred_gradient(
-        site, scaled, normal, [site.reduced("mean", x, [-1]) for x in terms]
-    )
+    centred = centred_gradient(site, scaled, normal, [site.reduced("mean", x, [-1]) for x in terms])
 
     def over_rows(x: Node) -> Node:
         return site.without_axes(site.reduced("sum", x, rows), rows)
@@ -97,14 +95,14 @@ def _batch_norm(site: TrainingSite) -> Results:
         vector and along_channels(site, vector, x, site.setting("data_format"))
         for vector in (
             task,
-            SecondResult("float32", task.shape, [task], position),
+            LaterResult("float32", task.shape, [task], position),
             *map(site.optional, (3, 4)),
         )
     )
     assert mean and inverse
     normal = site.formula("multiply", site.formula("subtract", x, mean), inverse)
-    gain = _affine(site, inverse, scale, None)
-    return _affine(site, normal, scale, shift), *running, [normal], [gain], []
+    gain = affine(site, inverse, scale, None)
+    return affine(site, normal, scale, shift), *running, [normal], [gain], []
 
 
 @rule("batch_norm_grad")
@@ -119,7 +117,7 @@ def _batch_norm_grad(site: TrainingSite) -> Results:
     else:
         means = [site.reduced("mean", x, axes) for x in terms]
     return site.wanted(
-        lambda: site.formula("multiply", _centred_gradient(site, dout, normal, means), gain),
+        lambda: site.formula("multiply", centred_gradient(site, dout, normal, means), gain),
         lambda: site.without_axes(sums[1], axes),
         lambda: site.without_axes(sums[0], axes),
     )
@@ -138,7 +136,7 @@ def _cross_entropy(site: TrainingSite) -> Results:
     loss = Task(
         "float32", shape, [logits, labels], position, "loss", (site.setting("ignore_index"),)
     )
-    return [SecondResult(logits.dtype, logits.shape, [loss], position)], loss
+    return [LaterResult(logits.dtype, logits.shape, [loss], position)], loss
 
 
 @rule("cross_entropy_with_softmax_grad")

@@ -71,16 +71,16 @@ class TrainingSite(Site):
         ones = [len(added) + axis for axis, size in enumerate(own) if size == 1]
         return self.without_axes(self.reduced("sum", gradient, [*added, *ones]), added)
 
+    def used_results(self) -> list[bool]:
+        return [value != ABSENT and bool(self.source.users[value]) for value in self.op.outputs]
+
     def wanted(self, *makers: Callable[[], Node | None]) -> tuple[Node | None, ...]:
         """Makes only the results that are used. A maker's None stands for zeros."""
-        results: list[Node | None] = []
-        for value, make in zip(self.op.outputs, makers, strict=True):
-            if value == ABSENT or not self.source.users[value]:
-                results.append(None)
-            else:
-                shape = self.source.types[value].shape
-                results.append(make() or self.zeros(shape))
-        return tuple(results)
+        results = zip(self.op.outputs, self.used_results(), makers, strict=True)
+        return tuple(
+            make() or self.zeros(self.source.types[value].shape) if is_used else None
+            for value, is_used, make in results
+        )
 
     def zeros(self, shape: Shape) -> Constant:
         if min(shape, default=1) < 0:

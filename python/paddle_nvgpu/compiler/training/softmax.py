@@ -1,0 +1,41 @@
+"""Writes a softmax outside attention as steps, so that it shares its neighbours' kernel."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from paddle_nvgpu._backend import native
+from paddle_nvgpu.compiler.nodes import Graph, Node, Softmax
+from paddle_nvgpu.compiler.training.nodes import SoftmaxGradient, float_formula, row_reduction
+
+
+def _steps(node: Node, _: Counter[Node]) -> Node | None:
+    at = node.position
+    factors: tuple[Node, Node]
+    if isinstance(node, Softmax):
+        [x] = node.inputs
+        powers = float_formula(
+            "exp", at, float_formula("subtract", at, x, row_reduction("max", at, x))
+        )
+        factors = powers, float_formula("divide", at, 1, row_reduction("sum", at, powers))
+    elif isinstance(node, SoftmaxGradient):
+        out, dout = node.inputs
+        mean = row_reduction("sum", at, float_formula("multiply", at, out, dout))
+        factors = out, float_formula("subtract", at, dout, mean)
+    else:
+        return None
+    result = float_formula("multiply", at, *factors)
+    result.dtype = node.dtype
+    return result
+
+
+def write_out_softmaxes(graph: Graph) -> dict[int, str]:
+    """Returns the ops that must stay instead, by position, and why."""
+    longest = native().TILE_LIMITS[-1]
+    left = {
+        node.position: "its rows may be too long"
+        for node in graph.nodes()
+        if isinstance(node, Softmax | SoftmaxGradient) and not 1 < node.shape[-1] <= longest
+    }
+    graph.rewrite(_steps)
+    return left
