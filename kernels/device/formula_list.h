@@ -44,6 +44,9 @@
   FORMULA(relu_grad, GradUnlessFlat<Relu>{}(b, a))              \
   FORMULA(relu6_grad, (GradUnlessFlat<HardTanh>{{0, 6}}(b, a))) \
   FORMULA(leaky_relu_grad, b < 0 ? a * c : a)                   \
+  FORMULA(prelu_grad, PreluGrad{}(a, b, c))                     \
+  FORMULA(prelu_alpha_grad, PreluAlphaGrad{}(a, b))             \
+  FORMULA(mish_grad, a* Mish{c}.slope(b))                       \
   FORMULA(hard_sigmoid_grad, (a * HardSigmoid{c, 0}.slope(b)))  \
   FORMULA(hard_swish_grad, a* HardSwish{}.slope(b))             \
   FORMULA(gelu_grad, a* Gelu{}.slope(b))                        \

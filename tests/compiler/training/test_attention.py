@@ -89,6 +89,17 @@ class TestSpellings(AttentionCase):
             [*wanted, slopes.sum(1, keepdims=True)],
         )
 
+    def test_heads_of_keys_that_are_repeated(self):
+        def function(q, k, v):
+            k, v = (x.expand([BATCH, HEADS, KEYS, WIDTH]).flatten(0, 1) for x in (k, v))
+            weights = F.softmax(paddle.bmm(q, k.transpose([0, 2, 1])) * SCALE)
+            return paddle.bmm(weights, v)
+
+        q, (_, k, v) = self.operands([BATCH * HEADS])[0], self.operands([BATCH, 1])
+        out, dq, *repeated, _ = expected(q, *(x.repeat(HEADS, 0)[:, 0] for x in (k, v)))
+        summed = [x.reshape(BATCH, HEADS, KEYS, WIDTH).sum(1, keepdims=True) for x in repeated]
+        self.check(function, [q, k, v], [out, dq, *summed])
+
     def test_one_projection_for_all_three(self):
         def by_head(x):
             return x.reshape([BATCH, KEYS, HEADS, WIDTH]).transpose([0, 2, 1, 3])

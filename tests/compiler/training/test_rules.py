@@ -34,6 +34,7 @@ UNARY = [
     (F.sigmoid, special.expit),
     (F.silu, lambda x: x * special.expit(x)),
     (F.swish, lambda x: x * special.expit(x)),
+    (F.mish, lambda x: x * np.tanh(np.logaddexp(0, x))),
     (paddle.tanh, np.tanh),
     (paddle.erf, special.erf),
     (paddle.sin, np.sin),
@@ -108,6 +109,30 @@ class TestElementwise(RuleCase):
         arrays = self.normal(3, 1, 4), self.normal(5, 1)
         self.check(lambda *xs: both(paddle, *xs), lambda *xs: both(np, *xs), *arrays)
 
+    def test_learnt_slopes(self):
+        for shape, count, data_format in (
+            ((2, 3, 4), 3, "NCL"),
+            ((2, 2, 2, 3), 3, "NHWC"),
+            ((4, 3), 1, "NC"),
+            ((4, 3), 3, "NC"),
+        ):
+            ones = (1,) * (data_format == "NCL")
+            self.check(
+                lambda x, slopes, f=data_format: F.prelu(x, slopes, f),
+                lambda x, slopes, ones=ones: np.where(x > 0, x, x * slopes.reshape(-1, *ones)),
+                self.normal(*shape),
+                self.normal(count),
+            )
+
+    def test_a_learnt_fill(self):
+        self.check(
+            lambda x, fill: x.masked_fill(x[0] > 0, fill),
+            lambda x, fill: np.where(x[0] > 0, fill, x),
+            self.normal(3, 8),
+            self.normal(1),
+            unfused=["cast"],
+        )
+
     def test_a_flat_activation_stops_an_infinite_gradient(self):
         x = np.array([-1, 0, 4], "float32")
         self.assertEqual(
@@ -124,6 +149,18 @@ class TestViewsAndSums(RuleCase):
             return x.sum(), x.mean((0, 2)), x.sum(1, keepdims=True), x.mean(-1) * 2
 
         self.check(ours, theirs, self.normal(3, 4, 5))
+
+    def test_expanding(self):
+        self.check(
+            lambda x: [x.expand([2, 3, 5, -1]).sin(), x.expand(x.shape)],
+            lambda x: [np.sin(np.broadcast_to(x, (2, 3, 5, 4))), x],
+            self.normal(3, 1, 4),
+        )
+
+    def test_the_mean_of_all(self):
+        self.check(
+            lambda x: paddle._C_ops.mean_all(x * x), lambda x: np.mean(x * x), self.normal(3, 1, 4)
+        )
 
     def test_a_chain_of_views(self):
         def ours(x):
@@ -276,6 +313,9 @@ class TestProducts(RuleCase):
                         self.normal(*batch, *((5, 4) if turns[1] else (4, 5))),
                     )
 
+    def test_bmm(self):
+        self.check(paddle.bmm, np.matmul, self.normal(2, 3, 4), self.normal(2, 4, 5))
+
     def test_a_batch_that_broadcasts(self):
         arrays = self.normal(3, 4), self.normal(2, 4, 5)
         self.check(paddle.matmul, np.matmul, *arrays, unfused=["matmul_grad"])
@@ -326,6 +366,32 @@ class TestBatchNorm(RuleCase):
             self.check(ours, theirs, x, self.normal(4), self.normal(4))
             want = [0.25 * x.mean(axes), 0.75 + 0.25 * x.var(axes)]
             self.assert_near([each.numpy() for each in running], want, 1e-5)
+
+    def test_frozen_statistics(self):
+        mean, variance = self.normal(4), abs(self.normal(4)) + 0.5
+        for options in ({"training": False}, {"training": True, "use_global_stats": True}):
+            running = [to_device(each) for each in (mean, variance)]
+
+            def ours(x, scale, shift, options=options, running=running):
+                return F.batch_norm(x, *running, scale, shift, data_format="NCL", **options).tanh()
+
+            def theirs(x, scale, shift):
+                normal = (x.swapaxes(1, 2) - mean) / np.sqrt(variance + 1e-5)
+                return np.tanh(normal * scale + shift).swapaxes(1, 2)
+
+            self.check(ours, theirs, self.normal(2, 4, 3), self.normal(4), self.normal(4))
+            np.testing.assert_array_equal([each.numpy() for each in running], [mean, variance])
+
+    def test_one_layer_both_frozen_and_not(self):
+        def twice(x, running):
+            first = F.batch_norm(x, *running, None, None, True, use_global_stats=True)
+            return first * F.batch_norm(x, *running, None, None, True, 0.5)
+
+        x, results = self.normal(6, 3) + 2, []
+        for wrap in (static, lambda function: function):
+            running = [paddle.zeros([3]), paddle.ones([3])]
+            results.append(run_both_passes(wrap(lambda x, r=running: twice(x, r)), [x]))
+        self.assert_near(*results, 1e-4)
 
     def test_statistics_move_even_if_the_result_is_unused(self):
         norm, x = nn.BatchNorm1D(3, momentum=0.5), self.normal(6, 3)

@@ -70,6 +70,7 @@ def _lost_effects(source: Source, lowered: Lowered) -> dict[int, str]:
         for op in source.ops
         if op.name in ("batch_norm_", "dropout")
         and not op.attributes.get("is_test")
+        and not op.attributes.get("use_global_stats")
         and op.position not in done
     }
 

@@ -97,7 +97,7 @@ def _leading_sizes(op: Op, inputs: list[Shape], strided: Strided, held: Held) ->
         return _convolved(op, x, inputs[1], strided)
     if op.name in KEEP_THE_BATCH:
         return x[:1]
-    if op.name in ("matmul", "linear_v2") and min(len(x), len(inputs[1])) >= 2:
+    if op.name in ("matmul", "bmm", "linear_v2") and min(len(x), len(inputs[1])) >= 2:
         rows = x[-1 if settings.get("transpose_x") else -2]
         return (*_broadcast([x[:-2], inputs[1][:-2]]), rows)
     if op.name == "transpose":

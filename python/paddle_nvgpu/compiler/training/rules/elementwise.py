@@ -12,7 +12,7 @@ from paddle_nvgpu.compiler.training.rules.site import RULES, Results, TrainingSi
 
 AS_DEPLOYED = (
     *("where", "square", "reciprocal", "pow", "gelu", "relu6", "clip", "hardsigmoid", "leaky_relu"),
-    *("assign", "full", "full_int_array", *elementwise.UNARY, *elementwise.BINARY),
+    *("mish", "prelu", "assign", "full", "full_int_array", *elementwise.UNARY, *elementwise.BINARY),
     *elementwise.MIRRORED,
 )
 RULES.update({name: DEPLOYED[name] for name in AS_DEPLOYED})
@@ -81,6 +81,38 @@ def _hardsigmoid_grad(site: TrainingSite) -> Results:
 def _leaky_relu_grad(site: TrainingSite) -> Results:
     slope = site.scalar("negative_slope")
     return site.formula("leaky_relu_grad", site.real(1), site.real(0), slope)
+
+
+@rule("mish_grad")
+def _mish_grad(site: TrainingSite) -> Results:
+    return site.formula("mish_grad", site.real(1), site.real(0), site.scalar("lambda"))
+
+
+@rule("prelu_grad")
+def _prelu_grad(site: TrainingSite) -> Results:
+    x, vector, dout = map(site.real, range(3))
+    if site.setting("mode") == "element" or x.rank < 2 or vector.rank != 1 or vector.shape[0] < 1:
+        raise Unsupported("each element has its own slope, or their number is unknown")
+    slopes = elementwise.along_channels(site, vector, x, site.setting("data_format"))
+    shared = [axis for axis in range(-x.rank, 0) if axis != -slopes.rank or vector.shape == (1,)]
+    terms = site.reduced("sum", site.formula("prelu_alpha_grad", dout, x), shared)
+    return site.wanted(
+        lambda: site.formula("prelu_grad", dout, x, slopes),
+        lambda: site.view(terms, "reshape", vector.shape, vector.shape),
+    )
+
+
+@rule("expand")
+def _expand(site: TrainingSite) -> Results:
+    x, shape = site.real(0), site.like.shape
+    if isinstance(x, Constant) or min(x.shape + shape, default=1) < 0:
+        raise Unsupported("it works on a constant, or a size is unknown")
+    return site.spread(x, shape)
+
+
+@rule("expand_grad")
+def _expand_grad(site: TrainingSite) -> Results:
+    return site.summed_to(site.real(1), 0, [1])
 
 
 @rule("clip_grad")

@@ -75,11 +75,44 @@ def _channel_axis(site: TrainingSite, x: Node) -> int:
     return x.rank - 1 if site.setting("data_format").endswith("C") else 1
 
 
+def is_frozen(op: Op) -> bool:
+    settings = op.attributes
+    return bool(
+        settings["use_global_stats"]
+        or (settings["is_test"] and not settings["trainable_statistics"])
+    )
+
+
+def _frozen_batch_norm(site: TrainingSite) -> Results:
+    if not all(
+        is_frozen(user)
+        for value in site.op.inputs[1:3]
+        for user in site.source.users[value]
+        if user.name in BATCH_NORMS
+    ):
+        raise Unsupported("another call moves its statistics")
+    if not any(site.used_results()[1:]):
+        return DEPLOYED[site.op.name](site)
+    x, running = site.real(0), [site.real(1), site.real(2)]
+    if x.rank < 2:
+        raise Unsupported("it has no channels")
+    spread = site.formula("rsqrt", site.formula("add", running[1], site.scalar("epsilon")))
+    # The backward pass reads these two, since Paddle does not save the statistics for it.
+    vectors = spread, site.formula("multiply", running[0], spread), *map(site.optional, (3, 4))
+    inverse, offset, scale, shift = (
+        vector and along_channels(site, vector, x, site.setting("data_format"))
+        for vector in vectors
+    )
+    assert inverse and offset
+    normal = site.formula("subtract", site.formula("multiply", x, inverse), offset)
+    gain = affine(site, inverse, scale, None)
+    return affine(site, normal, scale, shift), *running, [normal], [gain], []
+
+
 @rule("batch_norm", "batch_norm_")
 def _batch_norm(site: TrainingSite) -> Results:
-    is_frozen = site.setting("is_test") and not site.setting("trainable_statistics")
-    if is_frozen or site.setting("use_global_stats"):
-        return DEPLOYED[site.op.name](site)
+    if is_frozen(site.op):
+        return _frozen_batch_norm(site)
     x, running, position = site.real(0), [site.real(1), site.real(2)], site.op.position
     axis = _channel_axis(site, x)
     others = [each for each in range(x.rank) if each != axis]
@@ -116,8 +149,9 @@ def _batch_norm_grad(site: TrainingSite) -> Results:
         means: list[Node] = [site.formula("multiply", x, 1 / math.prod(sizes)) for x in sums]
     else:
         means = [site.reduced("mean", x, axes) for x in terms]
+    centred = dout if is_frozen(site.op) else centred_gradient(site, dout, normal, means)
     return site.wanted(
-        lambda: site.formula("multiply", centred_gradient(site, dout, normal, means), gain),
+        lambda: site.formula("multiply", centred, gain),
         lambda: site.without_axes(sums[1], axes),
         lambda: site.without_axes(sums[0], axes),
     )

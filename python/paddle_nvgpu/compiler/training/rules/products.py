@@ -26,8 +26,9 @@ class Products:
         types = {site.source.types[value].dtype for value in site.op.inputs[:2]}
         if min(x.rank, y.rank) < 2 or len(types) > 1:
             raise Unsupported("a factor is a vector, or their dtypes differ")
-        is_gradient = site.op.name.endswith("_grad")
-        if is_gradient and y.rank > 2 and site.named_shape(0)[:-2] != site.named_shape(1)[:-2]:
+        # Paddle's bmm refuses batches that differ, where a task would broadcast them.
+        needs_one_batch = site.op.name.endswith(("_grad", "bmm"))
+        if needs_one_batch and y.rank > 2 and site.named_shape(0)[:-2] != site.named_shape(1)[:-2]:
             raise Unsupported("it may broadcast its batch")
         turns_y = settings.get("transpose_y") or settings.get("transpose_weight")
         return cls(site, bool(settings.get("transpose_x")), bool(turns_y))
@@ -73,14 +74,14 @@ class Products:
         return self._times(self._turned(left), right)
 
 
-@rule("matmul", "linear_v2")
+@rule("matmul", "bmm", "linear_v2")
 def _forward(site: TrainingSite) -> Results:
     product = Products.of(site).forward(site.real(0), site.real(1))
     assert product
-    return product if site.op.name == "matmul" else site.formula("add", product, site.real(2))
+    return site.formula("add", product, site.real(2)) if site.op.name == "linear_v2" else product
 
 
-@rule("matmul_grad")
+@rule("matmul_grad", "bmm_grad")
 def _gradient(site: TrainingSite) -> Results:
     products, (x, y, dout) = Products.of(site), map(site.term, range(3))
     return site.wanted(lambda: products.of_x(dout, y), lambda: products.of_y(x, dout))

@@ -48,6 +48,18 @@ def _reduction_grad(site: TrainingSite) -> Results:
     return _shared_out(site, dout, x, axes, site.op.name == "mean_grad")
 
 
+@rule("mean_all")
+def _mean_of_all(site: TrainingSite) -> Results:
+    x = site.real(0)
+    return site.without_axes(site.reduced("mean", x, range(x.rank)), range(x.rank))
+
+
+@rule("mean_all_grad")
+def _mean_of_all_grad(site: TrainingSite) -> Results:
+    x = site.real(0)
+    return site.spread(site.formula("multiply", site.real(1), 1 / math.prod(x.shape)), x.shape)
+
+
 def _pooled_axes(site: TrainingSite, window: int) -> list[int]:
     is_one_cell = site.setting("adaptive") and site.setting("kernel_size", window) == [1, 1]
     if not is_one_cell or site.setting("pooling_type") != "avg" or site.real(0).rank != 4:
