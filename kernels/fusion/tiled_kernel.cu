@@ -81,9 +81,13 @@ View allocate_result(Context& ctx, const Outputs& outputs, int index, const Resu
   if (result.changes.empty())
     return outputs.allocate(index, shape, result.dtype, prefers_channels_last);
   const Dims seen = changed(ctx, View::dense(nullptr, result.dtype, shape), result.changes).shape;
-  const View tensor = outputs.allocate(index, seen, result.dtype, false);
   const auto& [kind, order] = result.changes[0];
-  if (kind != ViewChange::Kind::kTranspose) return tensor.reshape(shape);
+  if (kind != ViewChange::Kind::kTranspose) {
+    const bool keeps_channels =
+        prefers_channels_last && seen.size() >= 4 && seen.range(0, 2) == shape.range(0, 2);
+    return outputs.allocate(index, seen, result.dtype, keeps_channels).reshape(shape);
+  }
+  const View tensor = outputs.allocate(index, seen, result.dtype, false);
   Dims back = order;
   for (int axis = 0; axis < order.size(); ++axis) back[order[axis]] = axis;
   return tensor.permute(back);

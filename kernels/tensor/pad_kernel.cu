@@ -66,6 +66,7 @@ struct ReadSource : PaddedAxes {
 template <class T>
 struct SumCopies : PaddedAxes {
   static constexpr int kLanes = 1;
+  int64_t first[kPaddedAxes];  // of the part that is written
 
   template <class Term>
   __device__ static Compute<T> sum_along(const PaddedAxis& axis, int64_t i, Term term) {
@@ -79,9 +80,10 @@ struct SumCopies : PaddedAxes {
   }
 
   __device__ void operator()(Compute<T>& dx, const T* dout, int64_t d, int64_t h, int64_t w) const {
-    dx = sum_along(depth, d, [&](int64_t plane) {
-      return sum_along(height, h, [&](int64_t row) {
-        return sum_along(width, w, [&](int64_t cell) { return widen(dout[plane + row + cell]); });
+    dx = sum_along(depth, first[0] + d, [&](int64_t plane) {
+      return sum_along(height, first[1] + h, [&](int64_t row) {
+        return sum_along(width, first[2] + w,
+                         [&](int64_t cell) { return widen(dout[plane + row + cell]); });
       });
     });
   }
@@ -141,10 +143,27 @@ void ops::pad3d_grad(Context& ctx, const View& dout, const Dims& before, PadMode
   if (dout.empty() || dx.empty()) return fill(ctx, 0, dx);
   const View source = unaliased(ctx, dout, dx);
   const PaddedAxes axes = padded_axes(dx.shape, before, dout.shape, mode, source.strides);
-  dispatch<Inexact>(dx.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    for_each_in_volume<T>(ctx, SumCopies<T>{axes}, dx, source);
-  });
+  const auto sum_copies = [&](int i, int64_t first, int64_t length) {
+    dispatch<Inexact>(dx.dtype, [&](auto zero) {
+      SumCopies<decltype(zero)> op{axes, {}};
+      op.first[i] = first;
+      for_each_in_volume<decltype(zero)>(
+          ctx, op, dx.slice(dx.rank() - kPaddedAxes + i, first, length), source);
+    });
+  };
+  // Only a border has several copies, and a plain copy of the rest is many times as fast.
+  constexpr int64_t kLeastElementsForCopy = 1 << 16;
+  if (dx.numel() < kLeastElementsForCopy) return sum_copies(0, 0, axes.depth.length);
+  pad(ctx, source,
+      join(Dims::filled(dx.rank() - kPaddedAxes, 0), {-before[0], -before[1], -before[2]}), 0, dx);
+  const PaddedAxis all[] = {axes.depth, axes.height, axes.width};
+  for (int i = 0; i < kPaddedAxes; ++i) {
+    const PaddedAxis& axis = all[i];
+    const int64_t reach = std::max(axis.before, axis.padded_length - axis.length - axis.before);
+    if (reach <= 0) continue;
+    const int64_t border = std::min(reach + 1, axis.length);
+    sum_copies(i, 0, border), sum_copies(i, axis.length - border, border);
+  }
 }
 
 }  // namespace nvgpu

@@ -122,6 +122,8 @@ class TestDepthwiseConv2d(ConvCase):
         ((2, 16, 9, 14), (16, 1, 2, 4), {"groups": 16, "stride": 3, "dilation": 2, "padding": 1}),
         ((2, 8, 6, 10), (8, 1, 2, 7), {"groups": 8, "padding": 3}),
         ((3, 5, 9, 12), (5, 1, 3, 3), {"groups": 5, "padding": 1}),
+        ((2, 6, 7, 9), (6, 1, 3, 3), {"groups": 6, "padding": 1}),
+        ((2, 10, 8, 7), (10, 1, 5, 5), {"groups": 10, "stride": 2, "padding": 2}),
         ((9, 2, 11, 32), (2, 1, 5, 5), {"groups": 2, "padding": 2}),
         ((2, 3, 1, 4), (3, 1, 5, 5), {"groups": 3, "padding": 2}),
         ((2, 8, 1, 1), (8, 1, 3, 3), {"groups": 8, "padding": 1}),

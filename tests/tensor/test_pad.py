@@ -39,6 +39,19 @@ class TestPad3d(MovementCase):
         padded = np.pad(x, np.maximum(pairs, 0), NUMPY_MODES[mode])
         return padded[tuple(slice(max(-a, 0), b if b < 0 else None) for a, b in pairs)]
 
+    def test_the_gradient_of_a_large_volume(self):
+        shape = (2, 10, 11, 18, 19)
+        sources = np.arange(np.prod(shape)).reshape(shape)
+        for options in self.options:
+            if options["mode"] == "constant":
+                continue
+            x = to_device(np.zeros(shape), "float32", grad=True)
+            copied = self.reference(sources, **options)
+            seed = self.rng.integers(-9, 9, copied.shape)
+            F.pad(x, **options).backward(to_device(seed, "float32"))
+            sums = np.bincount(copied.ravel(), seed.ravel(), sources.size)
+            self.assert_close(x.grad, sums.reshape(shape), slack=0)
+
     def test_a_long_border_is_summed_in_float(self):
         x = to_device([[[1.0]]], "bfloat16", grad=True)
         F.pad(x, [511, 512], "replicate").backward()

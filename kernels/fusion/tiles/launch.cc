@@ -1,6 +1,7 @@
 // Deals a layout's rows and columns out to threads, and launches its kernel.
 
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/fusion/tiles/tiles.h"
 
@@ -25,7 +26,7 @@ Way way_of(const View& view, int width) {
 
 TileForm form_of(const TileLayout& layout) {
   const int64_t columns = layout.shape.back();
-  const int width = columns % kMaxLanes == 0 ? kMaxLanes : columns % kLanes == 0 ? kLanes : 1;
+  const int width = std::gcd(columns, kMaxLanes);
   TileForm form{kMaxLanes / width, width, layout.shape.size() > 2 ? kRowAxes : 1, {}, {}, {}};
   while (layout.reduces_rows && form.packs * width * kBlockSize < columns) form.packs *= 2;
   for (const View& operand : layout.operands) {

@@ -72,9 +72,8 @@ class Stretch {
 };
 
 // y from x, or x's gradient from y's. The weights are [tap, channel].
-template <class Source, class T, class Result, bool kForward, bool kSliding>
+template <int N, class Source, class T, class Result, bool kForward, bool kSliding>
 struct Filter {
-  static constexpr int N = kLanesOf<T>;
   const Source* source;
   const T* weights;
   Result* result;
@@ -144,9 +143,8 @@ struct Filter {
 };
 
 // Sums some rows of y for a few taps, into [part, tap, channel].
-template <class X, class T, bool kSliding>
+template <int N, class X, class T, bool kSliding>
 struct PartialWeightGrad {
-  static constexpr int N = kLanesOf<T>;
   const X* x;
   const T* dy;
   float* partials;
@@ -221,24 +219,24 @@ struct PartialWeightGrad {
 // As [tap row, tap column, channel].
 View taps_first(const View& w) { return w.select(1, 0).move_axis(0, 2); }
 
-template <class Source, class T, class Result, bool kForward, bool kSliding>
+template <int N, class Source, class T, class Result, bool kForward, bool kSliding>
 void filter(Context& ctx, const ConvOperands& operands, const Convolution& how) {
   const View &source = kForward ? operands.x : operands.y,
              &result = kForward ? operands.y : operands.x;
   const View weights = ctx.scratch(kDType<T>, taps_first(operands.w).shape);
   copy(ctx, taps_first(operands.w), weights);
-  const int64_t packs = result.shape[1] / kLanesOf<T>, strips = ceil_div(result.shape[3], kStrip);
+  const int64_t packs = result.shape[1] / N, strips = ceil_div(result.shape[3], kStrip);
   for_range(ctx, result.shape[0] * result.shape[2] * strips * packs,
-            Filter<Source, T, Result, kForward, kSliding>{
+            Filter<N, Source, T, Result, kForward, kSliding>{
                 source.as<Source>(), weights.as<T>(), result.as<Result>(), Axis(operands, how, 0),
                 Axis(operands, how, 1), FastDivisor(packs), FastDivisor(strips),
                 FastDivisor(result.shape[2])});
 }
 
-template <class X, class T, bool kSliding>
+template <int N, class X, class T, bool kSliding>
 void weight_grad(Context& ctx, const ConvOperands& operands, const Convolution& how) {
   const auto& [x, w, y] = operands;
-  const int64_t packs = y.shape[1] / kLanesOf<T>, tap_groups = ceil_div(w.shape[3], kTapsPerThread);
+  const int64_t packs = y.shape[1] / N, tap_groups = ceil_div(w.shape[3], kTapsPerThread);
   const int64_t per_part = packs * tap_groups * w.shape[2], rows = y.shape[0] * y.shape[2];
   const int rows_per_part = std::min(
       rows, std::max(ceil_div(rows * per_part, ctx.sm_count * kThreadsPerMultiprocessor<kSliding>),
@@ -248,30 +246,30 @@ void weight_grad(Context& ctx, const ConvOperands& operands, const Convolution& 
   const View partials = ctx.scratch(DType::kFloat32, join({parts}, gradient.shape));
   const View total = ctx.scratch(DType::kFloat32, gradient.shape);
   for_range(ctx, parts * per_part,
-            PartialWeightGrad<X, T, kSliding>{x.as<X>(), y.as<T>(), partials.as<float>(),
-                                              Axis(operands, how, 0), Axis(operands, how, 1),
-                                              FastDivisor(packs), FastDivisor(tap_groups),
-                                              FastDivisor(w.shape[2]), FastDivisor(y.shape[2]),
-                                              static_cast<int>(rows), rows_per_part});
+            PartialWeightGrad<N, X, T, kSliding>{x.as<X>(), y.as<T>(), partials.as<float>(),
+                                                 Axis(operands, how, 0), Axis(operands, how, 1),
+                                                 FastDivisor(packs), FastDivisor(tap_groups),
+                                                 FastDivisor(w.shape[2]), FastDivisor(y.shape[2]),
+                                                 static_cast<int>(rows), rows_per_part});
   sum_to(ctx, partials, total);
   copy(ctx, total, gradient);
 }
 
 // Where the window slides, x's gradient is a forward pass with the taps turned round.
-template <class X, class T>
+template <int N, class X, class T>
 void mirrored_filter(Context& ctx, const ConvOperands& operands, const Convolution& how) {
   const auto& [x, w, y] = operands;
   Convolution mirrored = how;
   for (int d = 0; d < 2; ++d) mirrored.padding[d] = w.shape[2 + d] - 1 - how.padding[d];
-  filter<T, T, X, true, true>(ctx, {y, w.flip(2).flip(3), x}, mirrored);
+  filter<N, T, T, X, true, true>(ctx, {y, w.flip(2).flip(3), x}, mirrored);
 }
 
-template <class X, class T>
+template <int N, class X, class T>
 void run(Context& ctx, ConvPass pass, const ConvOperands& operands, const Convolution& how) {
   const bool slides = how.strides == Dims{1, 1} && how.dilations == Dims{1, 1};
-  const auto forward = slides ? &filter<X, T, T, true, true> : &filter<X, T, T, true, false>;
-  const auto of_input = slides ? &mirrored_filter<X, T> : &filter<T, T, X, false, false>;
-  const auto of_weight = slides ? &weight_grad<X, T, true> : &weight_grad<X, T, false>;
+  const auto forward = slides ? &filter<N, X, T, T, true, true> : &filter<N, X, T, T, true, false>;
+  const auto of_input = slides ? &mirrored_filter<N, X, T> : &filter<N, T, T, X, false, false>;
+  const auto of_weight = slides ? &weight_grad<N, X, T, true> : &weight_grad<N, X, T, false>;
   switch (pass) {
     case ConvPass::kForward: return forward(ctx, operands, how);
     case ConvPass::kInputGrad: return of_input(ctx, operands, how);
@@ -285,8 +283,11 @@ bool try_depthwise_channels_last(Context& ctx, ConvPass pass, const ConvOperands
                                  const Convolution& how) {
   const auto& [x, w, y] = operands;
   const int64_t channels = x.shape[1];
+  // ShuffleNet has 58. In the half types cuDNN has kernels of its own for such layers.
+  const bool takes_pairs = y.dtype == DType::kFloat32 && channels % kLanesOf<float> == 2;
   if (x.rank() != 4 || how.groups != channels || y.shape[1] != channels ||
-      x.dtype == DType::kFloat64 || channels * size_of(y.dtype) % kPackBytes != 0 ||
+      x.dtype == DType::kFloat64 ||
+      (!takes_pairs && channels * size_of(y.dtype) % kPackBytes != 0) ||
       !x.move_axis(1, 3).is_dense() || !y.move_axis(1, 3).is_dense() ||
       !x.is_aligned_to(kPackBytes) || !y.is_aligned_to(kPackBytes) ||
       !fits_32_bits(operands, how, kStrip + kTapsPerThread)) {
@@ -295,7 +296,8 @@ bool try_depthwise_channels_last(Context& ctx, ConvPass pass, const ConvOperands
   const bool widens = y.dtype != x.dtype;
   dispatch<Types<float, bfloat16, float16>>(x.dtype, [&](auto zero) {
     using X = decltype(zero);
-    (widens ? run<X, float> : run<X, X>)(ctx, pass, operands, how);
+    if (takes_pairs) return run<2, X, float>(ctx, pass, operands, how);
+    (widens ? run<kLanesOf<float>, X, float> : run<kLanesOf<X>, X, X>)(ctx, pass, operands, how);
   });
   return true;
 }

@@ -227,6 +227,13 @@ class TestSoftmax(RuleCase):
                 tolerance=1e-4,
             )
 
+    def test_logarithms(self):
+        self.check(
+            lambda x: F.log_softmax(x * 3 + 500),
+            lambda x: special.log_softmax(x * 3, -1),
+            np.round(8 * self.normal(3, 10)) / 8,
+        )
+
     def test_infinities_and_nan_stay_in_their_rows(self):
         x = np.array([[0, -np.inf, 0], [-np.inf] * 3, [1, np.nan, 2], [1e30, 0, 0]], "float32")
         wanted = [[0.5, 0, 0.5], [np.nan] * 3, [np.nan] * 3, [1, 0, 0]]

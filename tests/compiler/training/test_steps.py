@@ -436,7 +436,7 @@ class TestMemory(StepCase):
 
     def test_small_activations_make_room_for_a_large_gradient(self):
         def network():
-            return nn.Sequential(nn.Embedding(2**15, 32), *(nn.LogSoftmax() for _ in range(16)))
+            return nn.Sequential(nn.Embedding(2**15, 32), *(nn.LogSoftmax(0) for _ in range(16)))
 
         def step(model):
             model(paddle.randint(2**15, shape=[2048])).square().mean().backward()

@@ -20,6 +20,8 @@ std::unique_ptr<Task> tiled_task(fusion::Group group, std::vector<fusion::Result
 //   statistics       x, running mean, variance    mean, inverse deviation   momentum, epsilon
 //   moments          x                            each plane's mean, variance
 //   attention        see tiled/attention.cc, as for attention_grad
+//   pad, pad_grad    a batch of volumes           as pad3d and its gradient see tiled/images.cc
+//   shuffle          [batch, a, b, rows, columns] a copy with a x b channels
 //   mask             none, or one of its shape    1 where dropout keeps     rate, any fixed shape
 //   loss             logits, labels               cross entropy, errors     ignore_index
 //   product_loss     a, b, labels, perhaps a bias the same, of a @ b + bias ignore_index

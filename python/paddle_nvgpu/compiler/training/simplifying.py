@@ -126,23 +126,26 @@ def _widen_products(graph: Graph) -> None:
     graph.rewrite(rule)
 
 
-def _narrow_before_viewing(node: Node, uses: Counter[Node]) -> Node | None:
+def _narrowed(cast: Node, x: Node, position: int) -> Node:
+    """Makes the cast at `position`, below the views and the padding of `x`."""
+    if not isinstance(x, View) and not is_task(x, "pad"):
+        return dataclasses.replace(cast, shape=x.shape, inputs=[x], position=position)
+    [inner] = x.inputs
+    narrow = _narrowed(cast, inner, position if isinstance(x, View) else x.position)
+    return dataclasses.replace(x, dtype=cast.dtype, inputs=[narrow])
+
+
+def _narrow_before_moving(node: Node, uses: Counter[Node]) -> Node | None:
     """The kernel that computes a tensor can then store it in the half type."""
-    if not is_cast(node) or node.dtype not in HALVES:
+    if not is_cast(node) or node.dtype not in HALVES or not is_used_once(node.inputs[0], uses):
         return None
     base, views = under_views(node.inputs[0])
-    if not views or not isinstance(base, Formula | Joined) or not is_used_once(views[-1], uses):
+    if is_task(base, "pad"):
+        views += under_views(base.inputs[0])[1]
+    elif not views or not isinstance(base, Formula | Joined):
         return None
-    if any(each.change.kind not in {*RESHAPING, "transpose"} for each in views):
-        return None
-    result: Node = dataclasses.replace(
-        node, shape=base.shape, inputs=[base], position=base.position
-    )
-    for each in views:
-        result = dataclasses.replace(
-            each, dtype=node.dtype, inputs=[result], position=node.position
-        )
-    return result
+    keeps_all = all(each.change.kind in {*RESHAPING, "transpose"} for each in views)
+    return _narrowed(node, node.inputs[0], base.position) if keeps_all else None
 
 
 def _widen_after_viewing(graph: Graph, backward_start: int) -> None:
@@ -167,14 +170,24 @@ def _compose_transposes(node: Node, _: Counter[Node]) -> Node | None:
     return transposed(x, node.change.numbers, node.position) if is_twice else None
 
 
-def _copy_once(node: Node, uses: Counter[Node]) -> None:
+def _is_shuffle_of_channels(node: Node, turned: View) -> bool:
+    if turned.change.numbers != (0, 2, 1, 3, 4) or min(turned.shape[1:]) < 0:
+        return False
+    batch, first, second, *sides = turned.shape
+    return node.shape == (batch, first * second, *sides)
+
+
+def _copy_once(node: Node, uses: Counter[Node]) -> Node | None:
     """Merging axes that have changed places takes a copy, which each reader would make anew."""
     if (turned := merged_transposition(node)) is None:
-        return
+        return None
+    if _is_shuffle_of_channels(node, turned):
+        return Task(node.dtype, node.shape, [turned], node.position, "shuffle")
     [x] = turned.inputs
     is_stored_so = isinstance(x, Formula | Joined) and uses[x] == 1
     if not is_stored_so:
         node.inputs = [copy_of(turned, node.position)]
+    return None
 
 
 def simplify(graph: Graph, backward_start: int) -> None:
@@ -184,7 +197,7 @@ def simplify(graph: Graph, backward_start: int) -> None:
     _rectify_products(graph, backward_start)
     join_last_layers(graph)
     _widen_products(graph)
-    graph.rewrite(_narrow_before_viewing)
+    graph.rewrite(_narrow_before_moving)
     _widen_after_viewing(graph, backward_start)
     graph.rewrite(Parts(backward_start).rule)
     graph.rewrite(join_gradients)

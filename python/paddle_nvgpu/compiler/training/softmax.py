@@ -8,6 +8,13 @@ from paddle_nvgpu._backend import native
 from paddle_nvgpu.compiler.nodes import Graph, Node, Softmax
 from paddle_nvgpu.compiler.training.nodes import SoftmaxGradient, float_formula, row_reduction
 
+TOO_LONG = "its rows may be too long"
+
+
+def are_short_rows(x: Node) -> bool:
+    """Whether a tile holds one."""
+    return bool(1 < x.shape[-1] <= native().TILE_LIMITS[-1])
+
 
 def _steps(node: Node, _: Counter[Node]) -> Node | None:
     at = node.position
@@ -31,11 +38,10 @@ def _steps(node: Node, _: Counter[Node]) -> Node | None:
 
 def write_out_softmaxes(graph: Graph) -> dict[int, str]:
     """Returns the ops that must stay instead, by position, and why."""
-    longest = native().TILE_LIMITS[-1]
     left = {
-        node.position: "its rows may be too long"
+        node.position: TOO_LONG
         for node in graph.nodes()
-        if isinstance(node, Softmax | SoftmaxGradient) and not 1 < node.shape[-1] <= longest
+        if isinstance(node, Softmax | SoftmaxGradient) and not are_short_rows(node)
     }
     graph.rewrite(_steps)
     return left

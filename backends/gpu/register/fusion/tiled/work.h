@@ -36,4 +36,9 @@ struct Work {
 void attention(const Work& work);
 void attention_grad(const Work& work);
 
+// images.cc
+void pad(const Work& work);
+void pad_grad(const Work& work);
+void shuffle(const Work& work);
+
 }  // namespace nvgpu::tasks

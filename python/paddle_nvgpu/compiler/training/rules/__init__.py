@@ -14,6 +14,7 @@ from paddle_nvgpu.compiler.training.rules import (  # noqa: F401, since they add
     group_norm,
     joins,
     norms,
+    padding,
     products,
     reductions,
     views,
