@@ -31,6 +31,15 @@ class Framework(abc.ABC):
     def linear(self, inputs: int, outputs: int, bias: bool = True) -> Any: ...
 
     @abc.abstractmethod
+    def batch_norm(self, channels: int, frozen: bool) -> Any: ...
+
+    @abc.abstractmethod
+    def instance_norm(self, channels: int) -> Any: ...
+
+    @abc.abstractmethod
+    def doubling_conv(self, inputs: int, outputs: int) -> Any: ...
+
+    @abc.abstractmethod
     def attention(self, q: Any, k: Any, v: Any, causal: bool, dropout: float) -> Any:
         """Of tensors that are [batch, position, head, width]."""
 
@@ -64,6 +73,20 @@ class Framework(abc.ABC):
     @abc.abstractmethod
     def bytes_reserved(self) -> int: ...
 
+    def layer(self, function: Callable[..., Any], *parts: Any) -> Any:
+        """One that gives `function(x, *parts)`, and holds those layers."""
+        nn = self.api.nn
+
+        class Layer(nn.Module):  # type: ignore[name-defined]
+            def __init__(self) -> None:
+                super().__init__()
+                self.parts = nn.ModuleList(list(parts))
+
+            def forward(self, x: Any) -> Any:
+                return function(x, *self.parts)
+
+        return Layer()
+
     def sample(self, tensor: Any, count: int) -> Array:
         """About `count` elements, the same ones in either framework."""
         flat = tensor.detach().reshape([-1])
@@ -87,6 +110,15 @@ class Paddle(Framework):
 
     def linear(self, inputs: int, outputs: int, bias: bool = True) -> Any:
         return self.api.nn.Linear(inputs, outputs, bias_attr=None if bias else False)
+
+    def batch_norm(self, channels: int, frozen: bool) -> Any:
+        return self.api.nn.BatchNorm2D(channels, use_global_stats=frozen)
+
+    def instance_norm(self, channels: int) -> Any:
+        return self.api.nn.InstanceNorm2D(channels)
+
+    def doubling_conv(self, inputs: int, outputs: int) -> Any:
+        return self.api.nn.Conv2DTranspose(inputs, outputs, 4, 2, 1)
 
     def attention(self, q: Any, k: Any, v: Any, causal: bool, dropout: float) -> Any:
         return self.api.nn.functional.scaled_dot_product_attention(q, k, v, None, dropout, causal)
@@ -142,6 +174,15 @@ class PyTorch(Framework):
 
     def linear(self, inputs: int, outputs: int, bias: bool = True) -> Any:
         return self.api.nn.Linear(inputs, outputs, bias, self.device)
+
+    def batch_norm(self, channels: int, frozen: bool) -> Any:
+        return self.api.nn.BatchNorm2d(channels).train(not frozen)
+
+    def instance_norm(self, channels: int) -> Any:
+        return self.api.nn.InstanceNorm2d(channels, affine=True)
+
+    def doubling_conv(self, inputs: int, outputs: int) -> Any:
+        return self.api.nn.ConvTranspose2d(inputs, outputs, 4, 2, 1)
 
     def attention(self, q: Any, k: Any, v: Any, causal: bool, dropout: float) -> Any:
         by_head = [each.transpose(1, 2) for each in (q, k, v)]

@@ -24,8 +24,8 @@ from benchmarks.worker import Contender, Key
 Run = Callable[[Array], Array]
 
 MODELS: dict[str, Model] = {
-    "ResNet-50, batch 1": ImageClassifier("resnet50", 1),
-    "MobileNetV3, batch 1": ImageClassifier("mobilenet_v3_large", 1),
+    "ResNet-50, batch 1": ImageClassifier(1, architecture="resnet50"),
+    "MobileNetV3, batch 1": ImageClassifier(1, architecture="mobilenet_v3_large"),
     "BERT-base, 1 x 128": Bert(1, 128, 30522),
 }
 DETECTOR, RECOGNISER = "ch_PP-OCRv4_det_infer", "ch_PP-OCRv4_rec_infer"

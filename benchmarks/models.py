@@ -64,13 +64,21 @@ def gradients(framework: Framework, network: Any) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class ImageClassifier(Model):
-    """Both frameworks have these architectures under the same names."""
-
-    architecture: str
+class ImageModel(Model):
     size: int  # of the batch
     side: int = 224
     classes: int = 1000
+
+    def data(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        images = rng.standard_normal((self.size, 3, self.side, self.side), np.float32)
+        return images, rng.integers(self.classes, size=self.size)
+
+
+@dataclass(frozen=True)
+class ImageClassifier(ImageModel):
+    """Both frameworks have these architectures under the same names."""
+
+    architecture: str = "resnet50"
 
     def network(self, framework: Framework) -> Any:
         network = getattr(framework.image_models(), self.architecture)(num_classes=self.classes)
@@ -78,10 +86,6 @@ class ImageClassifier(Model):
             if isinstance(layer, framework.api.nn.Dropout):
                 layer.p = 0.0  # so that the gradients can be compared
         return network
-
-    def data(self, rng: np.random.Generator) -> tuple[Array, Array]:
-        images = rng.standard_normal((self.size, 3, self.side, self.side), np.float32)
-        return images, rng.integers(self.classes, size=self.size)
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,7 @@ class Transformer(TextModel):
                 self.norm = nn.LayerNorm(width)
                 self.qkv = framework.linear(width, 3 * width)
                 self.merge = framework.linear(width, width)
-                self.feed = nn.Sequential(nn.LayerNorm(width), *_feed_forward(framework, width))
+                self.feed = nn.Sequential(nn.LayerNorm(width), *feed_forward(framework, width))
 
             def forward(self, x: Any) -> Any:
                 q, k, v = self.qkv(self.norm(x)).reshape(heads).unbind(2)
@@ -122,7 +126,7 @@ class Transformer(TextModel):
                 return x + self.feed(x)
 
         return nn.Sequential(
-            _embedding(framework, self),
+            embedding(framework, self),
             *(Block() for _ in range(self.layers)),
             nn.LayerNorm(width),
             nn.Flatten(0, 1),
@@ -146,7 +150,7 @@ class Bert(TextModel):
                 super().__init__()
                 self.q, self.k, self.v = (framework.linear(width, width) for _ in "qkv")
                 self.merge = nn.Sequential(framework.linear(width, width), nn.Dropout(dropout))
-                self.feed = nn.Sequential(*_feed_forward(framework, width), nn.Dropout(dropout))
+                self.feed = nn.Sequential(*feed_forward(framework, width), nn.Dropout(dropout))
                 self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
             def forward(self, x: Any) -> Any:
@@ -160,7 +164,7 @@ class Bert(TextModel):
                 return x[:, 0]
 
         return nn.Sequential(
-            _embedding(framework, self),
+            embedding(framework, self),
             nn.LayerNorm(width),
             nn.Dropout(dropout),
             *(Block() for _ in range(self.layers)),
@@ -254,7 +258,7 @@ class Poisson(Model):
         return (laplacian + labels).square().mean()
 
 
-def _embedding(framework: Framework, model: TextModel) -> Any:
+def embedding(framework: Framework, model: TextModel) -> Any:
     nn = framework.api.nn
 
     class TokensAndPositions(nn.Module):  # type: ignore[name-defined]
@@ -269,6 +273,6 @@ def _embedding(framework: Framework, model: TextModel) -> Any:
     return TokensAndPositions()
 
 
-def _feed_forward(framework: Framework, width: int) -> list[Any]:
+def feed_forward(framework: Framework, width: int) -> list[Any]:
     up, down = framework.linear(width, 4 * width), framework.linear(4 * width, width)
     return [up, framework.api.nn.GELU(), down]

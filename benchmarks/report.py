@@ -31,6 +31,7 @@ def headline(rows: Sequence[Row]) -> str:
     predictors = of_suite(rows, "inference")
     groups = {
         "training steps": of_suite(rows, "training"),
+        "training steps of other families": of_suite(rows, "families"),
         "predictors, fixed sizes": [row for row in predictors if row.name != CHANGING_SIZES],
         "OCR predictors, changing sizes": [row for row in predictors if row.name == CHANGING_SIZES],
         "a page through PaddleOCR": of_suite(rows, "ocr"),
@@ -68,7 +69,7 @@ def machine(rows: Sequence[Row]) -> str:
 
 
 def held(rows: Sequence[Row]) -> str:
-    steps = of_suite(rows, "training")
+    steps = of_suite(rows, "training", "families")
     return tables.per_contender(steps, "GiB", lambda score: f"{score.gib:.2f}")
 
 

@@ -10,6 +10,7 @@ from benchmarks import (
     command,
     counts,
     decoding,
+    families,
     gpt2,
     inference,
     load,
@@ -42,6 +43,7 @@ def counted(ocr_models: Path | None) -> dict[str, command.Count]:
 def timed(ocr_models: Path | None) -> dict[str, Callable[[], list[Program]]]:
     return {
         "training": training.programs,
+        "families": families.programs,
         "inference": inference.programs,
         "transfers": transfers.programs,
         "gpt2": gpt2.programs,

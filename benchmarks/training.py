@@ -11,18 +11,18 @@ import numpy as np
 from benchmarks import models
 from benchmarks.frameworks import Framework, Paddle, PyTorch
 from benchmarks.harness import REFERENCE, Job, Program
-from benchmarks.models import Bert, ImageClassifier, Llama, Model, Poisson, Transformer
+from benchmarks.models import Bert, ImageClassifier, ImageModel, Llama, Model, Poisson, Transformer
 from benchmarks.results import COMPILE, NVGPU, PYTORCH, TO_STATIC
 from benchmarks.worker import Contender, Key, Outputs
 
 # With the GiB that one contender needs.
 MODELS: dict[str, tuple[Model, float]] = {
-    "ResNet-50, batch 128": (ImageClassifier("resnet50", 128), 9),
+    "ResNet-50, batch 128": (ImageClassifier(128, architecture="resnet50"), 9),
     "BERT-base, 32 x 128": (Bert(32, 128, 30522), 6),
     "small transformer, 16 x 64": (Transformer(16, 64, 8000, layers=6, width=256), 1.5),
     "Llama, 8 x 1024": (Llama(8, 1024, 32000, width=1024), 16),
     "Poisson residual, 8192 points": (Poisson(8192), 1.5),
-    "MobileNetV3, batch 128": (ImageClassifier("mobilenet_v3_large", 128), 6),
+    "MobileNetV3, batch 128": (ImageClassifier(128, architecture="mobilenet_v3_large"), 6),
     "decoder, 8 x 1024": (Transformer(8, 1024, 50304, causal=True), 11),
     "encoder, 64 x 128": (Transformer(64, 128, 30528), 9),
 }
@@ -99,16 +99,16 @@ def contenders(row: str, model: Model, name: str) -> Iterator[tuple[Key, Contend
     yield (row, name), Contender(trainer.start, trainer.step, framework)
 
 
-def program(row: str, model: Model, gib: float) -> Program:
+def program(suite: str, row: str, model: Model, gib: float, names: list[str]) -> Program:
     # torch.compile cannot differentiate twice.
-    names = [NVGPU, TO_STATIC, PYTORCH, *([] if isinstance(model, Poisson) else [COMPILE])]
-    convolves = isinstance(model, ImageClassifier)
+    names = [name for name in names if name != COMPILE or not isinstance(model, Poisson)]
+    tuning = (PYTORCH, COMPILE) if isinstance(model, ImageModel) else ()
     jobs = [
-        Job(partial(contenders, row, model, name), (name,), gib, convolves and name in names[2:])
-        for name in names
+        Job(partial(contenders, row, model, name), (name,), gib, name in tuning) for name in names
     ]
-    return Program("training", row, jobs, run_seconds=0.12)
+    return Program(suite, row, jobs, run_seconds=0.12)
 
 
 def programs() -> list[Program]:
-    return [program(row, *how) for row, how in MODELS.items()]
+    names = [NVGPU, TO_STATIC, PYTORCH, COMPILE]
+    return [program("training", row, model, gib, names) for row, (model, gib) in MODELS.items()]
