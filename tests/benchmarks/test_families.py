@@ -6,7 +6,7 @@ from benchmarks import harness
 from benchmarks.families import attending, convolving, mixing
 from benchmarks.frameworks import Paddle
 from benchmarks.training import Trainer
-from tests.support.training import TrainingCase, compiled_kernels
+from tests.support.training import TrainingCase, compiled_kernels, members_named
 
 TEXT = {"size": 2, "length": 9, "vocabulary": 40, "layers": 1, "width": 32, "head_width": 8}
 ATTENDING = [
@@ -38,8 +38,7 @@ class TestFamilies(TrainingCase):
                 outputs.append(trainer.outputs(mixed_precision=False))
         for name, values in outputs[1].items():
             self.assertLess(harness.distance(outputs[0][name], values), 1e-3, name)
-        names = {getattr(each, "name", "") for kernel in kernels for each in kernel.members}
-        self.assertEqual("attention_grad" in names, model in ATTENDING)
+        self.assertEqual(bool(members_named(kernels, "attention_grad")), model in ATTENDING)
 
     def setUp(self):
         super().setUp()

@@ -54,6 +54,10 @@ def compiled_kernels():
     kernels += [call.args[0] for call in described.call_args_list]
 
 
+def members_named(kernels, *names):
+    return [x for kernel in kernels for x in kernel.members if getattr(x, "name", "") in names]
+
+
 class TrainingCase(ExportedCase):
     def setUp(self):
         super().setUp()

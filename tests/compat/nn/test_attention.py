@@ -11,6 +11,7 @@ from paddle.nn.functional.flash_attention import flash_attention, flash_attn_qkv
 from tests.support.attention import attention, attention_gradients, attention_weights
 from tests.support.device import DeviceCase, counting_calls, dtype_of, on_cpu, to_device, to_host
 from tests.support.dtypes import rounded
+from tests.support.training import compiled_kernels, members_named
 
 
 class FusionCase(DeviceCase):
@@ -18,6 +19,13 @@ class FusionCase(DeviceCase):
         with counting_calls() as calls:
             result = function(*args, **kwargs)
         self.assertEqual(calls["flash_attn"], times)
+        return result
+
+    def compiled(self, function, *args):
+        """The compiler makes the op a task."""
+        with compiled_kernels() as kernels:
+            result = self.fused(function, *args, times=0)
+        self.assertEqual(len(members_named(kernels, "attention", "attention_grad")), 2)
         return result
 
 
@@ -122,7 +130,8 @@ class TestFunctions(FusionCase):
         dq = attention_gradients(*self.arrays, np.ones((2, 6, 2, 8)), causal=True)[0]
         for full_graph in (False, True):
             tensors = [to_device(each, "float16", grad=True) for each in self.arrays]
-            out = self.fused(paddle.jit.to_static(attend, full_graph=full_graph), *tensors)
+            run = self.compiled if full_graph else self.fused  # Paddle runs so few ops eagerly
+            out = run(paddle.jit.to_static(attend, full_graph=full_graph), *tensors)
             out.backward()
             self.assert_close(out, attention(*self.arrays, causal=True), slack=2)
             self.assert_close(tensors[0].grad, dq, slack=8)
@@ -188,7 +197,9 @@ class TestLayer(FusionCase):
 
         for function in (attend, *(paddle.jit.to_static(attend, full_graph=f) for f in (0, 1))):
             with paddle.amp.auto_cast(dtype="float16"):
-                out = self.fused(function, to_device(self.x))
+                out = (self.fused if function is attend else self.compiled)(
+                    function, to_device(self.x)
+                )
             out.backward()
             self.assertEqual(dtype_of(out), "float16")
             self.assert_close(out, want, slack=8)

@@ -9,7 +9,14 @@ from scipy import special
 
 from tests.support.device import to_device
 from tests.support.exported import RECORDED_RUN
-from tests.support.training import TrainingCase, compiled_kernels, run_both_passes, seed_for, static
+from tests.support.training import (
+    TrainingCase,
+    compiled_kernels,
+    members_named,
+    run_both_passes,
+    seed_for,
+    static,
+)
 
 BOTH = ["attention", "attention_grad"]
 SCALE = 0.25
@@ -42,10 +49,6 @@ def scores(q, k):
     return paddle.matmul(q, k, transpose_y=True) * SCALE
 
 
-def attention_tasks(kernels):
-    return [x for kernel in kernels for x in kernel.members if getattr(x, "name", "") in BOTH]
-
-
 class AttentionCase(TrainingCase):
     def operands(self, leading=(BATCH, HEADS), queries=QUERIES, width=WIDTH):
         lengths = queries, KEYS, KEYS
@@ -59,7 +62,7 @@ class AttentionCase(TrainingCase):
                 got = run_both_passes(static(function, *shapes), arrays)
             for result, value in zip(got, wanted, strict=False):
                 np.testing.assert_allclose(result, value, atol=tolerance * np.nanmax(abs(value)))
-            self.tasks = attention_tasks(kernels)
+            self.tasks = members_named(kernels, *BOTH)
             self.assertEqual([each.name for each in self.tasks], tasks)
 
 
@@ -270,7 +273,7 @@ class TestDropout(AttentionCase):
                     paddle.seed(5)
                     results.append(run_both_passes(each, arrays))
                 np.testing.assert_allclose(*results, atol=1e-4)
-        self.assertEqual([each.name for each in attention_tasks(kernels)], BOTH)
+        self.assertEqual([each.name for each in members_named(kernels, *BOTH)], BOTH)
 
 
 class TestWhatStaysApart(AttentionCase):

@@ -7,7 +7,14 @@ import paddle
 import paddle.nn.functional as F
 
 from tests.support.device import to_device
-from tests.support.training import TrainingCase, compiled_kernels, run_both_passes, seed_for, static
+from tests.support.training import (
+    TrainingCase,
+    compiled_kernels,
+    members_named,
+    run_both_passes,
+    seed_for,
+    static,
+)
 
 # Rows, depth and columns. The library has other kernels for those that are not aligned.
 SIZES = (3, 5, 7), (1, 64, 40), (8, 2048, 16), (256, 256, 256), (301, 24, 264), (301, 100, 1001)
@@ -25,8 +32,7 @@ class TestReluProduct(TrainingCase):
         """The results of both passes, and how many products were compiled with a relu."""
         with compiled_kernels() as kernels, paddle.amp.auto_cast(dtype=dtype):
             results = run_both_passes(function, arrays)
-        members = [each for kernel in kernels for each in kernel.members]
-        return results, sum(getattr(each, "name", "") == "relu_product" for each in members)
+        return results, len(members_named(kernels, "relu_product"))
 
     def test_values_gradients_and_nan(self):
         cases = itertools.product(SIZES, ((2, "bfloat16"), (3, "bfloat16"), (3, "float16")))
