@@ -74,6 +74,8 @@ class TestSpellings(AttentionCase):
         spellings = [
             lambda q, k, v: F.softmax(scores(q, k)) @ v,
             lambda q, k, v: F.softmax(q @ turned(k) / 4, 3) @ v,
+            lambda q, k, v: F.softmax(scores(q, k) + 3.0) @ v,
+            lambda q, k, v: F.softmax(paddle.zeros([1, KEYS]) + scores(q, k)) @ v,
             lambda q, k, v: F.softmax((q * SCALE) @ turned(k)) @ v,
             lambda q, k, v: F.softmax(scores(q, k), dtype="float32").astype(v.dtype) @ v,
             lambda q, k, v: paddle.matmul(F.softmax(scores(q, k)), turned(v), transpose_y=True),
