@@ -68,8 +68,8 @@ def machine(rows: Sequence[Row]) -> str:
     return table(["Measured with", ""], lines, words=2)
 
 
-def held(rows: Sequence[Row]) -> str:
-    steps = of_suite(rows, "training", "families")
+def held(rows: Sequence[Row], suite: str) -> str:
+    steps = of_suite(rows, suite)
     return tables.per_contender(steps, "GiB", lambda score: f"{score.gib:.2f}")
 
 
@@ -105,7 +105,8 @@ FIGURES: dict[str, Callable[[Sequence[Row]], str]] = {
     "card": cards,
     "machine": machine,
     "problems": tables.problems,
-    "training memory": held,
+    "training memory": partial(held, suite="training"),
+    "families memory": partial(held, suite="families"),
     "training start": first_steps,
     "training gradients": partial(distances, suite="training", output="gradients"),
     "inference results": partial(distances, suite="inference", output="result"),

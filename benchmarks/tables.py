@@ -53,7 +53,7 @@ def times(rows: Sequence[Row], copy_rate: float | None = None) -> str:
     """Milliseconds a call. `copy_rate` is in bytes a millisecond."""
     names = contenders(rows)
     extra: dict[str, Callable[[Row], str]] = {}
-    if PYTORCH in names and COMPILE in names:
+    if {NVGPU, PYTORCH, COMPILE} <= set(names):
         extra["Eager: times as fast"] = lambda row: ratio(row.speedup([NVGPU], [PYTORCH]))
     extra["Best: times as fast" if extra else "Times as fast"] = lambda row: ratio(row.speedup())
     if copy_rate and any("bytes" in row.figures for row in rows):
