@@ -288,6 +288,19 @@ class TestWhatStaysApart(AttentionCase):
         self.check(function, arrays, run_both_passes(function, arrays), tasks=[])
         self.assertEqual(self.unfused(), set())
 
+    def test_weights_that_the_program_transposes(self):
+        def function(q, k, v, other):
+            weights = F.softmax(scores(q, k)).detach()
+            early = paddle.matmul(weights, other, transpose_x=True)
+            return early, weights @ v, paddle.matmul(weights, other.tile([2]), transpose_x=True)
+
+        def late(*arrays):
+            return function(*arrays)[1:]
+
+        arrays = [*self.operands(), self.operands()[0]]
+        for each in (lambda *xs: function(*xs)[:2], late):
+            self.check(each, arrays, run_both_passes(each, arrays), tasks=[])
+
     def test_an_odd_width(self):
         arrays = self.operands(width=15)
         self.check(lambda q, k, v: F.softmax(scores(q, k)) @ v, arrays, expected(*arrays), tasks=[])

@@ -531,6 +531,22 @@ class TestUnknownSizes(TrainingCase):
 
         self.check(swapped, [(2, 3), (3, 3), (1, 4)])
 
+    def test_parts_of_one_tensor_are_joined(self):
+        def turned(x, weight):
+            first, second = (x @ weight).chunk(2, -1)
+            y = paddle.concat([-second, first], -1)
+            return paddle.concat([-x[..., 4:], x[..., :4].sin()], -1), y.tanh()
+
+        self.check(turned, [(2, 3), (1, 4)])
+        self.assertFalse(self.unfused() & {"concat", "concat_grad"})
+
+    def test_parts_that_do_not_fit_each_other(self):
+        for join, axis in ((paddle.concat, -1), (paddle.concat, 1), (paddle.stack, 0)):
+            both = static(lambda x, y, f=join, at=axis: f([x * 2, y], at), *[[None, 4, 2]] * 2)
+            self.assertEqual(both(paddle.ones([3, 4, 2]), paddle.ones([3, 4, 2])).sum().item(), 72)
+            with self.assertRaises(ValueError):
+                both(paddle.ones([1, 4, 2]), paddle.ones([3, 4, 2]))
+
     def test_a_size_that_does_not_fit(self):
         wrong = static(lambda x: x.reshape([paddle.shape(x)[1], 8]) * 2, [None, None, 8])
         self.assertEqual(wrong(paddle.ones([1, 3, 8])).shape, [3, 8])

@@ -123,10 +123,20 @@ def _forward(softmax: Node, uses: list[Use]) -> Found | None:
     return Found(q, k, product, scores, softmax, out, gate) if fits else None
 
 
+def _is_gradient_of_values(use: Use, found: Found, has_slopes: bool) -> bool:
+    """A program may itself multiply by the weights' transpose, and need not match the sizes."""
+    shape = found.q.shape[:-1] + found.out.other.shape[-1:]
+    fits = (use.other.shape, use.other.dtype) == (shape, found.q.dtype) and (
+        has_slopes or min(shape) > 0
+    )
+    is_later = use.product.position > found.out.product.position
+    return fits and is_later and use.scores_are_turned and use.effect.is_like(found.out.effect)
+
+
 def _add_backward(found: Found, slopes: list[Node], uses: defaultdict[Node, list[Use]]) -> None:
     """What does not fit is left out, and then still needs the softmax."""
     for use in uses[found.softmax]:
-        if use.scores_are_turned and use.effect.is_like(found.out.effect):
+        if _is_gradient_of_values(use, found, bool(slopes)):
             found.gradients[2], found.dout = use, use.other
     if len(slopes) != 1 or not (
         effect := effect_of(path := path_to(slopes[0].inputs[1], is_product))

@@ -52,7 +52,7 @@ def _plan(source: Source, options: Options) -> tuple[Lowered, ends.Ends]:
     between = range(options.forward_end, options.backward_start)
     left = {at: "it never runs" for at in between if source.ops[at].inputs}
     left |= {op.position: "it comes after both passes" for op in source.ops[options.backward_end :]}
-    apply = functools.partial(apply_rule, sizes.name_sizes(source))
+    apply = functools.partial(apply_rule, sizes.name_sizes(source), options.backward_start)
     while True:
         lowered = lower(source, left, {}, apply)
         graph = lowered.graph

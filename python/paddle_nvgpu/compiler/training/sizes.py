@@ -23,6 +23,7 @@ CONVOLUTIONS = frozenset({"conv2d", "depthwise_conv2d", "conv3d"})
 KEEP_THE_BATCH = frozenset(
     {"conv2d_transpose", "pool2d", "pool3d", "nearest_interp", "bilinear_interp"}
 )
+SPLITTING = ("split", "split_with_num", "unbind")
 INTEGERS = ("int32", "int64")
 UNKNOWN = -1
 
@@ -102,6 +103,12 @@ def _leading_sizes(op: Op, inputs: list[Shape], strided: Strided, held: Held) ->
         return (*_broadcast([x[:-2], inputs[1][:-2]]), rows)
     if op.name == "transpose":
         return tuple(x[axis] for axis in settings["perm"])
+    if op.name == "slice":
+        cut = [UNKNOWN if at in settings["axes"] else size for at, size in enumerate(x)]
+        is_usual = min(settings["axes"] + settings["decrease_axis"], default=0) >= 0
+        return tuple(
+            n for at, n in enumerate(cut) if at not in settings["decrease_axis"] and is_usual
+        )
     if op.name == "flatten":
         return x[: settings["start_axis"]]
     if op.name in ("sum", "mean") and settings["keepdim"]:
@@ -110,6 +117,17 @@ def _leading_sizes(op: Op, inputs: list[Shape], strided: Strided, held: Held) ->
         return held.get(op.inputs[1], ())
     wanted = held.get(op.inputs[1], ()) if op.name == "reshape" else ()
     return tuple(x[at] if size == 0 and at < len(x) else size for at, size in enumerate(wanted))
+
+
+def _sizes_of_parts(op: Op, shapes: list[Shape], held: Held) -> Shape:
+    """Of each tensor in the list that the op makes."""
+    x = shapes[op.inputs[0]] if op.name in SPLITTING else ()
+    if op.name == "unbind" and x:
+        axis = op.attributes["axis"] % len(x)
+        return x[:axis] + x[axis + 1 :]
+    if not x or len(axes := held.get(op.inputs[-1], ())) != 1:
+        return ()
+    return tuple(UNKNOWN if at == axes[0] % len(x) else size for at, size in enumerate(x))
 
 
 class Names(NamedTuple):
@@ -132,9 +150,12 @@ def name_sizes(source: Source) -> Names:
         if not op.inputs:
             continue
         inputs = [() if value == ABSENT else shapes[value] for value in op.inputs]
-        own, known = shapes[op.outputs[0]], _leading_sizes(op, inputs, strided, held)
-        shapes[op.outputs[0]] = tuple(
-            known[at] if size < 0 and at < len(known) and known[at] < UNKNOWN else size
-            for at, size in enumerate(own)
-        )
+        known, named = _leading_sizes(op, inputs, strided, held), op.outputs[:1]
+        if op.name == "builtin.split" and (maker := source.producer.get(op.inputs[0])):
+            known, named = _sizes_of_parts(maker, shapes, held), op.outputs
+        for value in named:
+            shapes[value] = tuple(
+                known[at] if size < 0 and at < len(known) and known[at] < UNKNOWN else size
+                for at, size in enumerate(shapes[value])
+            )
     return Names(shapes, held)

@@ -42,9 +42,9 @@ def _check(source: Source, op: Op) -> None:
 
 
 def apply_rule(
-    names: Names, source: Source, op: Op, inputs: list[Bound | None]
+    names: Names, backward_start: int, source: Source, op: Op, inputs: list[Bound | None]
 ) -> list[Bound | None]:
-    site = TrainingSite(source, op, inputs, names)
+    site = TrainingSite(source, op, inputs, names, backward_start)
     if views.is_view_of_a_cache(source, op):
         return [views.alias(site)]
     _check(source, op)

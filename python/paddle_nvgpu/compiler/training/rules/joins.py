@@ -24,6 +24,10 @@ def _equal_parts(site: TrainingSite) -> list[Node]:
         raise Unsupported("its parts are not equal, or not of floats")
     if not 1 < len(parts) <= MOST_PARTS:
         raise Unsupported("it has one part, or many")
+    # A kernel would broadcast sizes that Paddle refuses. Those of gradients always fit.
+    values = site.source.producer[site.op.inputs[0]].inputs
+    if site.op.position < site.backward_start and len({site.names.shapes[x] for x in values}) > 1:
+        raise Unsupported("its parts may differ in a size that is unknown")
     return parts
 
 

@@ -16,6 +16,7 @@ from paddle_nvgpu.compiler.training.sizes import Names
 @dataclass
 class TrainingSite(Site):
     names: Names
+    backward_start: int
 
     def formula(self, name: str, *inputs: Node | float) -> Formula:
         """In float32. Only an op's results take the op's dtype."""

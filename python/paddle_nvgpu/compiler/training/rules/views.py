@@ -9,11 +9,10 @@ from paddle_nvgpu.compiler.nodes import Constant, Node
 from paddle_nvgpu.compiler.source import UPDATING, Op, Source
 from paddle_nvgpu.compiler.training.nodes import Task
 from paddle_nvgpu.compiler.training.rules.site import RULES, Results, TrainingSite, rule
-from paddle_nvgpu.compiler.training.sizes import spelling
+from paddle_nvgpu.compiler.training.sizes import SPLITTING, spelling
 
 RESHAPING = ("reshape", "flatten", "squeeze", "unsqueeze")
 RESHAPING_GRADIENTS = tuple(f"{name}_grad" for name in RESHAPING)
-SPLITTING = ("split", "split_with_num", "unbind")
 # They have no form that works in place, which Paddle might choose for them.
 CACHE_READERS = (
     "flash_attn",
