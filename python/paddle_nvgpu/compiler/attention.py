@@ -91,13 +91,8 @@ def _projected_together(operands: list[Node], uses: Counter[Node]) -> list[Node]
 
 
 def _attention(node: Node, uses: Counter[Node]) -> Node | None:
-    if isinstance(node, View) and node.change.kind == "transpose":  # which may undo attention's own
-        is_twice = (
-            isinstance(earlier := node.inputs[0], View) and earlier.change.kind == "transpose"
-        )
-        return nodes.transposed(earlier, node.change.numbers, node.position) if is_twice else None
     if not isinstance(node, BatchedProduct):
-        return None
+        return nodes.composed_transposes(node)  # one of which may be attention's own
     weights, factor = _without_factors(node.inputs[0])
     if not isinstance(weights, Softmax) or weights.axis != 3 or factor != 1:
         return None

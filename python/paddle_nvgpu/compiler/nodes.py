@@ -144,6 +144,14 @@ def transposed(x: Node, order: Sequence[int], position: int) -> Node:
     return View(x.dtype, shape, [x], position, Change("transpose", tuple(order)))
 
 
+def composed_transposes(node: Node) -> Node | None:
+    """One transposition or none, if `node` is two."""
+    if not isinstance(node, View) or not isinstance(x := node.inputs[0], View):
+        return None
+    is_twice = node.change.kind == x.change.kind == "transpose"
+    return transposed(x, node.change.numbers, node.position) if is_twice else None
+
+
 def under_views(node: Node) -> tuple[Node, list[View]]:
     """What the node is a view of, and the views in the order in which they are taken."""
     views = []

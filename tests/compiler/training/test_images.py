@@ -4,9 +4,9 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 
-from tests.compiler.training.test_rules import RuleCase
 from tests.support.device import native
 from tests.support.training import run_both_passes, static
+from tests.support.training_rules import RuleCase
 
 MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 

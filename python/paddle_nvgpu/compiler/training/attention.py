@@ -16,12 +16,13 @@ from paddle_nvgpu.compiler.training.nodes import (
     Task,
     copy_of,
     float_formula,
+    float_reduction,
     is_cast,
     is_product,
     is_task,
-    row_reduction,
     turned,
     view,
+    with_axis,
 )
 from paddle_nvgpu.compiler.training.score_paths import Effect, effect_of, path_to
 
@@ -41,6 +42,9 @@ class Use(NamedTuple):
     scores_are_turned: bool
     effect: Effect
     other: Node
+
+    def replacement(self, x: Node) -> Node:
+        return turned(x) if self.is_turned else x
 
 
 def _key(x: Node) -> Hashable:
@@ -77,12 +81,16 @@ class Found:
     gradients: dict[int, Use] = field(default_factory=dict)
     dscores: Node | None = None
 
+    @property
+    def backward(self) -> list[Node]:
+        """The nodes that the gradient's task replaces."""
+        return [*(use.product for use in self.gradients.values()), *filter(None, [self.dscores])]
+
     def cuts(self) -> dict[Node, list[Node]]:
         """The nodes to replace, and what their replacements will read."""
         operands = [self.q, self.k, self.out.other, *filter(None, [self.scores.mask])]
-        backward = [use.product for use in self.gradients.values()] + [self.dscores]
         read = [*operands, *filter(None, [self.dout])]
-        return {self.out.product: operands} | {node: read for node in backward if node}
+        return {self.out.product: operands} | dict.fromkeys(self.backward, read)
 
 
 def _is_upscaled(effect: Effect, dropout: Task) -> bool:
@@ -112,15 +120,12 @@ def _forward(softmax: Node, uses: list[Use]) -> Found | None:
     if q.shape[-1] not in WIDTHS or v.shape[-1] not in WIDTHS:
         return None
     gate = next((condition for condition, _ in out.effect.gates), None)
-    if not isinstance(gate, Task) or not is_task(gate, "mask"):
-        return (
-            Found(q, k, product, scores, softmax, out, None)
-            if out.effect.is_like(Effect())
-            else None
-        )
-    # The task draws the mask, and so must run where the dropout did.
-    fits = _is_upscaled(out.effect, gate) and _make_ready(v, gate.position)
-    return Found(q, k, product, scores, softmax, out, gate) if fits else None
+    dropout = gate if isinstance(gate, Task) and is_task(gate, "mask") else None
+    if dropout:  # the task draws the mask, and so must run where the dropout did
+        fits = _is_upscaled(out.effect, dropout) and _make_ready(v, dropout.position)
+    else:
+        fits = out.effect.is_like(Effect())
+    return Found(q, k, product, scores, softmax, out, dropout) if fits else None
 
 
 def _is_gradient_of_values(use: Use, found: Found, has_slopes: bool) -> bool:
@@ -138,9 +143,8 @@ def _add_backward(found: Found, slopes: list[Node], uses: defaultdict[Node, list
     for use in uses[found.softmax]:
         if _is_gradient_of_values(use, found, bool(slopes)):
             found.gradients[2], found.dout = use, use.other
-    if len(slopes) != 1 or not (
-        effect := effect_of(path := path_to(slopes[0].inputs[1], is_product))
-    ):
+    path = path_to(slopes[0].inputs[1], is_product) if len(slopes) == 1 else []
+    if not (effect := effect_of(path)):
         return
     dout, values = path[0].inputs
     if not effect.is_linear or not effect.is_like(found.out.effect):
@@ -180,7 +184,7 @@ def _still_needed(graph: Graph, all_found: list[Found]) -> set[Node]:
 def _by_position(x: Node) -> Node:
     if x.rank == 4:
         return nodes.transposed(x, SWAP_MIDDLE, x.position)
-    return view(x, "unsqueeze", (2,), (*x.shape[:2], 1, x.shape[2]), x.position)
+    return with_axis(x, 2, x.position)
 
 
 def _by_head(x: Node, rank: int) -> Node:
@@ -196,19 +200,28 @@ def _mask_and_open_rows(found: Found, mask: Node) -> tuple[Node, Node | None]:
     whose scores the mask replaces or absorbs, which would otherwise count again.
     """
     scores, at = found.scores, found.softmax.position
-    peak = row_reduction("max", at, mask) if mask.rank else mask
+    peak = float_reduction("max", at, mask) if mask.rank else mask
     bounds = [fill / 2 for fill in scores.fills if fill > -math.inf]
     is_rounded = found.q.dtype in HALVES
     bounds += [-ABSORBING[dtype] for dtype in scores.sums if is_rounded]
     shift = peak if is_rounded else float_formula("multiply", at, peak, 0)
     centred: Node = copy_of(float_formula("subtract", at, mask, shift), at, found.q.dtype)
     if found.q.rank == 3 == centred.rank:
-        centred = view(centred, "unsqueeze", (1,), (mask.shape[0], 1, *mask.shape[1:]), at)
+        centred = with_axis(centred, 1, at)
     return centred, float_formula("less", at, max(bounds), peak) if bounds else None
 
 
 def _only_in(rows: Node | None, x: Node, position: int) -> Node:
     return copy_of(float_formula("where", position, rows, x, 0), position, x.dtype) if rows else x
+
+
+def _like_scores(x: Node, product: Node, like: Node) -> Node:
+    """From [batch, head, query, key] to the shape and dtype of `like`."""
+    if product.rank == 3:
+        x = view(x, "squeeze", (1,), product.shape, x.position)
+    if x.shape != like.shape:
+        x = view(x, "reshape", like.shape, like.shape, x.position)
+    return x if x.dtype == like.dtype else copy_of(x, x.position, like.dtype)
 
 
 def _replacements(found: Found, is_learnt: bool) -> dict[Node, Node]:
@@ -229,30 +242,21 @@ def _replacements(found: Found, is_learnt: bool) -> dict[Node, Node]:
         broadcasts=varies,
     )
     saved = attention.forward((found.dropout or found.out.product).position)
-    results = [(found.out, _by_head(saved[0], rank))]
-    replacements: dict[Node, Node] = {}
-    if found.dout and (found.gradients or is_learnt):
-        ends = [use.product for use in found.gradients.values()] + [found.dscores]
-        position = min(each.position for each in ends if each)
-        wanted = [at in found.gradients for at in range(3)] + [is_learnt]
-        *gradients, dscores = attention.backward(saved, _by_position(found.dout), wanted, position)
-        for at, gradient in enumerate(gradients):
-            if gradient:
-                rows = open_rows if at == 0 and found.scores.fills else None
-                results += [
-                    (found.gradients[at], _only_in(rows, _by_head(gradient, rank), position))
-                ]
-        if dscores and found.dscores:
-            shape = found.dscores.shape
-            if rank == 3:
-                dscores = view(dscores, "squeeze", (1,), found.product.shape, position)
-            if dscores.shape != shape:
-                dscores = view(dscores, "reshape", shape, shape, position)
-            is_wide = found.dscores.dtype == dscores.dtype
-            replacements[found.dscores] = (
-                dscores if is_wide else copy_of(dscores, position, found.dscores.dtype)
-            )
-    return replacements | {use.product: turned(x) if use.is_turned else x for use, x in results}
+    replacements = {found.out.product: found.out.replacement(_by_head(saved[0], rank))}
+    if not found.dout or not (found.gradients or is_learnt):
+        return replacements
+    position = min(each.position for each in found.backward)
+    wanted = [at in found.gradients for at in range(3)] + [is_learnt]
+    *gradients, dscores = attention.backward(saved, _by_position(found.dout), wanted, position)
+    for at, use in found.gradients.items():
+        gradient, rows = gradients[at], open_rows if at == 0 and found.scores.fills else None
+        assert gradient
+        replacements[use.product] = use.replacement(
+            _only_in(rows, _by_head(gradient, rank), position)
+        )
+    if dscores and found.dscores:
+        replacements[found.dscores] = _like_scores(dscores, found.product, found.dscores)
+    return replacements
 
 
 def fuse_attention(graph: Graph) -> None:
@@ -264,11 +268,9 @@ def fuse_attention(graph: Graph) -> None:
         if len(free) == len(chosen):
             break
         chosen = free
-    replacements = {
-        node: better
-        for found in chosen
-        for node, better in _replacements(found, found.dscores in needed).items()
-    }
+    replacements: dict[Node, Node] = {}
+    for found in chosen:
+        replacements |= _replacements(found, found.dscores in needed)
     # A replacement may itself read a node that is replaced.
     while not replacements.keys().isdisjoint(graph.nodes()):
         graph.rewrite(lambda node, _: replacements.get(node))

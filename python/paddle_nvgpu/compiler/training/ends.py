@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 
 from paddle_nvgpu.compiler.lowering import Lowered, is_live
 from paddle_nvgpu.compiler.lowering.views import RESHAPING
-from paddle_nvgpu.compiler.nodes import Constant, Formula, Given, Graph, Node, View, under_views
+from paddle_nvgpu.compiler.nodes import Constant, Given, Graph, Node, View, under_views
 from paddle_nvgpu.compiler.source import ABSENT, FETCHES, VARIABLES, Source
 from paddle_nvgpu.compiler.training.nodes import (
-    Joined,
     LaterResult,
     Task,
     before_widening,
     copy_of,
+    may_be_stored_as,
     merged_transposition,
 )
 from paddle_nvgpu.compiler.training.rules import views
@@ -106,11 +105,12 @@ def _made_without_data(source: Source, lowered: Lowered) -> set[int]:
 
 def _store_as_they_are_read(graph: Graph, stored: dict[Node, View]) -> None:
     """Reshaping a transposed tensor would copy it, unless its kernel has stored it that way."""
-    nodes = graph.nodes()
-    uses = Counter(itertools.chain(graph.roots.values(), *(node.inputs for node in nodes)))
-    for turned in filter(None, map(merged_transposition, nodes)):
-        if isinstance(base := turned.inputs[0], Formula | Joined) and uses[base] == 1:
-            stored[base] = turned
+
+    def note(node: Node, uses: Counter[Node]) -> None:
+        if (turned := merged_transposition(node)) and may_be_stored_as(turned, uses):
+            stored[turned.inputs[0]] = turned
+
+    graph.rewrite(note)
 
 
 def settle(source: Source, lowered: Lowered, backward_start: int) -> Ends:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +19,8 @@ from paddle_nvgpu.compiler.nodes import (
     Node,
     Reduction,
     View,
-    broadcast,
+    constant,
+    formula,
     reduced,
     transposed,
     under_views,
@@ -86,13 +89,19 @@ def view(x: Node, kind: str, numbers: tuple[int, ...], shape: Shape, position: i
     return View(x.dtype, shape, [x], position, Change(kind, numbers))
 
 
+def with_axis(x: Node, axis: int, position: int) -> Node:
+    at = axis % (x.rank + 1)
+    return view(x, "unsqueeze", (at,), (*x.shape[:at], 1, *x.shape[at:]), position)
+
+
 def float_formula(name: str, position: int, *inputs: Node | float) -> Formula:
-    given = [x if isinstance(x, Node) else uniform(x, (), position) for x in inputs]
-    return Formula("float32", broadcast(x.shape for x in given), given, position, name)
+    like = Node("float32", (), [], position)
+    given = (x if isinstance(x, Node) else constant(like, (), partial(np.array, x)) for x in inputs)
+    return formula(name, like, *given)
 
 
-def row_reduction(kind: str, position: int, x: Node) -> Reduction:
-    return reduced(kind, Node("float32", (), [], position), x, [-1])
+def float_reduction(kind: str, position: int, x: Node, axes: Iterable[int] = (-1,)) -> Reduction:
+    return reduced(kind, Node("float32", (), [], position), x, axes)
 
 
 def copy_of(x: Node, position: int, dtype: str = "") -> Formula:
@@ -134,6 +143,12 @@ def merged_transposition(x: Node) -> View | None:
     ]
     keeps_rows = turned.change.numbers[-1] == turned.rank - 1
     return turned if keeps_rows and moved != sorted(moved) else None
+
+
+def may_be_stored_as(view: View, uses: Counter[Node]) -> bool:
+    """Whether a kernel computes what it shows, for this view alone."""
+    [x] = view.inputs
+    return isinstance(x, Formula | Joined) and uses[x] == 1
 
 
 def is_sum(x: Node) -> bool:

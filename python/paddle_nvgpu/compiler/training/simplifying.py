@@ -16,7 +16,7 @@ from paddle_nvgpu.compiler.nodes import (
     Node,
     Reduction,
     View,
-    transposed,
+    composed_transposes,
     under_views,
 )
 from paddle_nvgpu.compiler.training.attention_tasks import join_gradients
@@ -31,6 +31,7 @@ from paddle_nvgpu.compiler.training.nodes import (
     is_sum,
     is_task,
     is_used_once,
+    may_be_stored_as,
     merged_transposition,
     number_in,
     with_dtype,
@@ -163,13 +164,6 @@ def _widen_after_viewing(graph: Graph, backward_start: int) -> None:
     graph.rewrite(rule)
 
 
-def _compose_transposes(node: Node, _: Counter[Node]) -> Node | None:
-    if not isinstance(node, View) or not isinstance(x := node.inputs[0], View):
-        return None
-    is_twice = node.change.kind == x.change.kind == "transpose"
-    return transposed(x, node.change.numbers, node.position) if is_twice else None
-
-
 def _is_shuffle_of_channels(node: Node, turned: View) -> bool:
     if turned.change.numbers != (0, 2, 1, 3, 4) or min(turned.shape[1:]) < 0:
         return False
@@ -183,9 +177,7 @@ def _copy_once(node: Node, uses: Counter[Node]) -> Node | None:
         return None
     if _is_shuffle_of_channels(node, turned):
         return Task(node.dtype, node.shape, [turned], node.position, "shuffle")
-    [x] = turned.inputs
-    is_stored_so = isinstance(x, Formula | Joined) and uses[x] == 1
-    if not is_stored_so:
+    if not may_be_stored_as(turned, uses):
         node.inputs = [copy_of(turned, node.position)]
     return None
 
@@ -201,6 +193,6 @@ def simplify(graph: Graph, backward_start: int) -> None:
     _widen_after_viewing(graph, backward_start)
     graph.rewrite(Parts(backward_start).rule)
     graph.rewrite(join_gradients)
-    graph.rewrite(_compose_transposes)
+    graph.rewrite(lambda node, _: composed_transposes(node))
     graph.rewrite(_copy_once)
     _merge_equals(graph, backward_start)

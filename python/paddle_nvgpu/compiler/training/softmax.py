@@ -6,7 +6,7 @@ from collections import Counter
 
 from paddle_nvgpu._backend import native
 from paddle_nvgpu.compiler.nodes import Graph, Node, Softmax
-from paddle_nvgpu.compiler.training.nodes import SoftmaxGradient, float_formula, row_reduction
+from paddle_nvgpu.compiler.training.nodes import SoftmaxGradient, float_formula, float_reduction
 
 TOO_LONG = "its rows may be too long"
 
@@ -22,12 +22,12 @@ def _steps(node: Node, _: Counter[Node]) -> Node | None:
     if isinstance(node, Softmax):
         [x] = node.inputs
         powers = float_formula(
-            "exp", at, float_formula("subtract", at, x, row_reduction("max", at, x))
+            "exp", at, float_formula("subtract", at, x, float_reduction("max", at, x))
         )
-        factors = powers, float_formula("divide", at, 1, row_reduction("sum", at, powers))
+        factors = powers, float_formula("divide", at, 1, float_reduction("sum", at, powers))
     elif isinstance(node, SoftmaxGradient):
         out, dout = node.inputs
-        mean = row_reduction("sum", at, float_formula("multiply", at, out, dout))
+        mean = float_reduction("sum", at, float_formula("multiply", at, out, dout))
         factors = out, float_formula("subtract", at, dout, mean)
     else:
         return None

@@ -17,6 +17,7 @@ from paddle_nvgpu.compiler.training.rules import (  # noqa: F401, since they add
     padding,
     products,
     reductions,
+    softmax,
     views,
 )
 from paddle_nvgpu.compiler.training.rules.site import RULES, TrainingSite

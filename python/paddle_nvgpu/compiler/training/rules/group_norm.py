@@ -8,7 +8,7 @@ from paddle_nvgpu.compiler.lowering.elementwise import along_channels
 from paddle_nvgpu.compiler.lowering.site import Unsupported
 from paddle_nvgpu.compiler.nodes import Constant, Formula, Node, transposed
 from paddle_nvgpu.compiler.training.nodes import LaterResult, Task, before_widening
-from paddle_nvgpu.compiler.training.rules.norms import affine, centred_gradient
+from paddle_nvgpu.compiler.training.rules.norms import affine, centred_gradient, sums_and_means
 from paddle_nvgpu.compiler.training.rules.site import Results, TrainingSite, rule
 
 
@@ -83,12 +83,7 @@ def _forward(site: TrainingSite) -> Results:
 def _gradient(site: TrainingSite) -> Results:
     groups, last = Groups(site), len(site.inputs) - 1
     [normal], [inverse], dout = site.members(last - 2), site.members(last - 1), site.real(last)
-    terms = dout, site.formula("multiply", dout, normal)
-    sums = means = [groups.grouped(site.reduced("sum", x, groups.positions)) for x in terms]
-    if min(sizes := [dout.shape[axis] for axis in groups.positions]) > 0:
-        means = [site.formula("multiply", x, 1 / math.prod(sizes)) for x in sums]
-    else:
-        means = [groups.grouped(site.reduced("mean", x, groups.positions)) for x in terms]
+    sums, means = sums_and_means(site, dout, normal, groups.positions, groups.grouped)
     scale = site.optional(1)
     scale = scale and groups.grouped_vector(scale)
     means = [groups.spread(site.reduced("mean", affine(site, x, scale, None), [-1])) for x in means]

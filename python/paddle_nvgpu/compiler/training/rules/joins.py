@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from paddle_nvgpu.compiler.lowering.site import Unsupported
 from paddle_nvgpu.compiler.nodes import FLOATS, Node
-from paddle_nvgpu.compiler.training.nodes import Joined, uniform, with_size
+from paddle_nvgpu.compiler.training.nodes import Joined, uniform, with_axis, with_size
 from paddle_nvgpu.compiler.training.rules.site import Results, TrainingSite, rule
 
 MOST_PARTS = 4
@@ -45,11 +45,6 @@ def _concatenated(site: TrainingSite, number: int) -> tuple[list[Node], int]:
     return parts, axis
 
 
-def _with_axis(site: TrainingSite, x: Node, axis: int) -> Node:
-    at = axis % (x.rank + 1)
-    return site.view(x, "unsqueeze", [at], (*x.shape[:at], 1, *x.shape[at:]))
-
-
 @rule("concat")
 def _concat(site: TrainingSite) -> Results:
     like, (parts, axis) = site.like, _concatenated(site, 1)
@@ -66,7 +61,7 @@ def _concat_grad(site: TrainingSite) -> Results:
 def _stack(site: TrainingSite) -> Results:
     like = site.like
     parts, axis = _equal_parts(site), _axis_of(site, None, like.rank)
-    parts = [_with_axis(site, x, axis) for x in parts]
+    parts = [with_axis(x, axis, like.position) for x in parts]
     return Joined(like.dtype, like.shape, parts, like.position, axis)
 
 
@@ -85,7 +80,7 @@ def _slice_grad(site: TrainingSite) -> Results:
         raise Unsupported("it is not along one axis")
     [axis], [start] = axes, starts
     if dropped:
-        dout = _with_axis(site, dout, axis)
+        dout = with_axis(dout, axis, like.position)
     if dout.rank != like.rank or with_size(dout.shape, axis, like.shape[axis]) != like.shape:
         raise Unsupported("its gradient has an unusual shape")
     size, width = like.shape[axis], dout.shape[axis]

@@ -7,6 +7,7 @@ op and its gradient are compiled together or not at all.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from paddle_nvgpu._backend import native
 from paddle_nvgpu.compiler.lowering.elementwise import along_channels
@@ -31,6 +32,21 @@ def affine(site: TrainingSite, x: Node, scale: Node | None, shift: Node | None) 
 def centred_gradient(site: TrainingSite, dout: Node, normal: Node, means: list[Node]) -> Node:
     """`means` are those of `dout`, and of its product with `normal`."""
     return site.formula("subtract", dout, site.formula("multiply_add", normal, means[1], means[0]))
+
+
+def sums_and_means(
+    site: TrainingSite,
+    dout: Node,
+    normal: Node,
+    axes: list[int],
+    seen: Callable[[Node], Node] = lambda x: x,
+) -> tuple[list[Node], list[Node]]:
+    """Of `dout` and of its product with `normal`, each through the view that `seen` takes."""
+    terms, sizes = (dout, site.formula("multiply", dout, normal)), [dout.shape[at] for at in axes]
+    sums = [seen(site.reduced("sum", x, axes)) for x in terms]
+    if min(sizes) > 0:
+        return sums, [site.formula("multiply", x, 1 / math.prod(sizes)) for x in sums]
+    return sums, [seen(site.reduced("mean", x, axes)) for x in terms]
 
 
 @rule("layer_norm")
@@ -75,7 +91,7 @@ def _channel_axis(site: TrainingSite, x: Node) -> int:
     return x.rank - 1 if site.setting("data_format").endswith("C") else 1
 
 
-def is_frozen(op: Op) -> bool:
+def _is_frozen(op: Op) -> bool:
     settings = op.attributes
     return bool(
         settings["use_global_stats"]
@@ -85,7 +101,7 @@ def is_frozen(op: Op) -> bool:
 
 def _frozen_batch_norm(site: TrainingSite) -> Results:
     if not all(
-        is_frozen(user)
+        _is_frozen(user)
         for value in site.op.inputs[1:3]
         for user in site.source.users[value]
         if user.name in BATCH_NORMS
@@ -111,7 +127,7 @@ def _frozen_batch_norm(site: TrainingSite) -> Results:
 
 @rule("batch_norm", "batch_norm_")
 def _batch_norm(site: TrainingSite) -> Results:
-    if is_frozen(site.op):
+    if _is_frozen(site.op):
         return _frozen_batch_norm(site)
     x, running, position = site.real(0), [site.real(1), site.real(2)], site.op.position
     axis = _channel_axis(site, x)
@@ -142,14 +158,8 @@ def _batch_norm(site: TrainingSite) -> Results:
 def _batch_norm_grad(site: TrainingSite) -> Results:
     [normal], [gain], dout = site.members(5), site.members(6), site.real(8)
     axes = [each for each in range(dout.rank) if each != _channel_axis(site, dout)]
-    sizes = [dout.shape[each] for each in axes]
-    terms = dout, site.formula("multiply", dout, normal)
-    sums = [site.reduced("sum", x, axes) for x in terms]
-    if min(sizes) > 0:
-        means: list[Node] = [site.formula("multiply", x, 1 / math.prod(sizes)) for x in sums]
-    else:
-        means = [site.reduced("mean", x, axes) for x in terms]
-    centred = dout if is_frozen(site.op) else centred_gradient(site, dout, normal, means)
+    sums, means = sums_and_means(site, dout, normal, axes)
+    centred = dout if _is_frozen(site.op) else centred_gradient(site, dout, normal, means)
     return site.wanted(
         lambda: site.formula("multiply", centred, gain),
         lambda: site.without_axes(sums[1], axes),

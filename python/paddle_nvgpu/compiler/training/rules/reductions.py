@@ -8,6 +8,7 @@ import numpy as np
 
 from paddle_nvgpu.compiler.lowering.site import Unsupported
 from paddle_nvgpu.compiler.nodes import Node
+from paddle_nvgpu.compiler.training.nodes import with_axis
 from paddle_nvgpu.compiler.training.rules.site import Results, TrainingSite, rule
 
 
@@ -44,7 +45,7 @@ def _reduction_grad(site: TrainingSite) -> Results:
     if dout.rank != x.rank - (0 if site.setting("keepdim") else len(axes)):
         raise Unsupported("its gradient has an unusual shape")
     for axis in [] if site.setting("keepdim") else axes:
-        dout = site.view(dout, "unsqueeze", [axis], (*dout.shape[:axis], 1, *dout.shape[axis:]))
+        dout = with_axis(dout, axis, site.op.position)
     return _shared_out(site, dout, x, axes, site.op.name == "mean_grad")
 
 
@@ -57,7 +58,7 @@ def _mean_of_all(site: TrainingSite) -> Results:
 @rule("mean_all_grad")
 def _mean_of_all_grad(site: TrainingSite) -> Results:
     x = site.real(0)
-    return site.spread(site.formula("multiply", site.real(1), 1 / math.prod(x.shape)), x.shape)
+    return _shared_out(site, site.real(1), x, list(range(x.rank)), is_mean=True)
 
 
 def _pooled_axes(site: TrainingSite, window: int) -> list[int]:

@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from paddle_nvgpu.compiler import nodes
 from paddle_nvgpu.compiler.lowering.site import Bound, Site, Unsupported
 from paddle_nvgpu.compiler.nodes import Constant, Formula, Node
 from paddle_nvgpu.compiler.source import ABSENT, Shape
-from paddle_nvgpu.compiler.training.nodes import number_in, uniform, view
+from paddle_nvgpu.compiler.training.nodes import (
+    float_formula,
+    float_reduction,
+    number_in,
+    uniform,
+    view,
+)
 from paddle_nvgpu.compiler.training.sizes import Names
 
 
@@ -20,9 +25,7 @@ class TrainingSite(Site):
 
     def formula(self, name: str, *inputs: Node | float) -> Formula:
         """In float32. Only an op's results take the op's dtype."""
-        node = super().formula(name, *inputs)
-        node.dtype = "float32"
-        return node
+        return float_formula(name, self.op.position, *inputs)
 
     def view(self, x: Node, kind: str, numbers: Iterable[int], shape: Iterable[int]) -> Node:
         return view(x, kind, tuple(numbers), tuple(shape), self.op.position)
@@ -30,7 +33,7 @@ class TrainingSite(Site):
     def reduced(self, kind: str, x: Node, axes: Iterable[int]) -> Node:
         if not (spanned := [axis for axis in axes if x.shape[axis] != 1]):
             return x
-        return nodes.reduced(kind, Node("float32", (), [], self.op.position), x, spanned)
+        return float_reduction(kind, self.op.position, x, spanned)
 
     def without_axes(self, x: Node, axes: Iterable[int]) -> Node:
         """They have size 1."""
