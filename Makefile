@@ -35,7 +35,8 @@ test-cards: build
 	for card in V100 T4 RTX3060 RTX5070; do \
 	  NVGPU_EMULATED_CARD=$$card $(PY) -m pytest -q -n auto --maxprocesses 16 \
 	    $(patsubst %,tests/nn/test_%.py,attention conv decoding) tests/math/test_matmul.py \
-	    tests/fusion/test_fused.py tests/compiler/test_half_precision.py || exit; done
+	    tests/fusion/test_fused.py tests/compiler/test_half_precision.py \
+	    tests/compiler/training/test_attention.py || exit; done
 
 test-huge: build
 	NVGPU_HUGE_TESTS=1 $(PY) -m pytest -q tests/runtime/test_huge.py

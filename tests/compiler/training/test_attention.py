@@ -199,6 +199,25 @@ class TestMasks(AttentionCase):
                 expected(*arrays, hidden * -1e4, replaced=hidden)[:1],
             )
 
+    def test_the_gradients_beside_rows_whose_scores_are_absorbed(self):
+        arrays, padding = self.operands(), (np.arange(QUERIES) < 2)[:, None]
+        hidden = LATER | padding
+        mask, counted = to_device(np.float32(-1e9) * hidden), to_device(~padding)
+
+        def attend(q, k, v):
+            return F.softmax(scores(q, k) + paddle.assign(mask)) @ v
+
+        def without_padding(*xs):
+            return attend(*xs).masked_fill(~paddle.assign(counted), 0.0)
+
+        self.check(without_padding, arrays, run_both_passes(without_padding, arrays))
+        # Such a row's result does not depend on k.
+        with paddle.amp.auto_cast(dtype="bfloat16"):
+            got = run_both_passes(static(attend), arrays)
+        wanted = expected(*arrays, hidden * -1e4, replaced=hidden)
+        for at in (2, 3):
+            np.testing.assert_allclose(got[at], wanted[at], atol=2**-6 * abs(wanted[at]).max())
+
     def test_a_row_of_minus_infinity_gives_nan(self):
         arrays, terms = self.operands(), np.zeros((QUERIES, KEYS), "float32")
         terms[4] = -np.inf
